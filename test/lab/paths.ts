@@ -1,0 +1,30 @@
+import { mkdtempSync } from "node:fs";
+import { join, resolve } from "node:path";
+
+export const projectRoot = resolve(__dirname, "../..");
+
+function fromRunScript(variable: string): string {
+  const value = process.env[variable];
+  if (!value) throw new Error(`${variable} is not set: run this through test/lab/run.sh`);
+  return value;
+}
+
+/** A path in the cache that the set-up scripts fill. */
+export function cachePath(...parts: string[]): string {
+  return join(fromRunScript("KUBESTEAD_CACHE"), ...parts);
+}
+
+/** A path in this run's scratch directory, which run.sh removes. */
+export function labPath(...parts: string[]): string {
+  return join(fromRunScript("KUBESTEAD_LAB"), ...parts);
+}
+
+/** Makes a new, empty directory in the scratch directory. */
+export function scratchDirectory(prefix: string): string {
+  return mkdtempSync(labPath(`${prefix}-`));
+}
+
+/** A path in this run's cgroup, which run.sh empties and removes. */
+export function cgroupPath(...parts: string[]): string {
+  return join(fromRunScript("KUBESTEAD_CGROUP"), ...parts);
+}

@@ -1,0 +1,45 @@
+#!/usr/bin/env bash
+# run.sh <command>...: runs a command in the lab's own namespaces, which have no route out, and leaves nothing behind.
+# KUBESTEAD_SKIP_SETUP=1 takes the cache as it is.
+# shellcheck source=test/lab/setup/common.sh
+source "$(dirname "$0")/setup/common.sh"
+
+(($# > 0)) || die "usage: $0 <command>..."
+[[ $(uname -sm) == "Linux x86_64" && -e /etc/debian_version ]] || die "the lab needs Debian or Ubuntu on x86-64"
+((EUID == 0)) || die "the lab needs root, to make namespaces and boot containers: run it with sudo"
+command -v micromamba >/dev/null ||
+  die "the lab needs micromamba on PATH, to install Kubernetes: https://mamba.readthedocs.io"
+unshare --net --mount --pid --fork true || die "the lab needs to make namespaces, which an unprivileged container cannot"
+cgroups=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET) || die "the lab needs a cgroup2 mount"
+
+[[ -n ${KUBESTEAD_SKIP_SETUP:-} ]] || "$LAB_SOURCE/setup/all.sh"
+
+# Not in /tmp, which is often a small tmpfs: guests' disks live here.
+KUBESTEAD_LAB=$(mktemp --directory /var/tmp/kubestead.XXXXXX)
+KUBESTEAD_CGROUP=$cgroups/$(basename "$KUBESTEAD_LAB")
+export KUBESTEAD_LAB KUBESTEAD_CGROUP
+
+# Mounts and network devices go with the namespaces, and those go with their last process.
+clean_up() {
+  trap '' INT TERM HUP
+  if [[ -d $KUBESTEAD_CGROUP ]]; then
+    echo 1 >"$KUBESTEAD_CGROUP/cgroup.kill"
+    while grep -q 'populated 1' "$KUBESTEAD_CGROUP/cgroup.events"; do sleep 0.05; done
+    find "$KUBESTEAD_CGROUP" -depth -type d -delete
+  fi
+  rm -rf --one-file-system "$KUBESTEAD_LAB"
+}
+trap clean_up EXIT
+trap 'exit 129' HUP
+trap 'exit 130' INT
+trap 'exit 143' TERM
+mkdir -p "$KUBESTEAD_CGROUP/command"
+
+# In the background, because bash runs no trap while it waits for a command in the foreground.
+(
+  echo "$BASHPID" >"$KUBESTEAD_CGROUP/command/cgroup.procs"
+  exec setpriv --pdeathsig KILL unshare --net --mount --pid --mount-proc --kill-child \
+    tini -- "$LAB_SOURCE/setup/enter.sh" "$@"
+) <&0 &
+# Without its stderr, bash does not report the job that clean_up kills.
+wait $! 2>/dev/null

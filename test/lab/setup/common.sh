@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# Shared by the set-up scripts: where the cache is, and how to fill it once.
+set -euo pipefail
+shopt -s inherit_errexit
+
+LAB_SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export LAB_SOURCE
+export KUBESTEAD_CACHE=${KUBESTEAD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kubestead}
+CACHE=$KUBESTEAD_CACHE
+mkdir -p "$CACHE"
+
+step() { echo "lab: $*" >&2; }
+
+die() {
+  step "$*"
+  exit 1
+}
+
+# hash_of <path>...: a short key for the names and contents of files and directories under test/lab.
+hash_of() {
+  (cd "$LAB_SOURCE" && find "${@#"$LAB_SOURCE"/}" -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum) |
+    sha256sum | cut -c1-12
+}
+
+# cached <name> <key> <description> <command>...
+# Makes $CACHE/<name> a link to a directory that `<command> <directory>` has filled, unless it has this key already.
+# Builds for older keys stay, because a running lab may be using them.
+cached() (
+  name=$1 key=$2 description=$3
+  shift 3
+  link=$CACHE/$name
+  built=$link.$key
+  mkdir -p "$(dirname "$link")"
+  exec 9>"$link.lock"
+  flock 9
+  if [[ ! -d $built ]]; then
+    step "$description"
+    started=$SECONDS
+    rm -rf --one-file-system "$link.partial"
+    mkdir "$link.partial"
+    # Not `if ! ...`, which would switch errexit off inside the command.
+    set +e
+    (
+      set -e
+      "$@" "$link.partial"
+    ) >"$link.log" 2>&1
+    status=$?
+    set -e
+    if ((status != 0)); then
+      tail -n 30 "$link.log" >&2
+      die "$description: failed, see $link.log"
+    fi
+    mv -T "$link.partial" "$built"
+    step "$description: done in $((SECONDS - started)) s"
+  fi
+  ln -sfn "$(basename "$built")" "$link.next"
+  mv -T "$link.next" "$link"
+)
+
+install_go() { micromamba create --yes --quiet --always-copy --prefix "$1/env" --channel conda-forge go-nocgo=1.26; }
+
+# Puts Go on PATH: the machine's own, which fetches the toolchain that a go.mod names, or else conda-forge's.
+use_go() {
+  command -v go >/dev/null && return
+  cached go 1.26 "installing Go" install_go
+  export PATH=$CACHE/go/env/bin:$PATH
+}
