@@ -1,0 +1,102 @@
+import { boot } from "../guests";
+import { gateway } from "../network";
+import { scratchDirectory } from "../paths";
+import { Access } from "./access";
+import { fail } from "./api/errors";
+import type { LoggedRequest } from "./api/server";
+import { Faults } from "./faults";
+import { type Certificate, createAuthority, issueHostCertificate } from "./host/certificates";
+import type { Version } from "./privileges";
+import { GiB, Storage, type StorageOptions } from "./storage";
+import { Tasks } from "./tasks";
+import type { Vm } from "./vm/vm";
+import { Volumes } from "./volumes";
+
+export const network = { bridge: "vmbr0", prefix: 24, gateway, domain: "lab" };
+
+const addresses: Record<string, string> = {
+  "london-a": "192.168.100.2",
+  "london-b": "192.168.100.3",
+  "london-c": "192.168.100.4",
+};
+
+export interface DatacenterOptions extends StorageOptions {
+  /** Default: 9. */
+  version?: Version;
+  /** Any of london-a, london-b and london-c. Default: london-a. */
+  hosts?: string[];
+  /** Each host's memory. Default: 128. */
+  memoryGiB?: number;
+  /** PCI resource mappings, each with the hosts that have the device. */
+  pciMappings?: Record<string, string[]>;
+  /** How long the allocation of one disk takes. Default: 700. */
+  allocationMs?: number;
+  bootDelayMs?: number;
+  /** Stands in for real guests. */
+  boot?: typeof boot;
+}
+
+export interface Host {
+  name: string;
+  address: string;
+  online: boolean;
+  cpus: number;
+  memory: number;
+  certificate: Certificate;
+}
+
+/** All that the hosts of one Proxmox cluster know. */
+export class Datacenter {
+  readonly directory = scratchDirectory("proxmox");
+  readonly caFile = createAuthority(this.directory);
+  readonly faults = new Faults();
+  readonly tasks = new Tasks(this.faults);
+  readonly vms = new Map<number, Vm>();
+  readonly requests: LoggedRequest[] = [];
+  readonly version: Version;
+  readonly hosts: Host[];
+  readonly access: Access;
+  readonly storage: Storage;
+  readonly volumes: Volumes;
+  readonly pciMappings: Record<string, string[]>;
+  readonly boot: typeof boot;
+
+  constructor(options: DatacenterOptions) {
+    this.version = options.version ?? "9";
+    this.hosts = (options.hosts ?? ["london-a"]).map((name) => {
+      const address = addresses[name] ?? fail(`The lab has no host ${name}, only ${Object.keys(addresses).join(", ")}`);
+      const certificate = issueHostCertificate(this.directory, name, address);
+      return { name, address, certificate, online: false, cpus: 32, memory: (options.memoryGiB ?? 128) * GiB };
+    });
+    this.access = new Access(this.version);
+    this.storage = new Storage(this.directory, this.version, options);
+    this.volumes = new Volumes(options.allocationMs ?? 700);
+    this.pciMappings = options.pciMappings ?? {};
+    this.boot = (spec) => (options.boot ?? boot)({ ...spec, delayMs: options.bootDelayMs });
+  }
+
+  host(name: string): Host {
+    return (
+      this.hosts.find((host) => host.name === name) ??
+      fail(`hostname lookup '${name}' failed - failed to get address info for: ${name}: Name or service not known`)
+    );
+  }
+
+  vmsOn(host: string): Vm[] {
+    return [...this.vms.values()].filter((vm) => vm.host === host);
+  }
+
+  nextId(): number {
+    let id = 100;
+    while (this.vms.has(id)) id++;
+    return id;
+  }
+
+  /** Removes a VM with its disks, its place in a pool and its ACL entries. */
+  remove(vm: Vm): void {
+    this.volumes.free(this.volumes.ownedBy(vm.id));
+    this.vms.delete(vm.id);
+    for (const pool of this.access.pools.values()) pool.vms.delete(vm.id);
+    this.access.acl = this.access.acl.filter(({ path }) => path !== `/vms/${vm.id}`);
+  }
+}

@@ -1,0 +1,18 @@
+/** What a test can make go wrong. Every field may be changed while the double runs. */
+export class Faults {
+  /** How long a file lingers after the API has accepted its deletion. */
+  fileDeleteDelayMs = 0;
+  /** VMs that report `running` from their next start on, while nothing boots in them. */
+  readonly deadGuests = new Set<number>();
+  private readonly failures: { type: string; id?: string; message: string }[] = [];
+
+  /** Fails the next task of a type (`qmcreate`, `qmclone`, `qmstart`, `download`, ...), for one id or for any. */
+  failNextTask(type: string, { id, message = "injected failure" }: { id?: number; message?: string } = {}): void {
+    this.failures.push({ type, id: id?.toString(), message });
+  }
+
+  takeFailure(type: string, id: string): string | undefined {
+    const index = this.failures.findIndex((failure) => failure.type === type && (failure.id ?? id) === id);
+    return index < 0 ? undefined : this.failures.splice(index, 1)[0]?.message;
+  }
+}

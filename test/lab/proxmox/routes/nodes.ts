@@ -1,0 +1,117 @@
+import { X509Certificate } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { ownerOf } from "../access";
+import type { Call } from "../api/call";
+import { integer, text } from "../api/parameters";
+import { type Route, route } from "../api/router";
+import { type Datacenter, type Host, network } from "../datacenter";
+import { GiB } from "../storage";
+import type { Task } from "../tasks";
+
+const releases = { "8.4": { release: "8.4", version: "8.4.1" }, "9": { release: "9.1", version: "9.1.1" } };
+
+function versionOf({ datacenter }: Call): object {
+  return { ...releases[datacenter.version], repoid: "0123456789abcdef" };
+}
+
+function usedMemory(datacenter: Datacenter, host: Host): number {
+  const running = datacenter.vmsOn(host.name).filter((vm) => vm.running);
+  return Math.min(
+    host.memory,
+    running.reduce((sum, vm) => sum + vm.memoryBytes, 2 * GiB),
+  );
+}
+
+/** Anyone sees that a host exists; its figures need Sys.Audit. */
+export function summariseHost(call: Call, host: Host): object {
+  const { name, online, cpus, memory } = host;
+  const figures = { maxcpu: cpus, cpu: 0.01, maxmem: memory, mem: usedMemory(call.datacenter, host), uptime: 86400 };
+  return {
+    id: `node/${name}`,
+    type: "node",
+    node: name,
+    status: online ? "online" : "offline",
+    ...(online && call.can(`/nodes/${name}`, "Sys.Audit") && figures),
+  };
+}
+
+function describeCertificate(filename: string, pem: string): object {
+  const { fingerprint256, subject, issuer, subjectAltName, validFrom, validTo } = new X509Certificate(pem);
+  return {
+    filename,
+    pem,
+    fingerprint: fingerprint256,
+    subject: `/${subject.replaceAll("\n", "/")}`,
+    issuer: `/${issuer.replaceAll("\n", "/")}`,
+    san: subjectAltName?.split(", ").map((name) => name.replace(/^[^:]+:/, "")) ?? [],
+    notbefore: Date.parse(validFrom) / 1000,
+    notafter: Date.parse(validTo) / 1000,
+  };
+}
+
+function taskInPath(call: Call): Task {
+  const task = call.datacenter.tasks.get(call.segment("upid"));
+  if (call.user !== task.user && call.user !== ownerOf(task.user)) call.require(`/nodes/${task.node}`, "Sys.Audit");
+  return task;
+}
+
+export const nodeRoutes: Route[] = [
+  route("GET /version", {}, versionOf),
+  route("GET /nodes/{node}/version", {}, versionOf),
+
+  route("GET /nodes", {}, (call) =>
+    call.datacenter.hosts.map((host) => ({
+      ...summariseHost(call, host),
+      ssl_fingerprint: new X509Certificate(host.certificate.cert).fingerprint256,
+    })),
+  ),
+
+  route("GET /nodes/{node}/status", {}, (call) => {
+    const { host, datacenter } = call;
+    call.require(`/nodes/${host.name}`, "Sys.Audit");
+    const used = usedMemory(datacenter, host);
+    return {
+      pveversion: `pve-manager/${releases[datacenter.version].version}/0123456789abcdef`,
+      uptime: 86400,
+      cpu: 0.01,
+      cpuinfo: { cpus: host.cpus, cores: host.cpus / 2, sockets: 1, model: "Lab CPU" },
+      memory: { total: host.memory, used, free: host.memory - used },
+    };
+  }),
+
+  route("GET /nodes/{node}/network", { type: text.optional() }, (call, { type }) => {
+    const { address } = call.host;
+    const { bridge: iface, prefix, gateway } = network;
+    const up = { active: 1, families: ["inet"], method6: "manual" };
+    const port = { ...up, iface: "eno1", type: "eth", method: "manual", exists: 1, priority: 3 };
+    const addressing = { method: "static", address, netmask: String(prefix), cidr: `${address}/${prefix}`, gateway };
+    const bridge = { ...up, ...addressing, iface, type: "bridge", autostart: 1, bridge_ports: "eno1", priority: 4 };
+    const visible = call.can(`/sdn/zones/localnetwork/${iface}`, "SDN.Audit", "SDN.Use") ? [port, bridge] : [port];
+    return visible.filter((entry) => entry.type === (type?.replace(/^any_(local_)?/, "") ?? entry.type));
+  }),
+
+  route("GET /nodes/{node}/dns", {}, (call) => {
+    call.require(`/nodes/${call.host.name}`, "Sys.Audit");
+    return { search: network.domain, dns1: network.gateway };
+  }),
+
+  route("GET /nodes/{node}/certificates/info", {}, ({ datacenter, host }) => [
+    describeCertificate("pve-root-ca.pem", readFileSync(datacenter.caFile, "utf8")),
+    describeCertificate("pve-ssl.pem", host.certificate.cert),
+  ]),
+
+  route("GET /nodes/{node}/tasks/{upid}/status", {}, (call) => {
+    const { upid, node, pid, type, id, user, startedAt, exitStatus } = taskInPath(call);
+    const status = exitStatus === undefined ? "running" : "stopped";
+    return { upid, node, pid, type, id, user, starttime: Math.floor(startedAt / 1000), status, exitstatus: exitStatus };
+  }),
+
+  route(
+    "GET /nodes/{node}/tasks/{upid}/log",
+    { start: integer.optional(), limit: integer.optional() },
+    (call, { start = 0, limit = 50 }) =>
+      taskInPath(call)
+        .log.map((line, index) => ({ n: index + 1, t: line }))
+        .slice(start, limit === 0 ? undefined : start + limit),
+  ),
+];

@@ -1,0 +1,114 @@
+import { isIPv4 } from "node:net";
+import type { Guest } from "../../guests";
+import type { Call } from "../api/call";
+import { fail } from "../api/errors";
+import { flag, integer } from "../api/parameters";
+import { type Route, route } from "../api/router";
+import { buildSeed } from "../vm/cloud-init";
+import { halt, start } from "../vm/power";
+import { parseSize } from "../vm/properties";
+import type { Vm } from "../vm/vm";
+import { vmPath } from "./vms";
+
+/** What the lists of VMs and a VM's own status have in common. */
+export function summarise(vm: Vm): object {
+  const startedAt = vm.powerEvents.at(-1)?.at ?? 0;
+  const disk = vm.drives.find(([key, { media }]) => media !== "cdrom" && !/^(efi|tpm)/.test(key))?.[1];
+  return {
+    vmid: vm.id,
+    name: vm.name,
+    status: vm.running ? "running" : "stopped",
+    tags: vm.config.tags,
+    lock: vm.config.lock,
+    maxmem: vm.memoryBytes,
+    mem: vm.running ? vm.memoryBytes : 0,
+    maxdisk: parseSize(disk?.size ?? "0"),
+    uptime: vm.running ? Math.floor((Date.now() - startedAt) / 1000) : 0,
+  };
+}
+
+function status(vm: Vm): object {
+  return { ...summarise(vm), cpus: vm.cpus, template: vm.template ? 1 : undefined };
+}
+
+async function guestWithAgent(call: Call): Promise<Guest> {
+  const privileges =
+    call.datacenter.version === "9" ? ["VM.GuestAgent.Audit", "VM.GuestAgent.Unrestricted"] : ["VM.Monitor"];
+  const { id, config, running, agentEnabled, guest } = call.vm(...privileges);
+  if (config.agent === undefined) fail("No QEMU guest agent configured");
+  if (!running) fail(`VM ${id} is not running`);
+  return agentEnabled && guest && (await guest.agentRunning()) ? guest : fail("QEMU guest agent is not running");
+}
+
+const timeout = integer.optional();
+
+export const powerRoutes: Route[] = [
+  route("GET /nodes/{node}/qemu", { full: flag.optional() }, (call) =>
+    call.datacenter
+      .vmsOn(call.host.name)
+      .filter(({ id }) => call.can(`/vms/${id}`, "VM.Audit"))
+      .map(status),
+  ),
+
+  route(`GET ${vmPath}/status/current`, {}, (call) => {
+    const vm = call.vm("VM.Audit");
+    const qmpstatus = vm.running ? "running" : "stopped";
+    return { ...status(vm), qmpstatus, agent: vm.agentEnabled ? 1 : undefined, ha: { managed: 0 } };
+  }),
+
+  route(`POST ${vmPath}/status/start`, { timeout }, (call) => {
+    const vm = call.vm("VM.PowerMgmt");
+    return call.task("qmstart", vm.id, (warn) => vm.exclusively(() => start(call.datacenter, vm, warn)));
+  }),
+
+  route(`POST ${vmPath}/status/stop`, { timeout, "overrule-shutdown": flag.optional() }, (call) => {
+    const vm = call.vm("VM.PowerMgmt");
+    return call.task("qmstop", vm.id, () => vm.exclusively(() => halt(call.datacenter, vm, "stop")));
+  }),
+
+  route(`POST ${vmPath}/status/shutdown`, { timeout, forceStop: flag.optional() }, (call, { forceStop }) => {
+    const vm = call.vm("VM.PowerMgmt");
+    return call.task("qmshutdown", vm.id, () =>
+      vm.exclusively(() => halt(call.datacenter, vm, forceStop && !vm.guest ? "stop" : "shutdown")),
+    );
+  }),
+
+  // The reboot task covers the shutdown alone. The host then starts the VM in a task of its own.
+  route(`POST ${vmPath}/status/reboot`, { timeout }, (call) => {
+    const { datacenter } = call;
+    const vm = call.vm("VM.PowerMgmt");
+    if (!vm.running) fail(`VM ${vm.id} not running`);
+    return call.task("qmreboot", vm.id, async () => {
+      await vm.exclusively(() => halt(datacenter, vm, "shutdown"));
+      call.task("qmstart", vm.id, (warn) => vm.exclusively(() => start(datacenter, vm, warn)));
+    });
+  }),
+
+  route(`PUT ${vmPath}/cloudinit`, {}, (call) => {
+    const vm = call.vm("VM.Config.Cloudinit");
+    vm.checkEditable();
+    vm.seed = buildSeed(call.datacenter, vm);
+  }),
+
+  route(`POST ${vmPath}/agent/ping`, {}, async (call) => {
+    await guestWithAgent(call);
+    return { result: {} };
+  }),
+
+  route(`GET ${vmPath}/agent/network-get-interfaces`, {}, async (call) => {
+    const interfaces = await (await guestWithAgent(call)).interfaces();
+    const result = interfaces.map(({ name, mac, addresses }) => ({
+      name,
+      "hardware-address": mac,
+      "ip-addresses":
+        addresses.length === 0
+          ? undefined
+          : addresses.map(({ address, prefix }) => ({
+              "ip-address": address,
+              "ip-address-type": isIPv4(address) ? "ipv4" : "ipv6",
+              prefix,
+            })),
+    }));
+    return { result };
+  }),
+];
