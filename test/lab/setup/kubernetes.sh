@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Kubernetes, etcd, the CNI plugins and the pod images, which guests see at /opt/lab, and the releases of the k3s double.
+# shellcheck source=test/lab/setup/common.sh
+source "$(dirname "$0")/common.sh"
+
+VERSIONS=(1.33.4 1.34.3)
+CNI_VERSION=1.3.0
+FLAGS=$LAB_SOURCE/../../components/distribution/k3s-flags.json
+
+# from_conda <directory> <package>... -- <file in the packages>...
+from_conda() {
+  local directory=$1 packages=()
+  shift
+  while [[ $1 != -- ]]; do
+    packages+=("$1")
+    shift
+  done
+  shift
+  micromamba create --yes --quiet --no-deps --prefix "$directory/env" --channel conda-forge "${packages[@]}"
+  mkdir "$directory/bin"
+  (cd "$directory/env" && cp "$@" ../bin/)
+  rm -rf "$directory/env"
+}
+
+install_kubernetes() {
+  from_conda "$2" kubernetes-{server,node,client}="$1" -- \
+    bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubeadm,kube-proxy,kubectl}
+}
+
+install_cni() { from_conda "$1" cni-plugins=$CNI_VERSION -- lib/cni/{bridge,host-local,loopback,portmap}; }
+
+# go_build <module> <output> <package> [linker flags]
+go_build() {
+  use_go
+  CGO_ENABLED=0 go build -C "$LAB_SOURCE/$1" -buildvcs=false -trimpath -ldflags "-s -w ${4:-}" -o "$2" "$3"
+}
+
+build_etcd() {
+  go_build etcd "$1/bin/" tool
+  mv "$1/bin/server" "$1/bin/etcd"
+}
+
+build_images() {
+  go_build k3s "$1/pod" ./pod
+  go_build k3s "$1/pack" ./pack
+  "$1/pack" "$1/pod" lab/pause:1 lab/web:1 >"$1/lab.tar"
+  rm "$1/pod" "$1/pack"
+}
+
+flag_names() { node --print 'require(process.argv[1])[process.argv[2]].join()' "$FLAGS" "$1"; }
+
+build_releases() {
+  local flags version release
+  flags="-X main.serverFlags=$(flag_names server) -X main.agentFlags=$(flag_names agent)"
+  for version in "${VERSIONS[@]}"; do
+    release=v$version+k3s1
+    go_build k3s "$1/$release/k3s" . "-X main.version=$release $flags"
+    (cd "$1/$release" && sha256sum k3s >sha256sum-amd64.txt)
+  done
+}
+
+for version in "${VERSIONS[@]}"; do
+  cached "kubernetes/$version" conda "installing Kubernetes $version" install_kubernetes "$version"
+done
+cached kubernetes/cni $CNI_VERSION "installing the CNI plugins" install_cni
+cached kubernetes/etcd "$(hash_of etcd)" "building etcd" build_etcd
+cached kubernetes/images "$(hash_of k3s/pod k3s/pack)" "building the pod images" build_images
+cached releases "$(hash_of "$LAB_SOURCE"/k3s/*.go k3s/go.sum "$FLAGS" setup/kubernetes.sh)" "building the k3s double" build_releases
