@@ -23,8 +23,3 @@ export function labPath(...parts: string[]): string {
 export function scratchDirectory(prefix: string): string {
   return mkdtempSync(labPath(`${prefix}-`));
 }
-
-/** A path in this run's cgroup, which run.sh empties and removes. */
-export function cgroupPath(...parts: string[]): string {
-  return join(fromRunScript("KUBESTEAD_CGROUP"), ...parts);
-}

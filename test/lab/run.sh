@@ -22,6 +22,7 @@ export KUBESTEAD_LAB KUBESTEAD_CGROUP
 # Mounts and network devices go with the namespaces, and those go with their last process.
 clean_up() {
   trap '' INT TERM HUP
+  disown -a # or bash reports the job as killed
   if [[ -d $KUBESTEAD_CGROUP ]]; then
     echo 1 >"$KUBESTEAD_CGROUP/cgroup.kill"
     while grep -q 'populated 1' "$KUBESTEAD_CGROUP/cgroup.events"; do sleep 0.05; done
@@ -33,13 +34,12 @@ trap clean_up EXIT
 trap 'exit 129' HUP
 trap 'exit 130' INT
 trap 'exit 143' TERM
-mkdir -p "$KUBESTEAD_CGROUP/command"
+mkdir "$KUBESTEAD_CGROUP"
 
 # In the background, because bash runs no trap while it waits for a command in the foreground.
 (
-  echo "$BASHPID" >"$KUBESTEAD_CGROUP/command/cgroup.procs"
-  exec setpriv --pdeathsig KILL unshare --net --mount --pid --mount-proc --kill-child \
+  echo "$BASHPID" >"$KUBESTEAD_CGROUP/cgroup.procs"
+  exec setpriv --pdeathsig KILL unshare --net --mount --pid --cgroup --mount-proc --kill-child \
     tini -- "$LAB_SOURCE/setup/enter.sh" "$@"
 ) <&0 &
-# Without its stderr, bash does not report the job that clean_up kills.
-wait $! 2>/dev/null
+wait $!

@@ -19,6 +19,9 @@ mkdir -p /run/sshd /run/netns "$(dirname "$resolver")"
 mount --bind "$KUBESTEAD_LAB/resolv.conf" "$resolver"
 mount --bind "$KUBESTEAD_LAB/hosts" /etc/hosts
 
+# nspawn makes cgroups in every hierarchy it sees, so it sees this run's cgroup alone.
+mount --bind "$KUBESTEAD_CGROUP" /sys/fs/cgroup
+
 ip link set lo up
 # A bridge with no address of its own takes that of a port, and changes it as guests come and go.
 ip link add vmbr0 address 02:00:00:00:00:01 type bridge

@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 packages=(
   ansible-core apt-utils debian-archive-keyring dnsmasq-base iproute2 mmdebstrap openssh-client openssh-server
-  openssl shellcheck systemd-container tini
+  openssl procps shellcheck systemd-container tini
 )
 
 exec 9>"$CACHE/host.lock"

@@ -1,0 +1,69 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { scratchDirectory } from "./paths";
+import { must, waitFor } from "./process";
+
+/** The router's address on vmbr0. setup/enter.sh makes that bridge and names the hosts on it. */
+export const gateway = "192.168.100.1";
+
+export interface Network {
+  stop(): Promise<void>;
+}
+
+export interface Cable {
+  /** The path of a network namespace whose eth0 is on the bridge. */
+  namespace: string;
+  unplug(): void;
+}
+
+/** Starts the router: DHCP from .100 to .199, with one address for each MAC, and DNS for the lab's names. */
+export async function startNetwork(): Promise<Network> {
+  const directory = scratchDirectory("network");
+  const log = join(directory, "dnsmasq.log");
+  const options = [
+    ...["--keep-in-foreground", "--conf-file=/dev/null", "--pid-file=", "--user=root", `--log-facility=${log}`],
+    ...["--bind-interfaces", `--listen-address=${gateway}`, "--no-resolv", "--local=/#/"],
+    ...["--dhcp-range=192.168.100.100,192.168.100.199,12h", `--dhcp-leasefile=${join(directory, "leases")}`],
+    ...["--dhcp-authoritative", "--dhcp-ignore-clid", "--dhcp-ignore-names", "--no-ping"],
+  ];
+  const dnsmasq = spawn("/usr/sbin/dnsmasq", options, { stdio: ["ignore", "ignore", "inherit"] });
+  const exited = once(dnsmasq, "exit");
+  const started = (): boolean => existsSync(log) && readFileSync(log, "utf8").includes("read /etc/hosts");
+  await waitFor("dnsmasq to start", started, { timeoutMs: 10_000, intervalMs: 20 });
+  return {
+    async stop() {
+      dnsmasq.kill();
+      await exited;
+    },
+  };
+}
+
+/** Connects a new network namespace to a bridge. `name` also names the bridge's port, so it has 15 letters at most. */
+export function plugIn(name: string, { mac, bridge, vlan }: { mac: string; bridge: string; vlan?: number }): Cable {
+  ip("link", "show", bridge);
+  const segment = vlan ? vlanBridge(bridge, vlan) : bridge;
+  ip("netns", "add", name);
+  ip("link", "add", name, "up", "master", segment, "type", "veth", "peer", "eth0", "address", mac, "netns", name);
+  return {
+    namespace: `/run/netns/${name}`,
+    unplug() {
+      ip("link", "delete", name);
+      ip("netns", "delete", name);
+      // The next guest at this address may have another MAC.
+      ip("neighbour", "flush", "dev", segment);
+    },
+  };
+}
+
+/** A VLAN is a bridge of its own, named as Proxmox names it. The router is not on it. */
+function vlanBridge(bridge: string, vlan: number): string {
+  const name = `${bridge}v${vlan}`;
+  if (!ip("-brief", "link").includes(`\n${name} `)) ip("link", "add", name, "up", "type", "bridge");
+  return name;
+}
+
+function ip(...args: string[]): string {
+  return must("ip", ...args);
+}
