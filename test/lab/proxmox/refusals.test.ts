@@ -1,0 +1,112 @@
+// A double is worth what it refuses. Run inside test/lab/run.sh.
+import { expect } from "chai";
+import { readFileSync } from "node:fs";
+import { request } from "node:https";
+import { text } from "node:stream/consumers";
+import { startProxmox, type Proxmox, type ProxmoxOptions } from ".";
+import { type Mirror, startMirror } from "../mirror";
+
+const qemu = "/nodes/london-a/qemu";
+
+describe("the Proxmox double", function () {
+  this.timeout(30_000);
+  let proxmox: Proxmox;
+  let mirror: Mirror;
+
+  before(async () => (mirror = await startMirror()));
+  after(() => mirror.stop());
+  afterEach(() => proxmox.stop());
+
+  async function start(options: ProxmoxOptions = {}) {
+    proxmox = await startProxmox({ allocationMs: 20, ...options });
+  }
+
+  function api(method: string, path: string, token = proxmox.apiToken) {
+    const options = { method, ca: readFileSync(proxmox.caFile), headers: { authorization: `PVEAPIToken=${token}` } };
+    return new Promise<{ status: string; data: unknown }>((resolve, reject) => {
+      request(`https://london-a:8006/api2/json${path}`, options, (response) => {
+        const status = `${response.statusCode} ${response.statusMessage}`;
+        text(response).then((body) => resolve({ status, data: body && JSON.parse(body).data }), reject);
+      })
+        .on("error", reject)
+        .end();
+    });
+  }
+
+  const outcome = (action: Promise<unknown>) => action.then(() => "accepted", String);
+  const asRoot = (...call: Parameters<Proxmox["pvesh"]>) => outcome(proxmox.pvesh(...call));
+
+  it("refuses a rotated token and a missing privilege, and hides what the token cannot audit", async () => {
+    await start({ privileges: ["VM.Allocate"] });
+    const old = proxmox.apiToken;
+    await proxmox.rotateToken();
+    await proxmox.addStranger(100);
+    expect((await api("GET", "/version", old)).status).to.match(/^401/);
+    expect((await api("POST", `${qemu}?vmid=101&cores=2`)).status).to.match(/^403.*VM.Config.CPU/);
+    expect((await api("POST", `${qemu}?vmid=100`)).status).to.match(/^500.*already exists/);
+    expect((await api("POST", `${qemu}?vmid=101&colour=red`)).status).to.match(/^400/);
+    expect((await api("GET", "/cluster/resources?type=vm")).data).to.eql([]);
+    expect((await api("GET", "/cluster/nextid?vmid=100")).status).to.match(/^400/);
+  });
+
+  it("gives a separated token only what both it and its user hold", async () => {
+    await start({ privileges: ["VM.Audit", "Sys.Audit"] });
+    const { value } = (await proxmox.pvesh("POST", "/access/users/kubestead@pve/token/own")) as { value: string };
+    const held = async () => (await api("GET", "/access/permissions", `kubestead@pve!own=${value}`)).data;
+    expect(await held()).to.eql({});
+    await proxmox.pvesh("PUT", "/access/acl", { path: "/vms", tokens: "kubestead@pve!own", roles: "PVEVMAdmin" });
+    expect(await held()).to.eql({ "/vms": { "VM.Audit": 1 } });
+  });
+
+  it("checks a download's content type, extension and checksum", async () => {
+    await start({ version: "8.4" });
+    const image = { url: mirror.imageUrl, content: "import", filename: "a.qcow2" };
+    const download = (edit = {}) => asRoot("POST", "/nodes/london-a/storage/local/download-url", { ...image, ...edit });
+    expect(await download()).to.contain("not configured for content-type 'import'");
+    expect(await asRoot("PUT", "/storage/local", { content: "import", digest: "stale" })).to.contain("modified");
+    await proxmox.pvesh("PUT", "/storage/local", { content: "import" });
+    expect(await download({ filename: "a.img" })).to.contain("Parameter verification failed");
+    expect(await download({ checksum: "00", "checksum-algorithm": "sha256" })).to.contain("checksum mismatch");
+    expect(await download()).to.equal("accepted");
+    expect(await download()).to.contain("refusing to override");
+  });
+
+  it("does not start a VM whose snippet or mapped device is missing", async () => {
+    await start({ pciMappings: { gpu: ["london-b"] } });
+    await proxmox.addStranger(100, { config: { ide2: "local-lvm:cloudinit", cicustom: "vendor=local:snippets/a" } });
+    await proxmox.addStranger(101, { config: { hostpci0: "mapping=gpu" } });
+    expect(await outcome(proxmox.start(100))).to.contain("volume 'local:snippets/a' does not exist");
+    expect(await outcome(proxmox.start(101))).to.contain("mapping not found");
+  });
+
+  it("keeps a running VM's memory until it stops, and neither shrinks nor deletes it", async () => {
+    await start();
+    const vm = await proxmox.addStranger(100, { config: { memory: 512, cicustom: "vendor=local:snippets/a" } });
+    await proxmox.start(100);
+    await proxmox.pvesh("PUT", `${qemu}/100/config`, { memory: 1024, delete: "cicustom" });
+    expect(vm.pending).to.eql({ memory: "1024" });
+    expect(vm.config).to.include({ memory: "512" }).and.not.have.property("cicustom");
+    expect(await asRoot("PUT", `${qemu}/100/resize`, { disk: "scsi0", size: "1G" })).to.contain("shrinking");
+    expect(await asRoot("DELETE", `${qemu}/100`)).to.contain("is running");
+    await proxmox.powerOff(100);
+    expect(vm.config.memory).to.equal("1024");
+  });
+
+  it("keeps a template on a directory store while it has a linked clone", async () => {
+    await start({ directoryStorage: true });
+    await proxmox.addTemplate("coreos", { id: 100, name: "template", datastore: "disks" });
+    await proxmox.pvesh("POST", `${qemu}/100/clone`, { newid: 101 });
+    expect(await outcome(proxmox.deleteByHand(100))).to.contain("still in use");
+    await proxmox.deleteByHand(101);
+    await proxmox.deleteByHand(100);
+  });
+
+  it("times out the fifth allocation at once, and leaves no VM behind a failed task", async () => {
+    await start();
+    const outcomes = await Promise.all([100, 101, 102, 103, 104].map((id) => outcome(proxmox.addStranger(id))));
+    expect(outcomes[4]).to.contain("got timeout");
+    proxmox.faults.failNextTask("qmcreate");
+    expect(await outcome(proxmox.addStranger(105))).to.contain("injected failure");
+    expect(proxmox.vms.map(({ id }) => id)).to.eql([100, 101, 102, 103]);
+  });
+});
