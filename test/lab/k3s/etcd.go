@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"syscall"
 	"time"
 )
@@ -55,14 +56,18 @@ func (s *server) startEtcd(peer *client) {
 	} else if !hasEtcdData() {
 		infof("Starting etcd for new cluster, cluster-reset=false")
 	}
-	etcd := child(etcdBinary, append(s.etcdArguments(),
+	args := append(s.etcdArguments(),
 		"--initial-cluster="+cluster, "--initial-cluster-state="+state, "--listen-peer-urls="+s.peerURL(),
 		"--listen-client-urls="+etcdURL+",https://"+s.address+":2379", "--advertise-client-urls=https://"+s.address+":2379",
 		"--client-cert-auth", "--trusted-ca-file="+etcdServerCA.crt(),
 		"--cert-file="+etcdServerCertificate.crt(), "--key-file="+etcdServerCertificate.key(),
 		"--peer-client-cert-auth", "--peer-trusted-ca-file="+etcdPeerCA.crt(),
 		"--peer-cert-file="+etcdPeerCertificate.crt(), "--peer-key-file="+etcdPeerCertificate.key(),
-	)...)
+	)
+	if peer != nil {
+		receiveFirstSnapshot(args)
+	}
+	etcd := child(etcdBinary, args...)
 	etcd.Stderr = removalWatcher{}
 	start(etcd, func(err error) {
 		// A removed server stays up, useless, and joins again as a new member at its next start.
@@ -76,6 +81,22 @@ func (s *server) startEtcd(peer *client) {
 		time.Sleep(500 * time.Millisecond)
 	})
 	retry(200*time.Millisecond, "Failed to test etcd connection", s.checkMembership)
+}
+
+// receiveFirstSnapshot only saves time. A new member announces itself while the leader's snapshot resets its
+// connections, and waits 11 s before it tries again. One that is started afresh tries at once.
+func receiveFirstSnapshot(args []string) {
+	etcd, ended := child(etcdBinary, args...), make(chan error, 1)
+	start(etcd, func(err error) { ended <- err })
+	found := func(pattern string) bool { return must(filepath.Glob(etcdDir+"/member/snap/"+pattern)) != nil }
+	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
+		if found("*.snap") && !found("*.snap.db") {
+			break
+		}
+	}
+	time.Sleep(300 * time.Millisecond)
+	_ = etcd.Process.Kill()
+	<-ended
 }
 
 // removalWatcher passes etcd's log on. It is the only place where etcd says why it stops.

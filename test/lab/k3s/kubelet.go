@@ -2,7 +2,9 @@ package main
 
 import (
 	"errors"
+	"net"
 	"net/netip"
+	"os"
 	"strings"
 	"time"
 )
@@ -75,7 +77,8 @@ func startKubelet(c config, credentials nodeCredentials) {
 
 // startPodNetwork makes cni0 at once. On a real node k3s's bundled pods bring it up within moments.
 func startPodNetwork(podRange netip.Prefix) {
-	if !exists("/sys/class/net/cni0") {
+	check(os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0o644))
+	if _, err := net.InterfaceByName("cni0"); err != nil {
 		check(run(nil, "ip", "link", "add", "cni0", "up", "type", "bridge"))
 	}
 	check(run(nil, "ip", "address", "replace", netip.PrefixFrom(podRange.Addr().Next(), podRange.Bits()).String(), "dev", "cni0"))
