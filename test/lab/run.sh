@@ -17,7 +17,7 @@ cgroups=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET) || 
 # Not in /tmp, which is often a small tmpfs: guests' disks live here.
 KUBESTEAD_LAB=$(mktemp --directory /var/tmp/kubestead.XXXXXX)
 KUBESTEAD_CGROUP=$cgroups/$(basename "$KUBESTEAD_LAB")
-export KUBESTEAD_LAB KUBESTEAD_CGROUP
+export KUBESTEAD_LAB KUBESTEAD_CGROUP KUBESTEAD_PID=$$
 
 # Mounts and network devices go with the namespaces, and those go with their last process.
 clean_up() {

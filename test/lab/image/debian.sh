@@ -42,6 +42,12 @@ AssertFileIsExecutable=/usr/sbin/qemu-ga
 ExecStart=/usr/bin/sleep infinity
 END
 
+put /etc/modprobe.d/lab.conf <<'END'
+# The kernel is the host's, and a guest has no modules to load into it.
+install overlay /bin/true
+install br_netfilter /bin/true
+END
+
 put /usr/lib/lab/hardware 755 <<'END'
 #!/bin/sh -e
 ln -s /dev/null /dev/kmsg
