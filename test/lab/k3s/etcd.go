@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 )
 
@@ -74,11 +73,6 @@ func (s *server) startEtcd(peer *client) {
 		if !exists(tombstone) {
 			exitUnlessStopping("etcd exited: %v", err)
 		}
-	})
-	beforeShutdown(func() {
-		// A leader that is told to stop first hands over, which spares the others an election.
-		_ = etcd.Process.Signal(syscall.SIGTERM)
-		time.Sleep(500 * time.Millisecond)
 	})
 	retry(200*time.Millisecond, "Failed to test etcd connection", s.checkMembership)
 }

@@ -27,15 +27,23 @@ func child(path string, args ...string) *exec.Cmd {
 	return command
 }
 
+// children maps each running *exec.Cmd to a channel that closes when it has ended.
+var children sync.Map
+
 // start runs a child in the background and calls onExit when it ends.
 func start(command *exec.Cmd, onExit func(error)) {
-	started := make(chan error)
+	started, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		runtime.LockOSThread() // the death signal follows the thread that forked
-		started <- command.Start()
-		onExit(command.Wait())
+		check(command.Start())
+		children.Store(command, ended)
+		close(started)
+		err := command.Wait()
+		children.Delete(command)
+		close(ended)
+		onExit(err)
 	}()
-	check(<-started)
+	<-started
 }
 
 // startVital starts a part that real k3s holds in its own process, so that its end is the end of k3s.
@@ -50,6 +58,8 @@ func startElected(path string, args ...string) {
 		if time.Since(began) < 10*time.Second {
 			exitUnlessStopping("%s exited: %v", filepath.Base(path), err)
 		}
+		stopping.Lock()
+		defer stopping.Unlock()
 		warnf("%s exited, starting it again: %v", filepath.Base(path), err)
 		startElected(path, args...)
 	})
@@ -64,20 +74,28 @@ func run(stdin io.Reader, path string, args ...string) error {
 	return nil
 }
 
-var shutdown struct {
-	sync.Mutex
-	prepare func()
-}
+// stopping is locked for good by whichever goroutine first decides to exit.
+var stopping sync.Mutex
 
 func exitUnlessStopping(format string, args ...any) {
-	shutdown.Lock()
+	stopping.Lock()
 	fatalf(format, args...)
 }
 
-func beforeShutdown(prepare func()) {
-	shutdown.Lock()
-	defer shutdown.Unlock()
-	shutdown.prepare = prepare
+// stopChildren returns when their ports and files are free, so that k3s can start again at once.
+func stopChildren() {
+	stopping.Lock()
+	for command, ended := range children.Range {
+		process := command.(*exec.Cmd).Process
+		if command.(*exec.Cmd).Path == etcdBinary {
+			// A leader that is asked to stop first hands over, which spares the others an election.
+			_ = process.Signal(syscall.SIGTERM)
+			time.AfterFunc(time.Second, func() { _ = process.Kill() })
+		} else {
+			_ = process.Kill()
+		}
+		defer func() { <-ended.(chan struct{}) }()
+	}
 }
 
 func exitOnSignal() {
@@ -85,11 +103,8 @@ func exitOnSignal() {
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT)
 	go func() {
 		<-signals
-		shutdown.Lock()
 		infof("Shutdown request received")
-		if shutdown.prepare != nil {
-			shutdown.prepare()
-		}
+		stopChildren()
 		os.Exit(0)
 	}()
 }

@@ -9,7 +9,6 @@ import (
 	"net"
 	"os"
 	"strings"
-	"syscall"
 )
 
 const resetFlag = dbDir + "/reset-flag"
@@ -43,9 +42,7 @@ func (s *server) resetCluster() error {
 	writeTokenFiles(s.password, s.agentPassword)
 	writeFile(resetFlag, nil, 0o600)
 
-	shutdown.Lock()
-	check(etcd.Process.Signal(syscall.SIGTERM))
-	_, _ = etcd.Process.Wait() // whichever of the two waits comes second fails, and that too means it has ended
+	stopChildren()
 	infof("Managed etcd cluster membership has been reset, restart without --cluster-reset flag now. " +
 		"Backup and delete ${datadir}/server/db on each peer etcd server and rejoin the nodes")
 	return nil
@@ -63,8 +60,11 @@ func (s *server) checkReset(restorePath string) error {
 	case restorePath == "" && !hasEtcdData():
 		return errors.New("there is no etcd data to reset")
 	}
-	_, err := net.Listen("tcp", ":6443") // fails while k3s is running
-	return err
+	listener, err := net.Listen("tcp", ":6443") // fails while k3s is running
+	if err != nil {
+		return err
+	}
+	return listener.Close()
 }
 
 func (s *server) restoreSnapshot(path string) error {
@@ -74,7 +74,7 @@ func (s *server) restoreSnapshot(path string) error {
 	}
 	content, err := read(path)
 	if err != nil {
-		return fmt.Errorf("etcd: snapshot path does not exist: %s: %w", path, err)
+		return fmt.Errorf("etcd: cannot read snapshot %s: %w", path, err)
 	}
 	if strings.HasSuffix(path, ".zip") {
 		archive := must(zip.NewReader(bytes.NewReader(content), int64(len(content))))
