@@ -36,13 +36,27 @@ function linkProject(project: string, directory: string): void {
   }
 }
 
+/** Fills the plugin cache at the versions that the SDKs ask for. A plugin found on PATH would cause a warning. */
+function installPlugins(home: string): void {
+  const plugins = realpathSync(cachePath("pulumi/install/plugins"));
+  for (const binary of readdirSync(plugins)) {
+    const name = binary.replace("pulumi-resource-", "");
+    const manifest = readFileSync(join(projectRoot, "node_modules/@pulumi", name, "package.json"), "utf8");
+    const { version } = JSON.parse(manifest) as { version: string };
+    const directory = join(home, ".pulumi/plugins", `resource-${name}-v${version}`);
+    mkdirSync(directory, { recursive: true });
+    symlinkSync(join(plugins, binary), join(directory, binary));
+  }
+}
+
 /** Built from nothing, so that the caller's SSH agent and Pulumi or Proxmox credentials cannot reach a test. */
 function environment(home: string, project: string, passphrase: string): NodeJS.ProcessEnv {
-  const builds = ["engine", "doubles"].map((part) => realpathSync(cachePath("pulumi", part)));
   const tsconfig = join(project, "tsconfig.json");
   return {
     HOME: home,
-    PATH: [...builds, join(__dirname, "pulumi/bin"), process.env.PATH].join(delimiter),
+    // The CLI takes its home from the user database, not from HOME.
+    PULUMI_HOME: join(home, ".pulumi"),
+    PATH: [realpathSync(cachePath("pulumi/install/bin")), process.env.PATH].join(delimiter),
     PULUMI_BACKEND_URL: `file://${home}`,
     PULUMI_CONFIG_PASSPHRASE: passphrase,
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
@@ -70,6 +84,7 @@ export class Stack {
     const home = scratchDirectory(`stack-${name}`);
     const directory = join(home, "project");
     linkProject(project, directory);
+    installPlugins(home);
 
     const passphrase = randomUUID();
     const manifest = load(readFileSync(join(project, "Pulumi.yaml"), "utf8")) as { name: string };

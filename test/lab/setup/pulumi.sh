@@ -18,6 +18,16 @@ bundle_doubles() {
   chmod +x "$1"/*
 }
 
-cached pulumi/doubles "$(hash_of pulumi/plugins setup/pulumi.sh ../../package-lock.json)" \
-  "bundling the doubles of Pulumi's plugins" bundle_doubles
-cached pulumi/engine "$(hash_of pulumi/go)" "building Pulumi and its Proxmox plugin (about 5 minutes)" build_engine
+# As in a real install, the CLI has the language host and the dynamic-provider launcher beside it.
+assemble() {
+  mkdir "$1/bin" "$1/plugins"
+  ln "$CACHE"/pulumi/{engine/pulumi,doubles/pulumi-language-nodejs} "$1/bin"
+  cp "$LAB_SOURCE"/pulumi/bin/* "$1/bin"
+  ln "$CACHE"/pulumi/{engine,doubles}/pulumi-resource-* "$1/plugins"
+}
+
+doubles=$(hash_of pulumi/plugins setup/pulumi.sh ../../package-lock.json)
+engine=$(hash_of pulumi/go)
+cached pulumi/doubles "$doubles" "bundling the doubles of Pulumi's plugins" bundle_doubles
+cached pulumi/engine "$engine" "building Pulumi and its Proxmox plugin (about 5 minutes)" build_engine
+cached pulumi/install "$engine-$doubles-$(hash_of pulumi/bin)" "installing Pulumi into the cache" assemble

@@ -34,7 +34,15 @@ export class StepLog {
     this.running.delete(step.urn);
     step.end = Date.now();
     step.failed = resOpFailedEvent !== undefined;
-    // Only the end of a refresh says what it found: "update" for drift, "delete" for a resource that is gone.
-    if (step.op === "refresh") Object.assign(step, { op: outcome.op, diffs: outcome.diffs ?? [] });
+    if (step.op !== "refresh") return;
+    // Only the end of a refresh says what it found. Under --run-program it calls some untouched resources "update".
+    step.diffs = outcome.diffs ?? Object.keys(outcome.detailedDiff ?? {});
+    step.op = outcome.op === "update" && step.diffs.length === 0 ? "same" : outcome.op;
   }
+}
+
+/** Default providers are left out, as on the console: any edit of the config updates the one of dynamic resources. */
+export function isChange({ op, type, name }: Step): boolean {
+  const defaultProvider = type.startsWith("pulumi:providers:") && name.startsWith("default");
+  return !defaultProvider && !["same", "read", "refresh"].includes(op);
 }

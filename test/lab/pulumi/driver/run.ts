@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { scratchDirectory } from "../../paths";
-import { type Step, StepLog } from "./events";
+import { isChange, type Step, StepLog } from "./events";
 
 export interface Progress {
   /** What a user sees: stdout and stderr together. */
@@ -15,7 +15,7 @@ export interface Progress {
   stdout: string;
   /** What the command did or, for `preview`, what it would do. */
   steps: Step[];
-  /** The steps that change something. */
+  /** The steps that the console reports as changes. */
   changes: Step[];
   events: EngineEvent[];
 }
@@ -100,7 +100,7 @@ export class Run implements PromiseLike<Result> {
   private progress(): Progress {
     const planOnly = this.args[0] === "preview" || this.args.includes("--preview-only");
     const steps = planOnly ? this.log.planned : this.log.applied;
-    const changes = steps.filter(({ op }) => !["same", "read", "refresh"].includes(op));
+    const changes = steps.filter(isChange);
     return { text: this.text, stdout: this.stdout, steps, changes, events: this.events };
   }
 

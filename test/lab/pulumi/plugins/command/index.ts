@@ -20,11 +20,7 @@ function commandType<Inputs extends CommandInputs>(start: Start<Inputs>): Resour
 
   return {
     computed: ["stdout", "stderr"],
-    check: (inputs) => ({
-      addPreviousOutputInEnv: true,
-      ...inputs,
-      ...("connection" in inputs && { connection: secret(inputs.connection) }),
-    }),
+    check: (inputs) => ("connection" in inputs ? { ...inputs, connection: secret(inputs.connection) } : inputs),
     replacedBy: (input) => input === "triggers",
     create: async (inputs, context) => ({
       id: context.name + randomBytes(4).toString("hex"),
