@@ -1,0 +1,9 @@
+name: kubestead
+description: A bare Proxmox VE host to a working k3s cluster in one `pulumi up`
+main: index.ts
+runtime:
+  name: nodejs
+  options:
+    # tsx starts in a fraction of the time that the built-in ts-node takes.
+    typescript: false
+    nodeargs: --require tsx/cjs

@@ -1,0 +1,47 @@
+# shellcheck shell=bash
+# Floats kubernetes.apiAddress among the servers with keepalived.
+# Takes: API_ADDRESS, ADDRESS.
+
+hold_api_address() {
+  local file=/etc/keepalived/keepalived.conf interface config
+  if [[ -z $API_ADDRESS ]]; then
+    [[ -z $(marker api-address) ]] || { systemctl disable --now keepalived && mark api-address ''; }
+    return 0
+  fi
+  command -v keepalived >/dev/null || install_packages keepalived
+  progress "offering to hold $API_ADDRESS" 'no server took the address; VRRP may be blocked' keepalived
+  interface=$(ip -oneline -4 address show to "$ADDRESS/32" | awk '{ print $2 }')
+  # Multicast, so that the file stays the same when servers come and go. The holder keeps the address while its API answers.
+  config="global_defs {
+  vrrp_version 3
+  script_user root
+  enable_script_security
+}
+vrrp_script api_answers {
+  script \"/usr/bin/curl --insecure --silent --max-time 2 --output /dev/null https://127.0.0.1:6443/readyz\"
+  interval 2
+  timeout 3
+  fall 2
+  rise 2
+}
+vrrp_instance kubernetes_api {
+  interface $interface
+  virtual_router_id $(((${API_ADDRESS##*.} + 254) % 255 + 1))
+  state BACKUP
+  nopreempt
+  virtual_ipaddress {
+    $API_ADDRESS/32
+  }
+  track_script {
+    api_answers
+  }
+}
+"
+  if ! file_holds "$file" "$config" || [[ $(marker api-address) != "$API_ADDRESS" ]]; then
+    put_file "$file" 0644 "$config"
+    systemctl enable keepalived
+    systemctl restart keepalived
+    mark api-address "$API_ADDRESS"
+  fi
+  within 60 curl --insecure --silent --show-error --max-time 2 --output /dev/null "https://$API_ADDRESS:6443/readyz"
+}

@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# The `guest` settings: login, packages, files and commands. Safe to repeat.
+# Takes: LOGIN, KEYS, PASSWORD_HASH, PACKAGES, BASE_PACKAGES, SECURITY_UPDATES, GUEST_FILES, COMMANDS, AFTER_JOIN.
+
+set_up_guest() {
+  set_up_login
+  install_base_packages
+  install_packages "${PACKAGES[@]}"
+  write_guest_files
+  run_commands commands "${COMMANDS[@]}"
+}
+
+# Keys that came by another way stay; those that an earlier run put there go.
+set_up_login() {
+  local home file others
+  progress "setting up the login $LOGIN" "the image has no user $LOGIN; check guest.user"
+  home=$(getent passwd "$LOGIN" | cut -d: -f6)
+  file=$home/.ssh/authorized_keys
+  install -d -m 0700 -o "$LOGIN" "$home/.ssh"
+  touch "$file"
+  others=$(grep -vFf <({ marker keys && printf '%s\n' "${KEYS[@]}"; } | awk 'NF { print $2 }') "$file" || true)
+  printf '%s\n' ${others:+"$others"} "${KEYS[@]}" | install -m 0600 -o "$LOGIN" /dev/stdin "$file.new"
+  mv "$file.new" "$file"
+  mark keys "$(printf '%s\n' "${KEYS[@]}")"
+
+  if [[ $PASSWORD_HASH != "$(marker password)" ]]; then
+    chpasswd --encrypted <<<"$LOGIN:${PASSWORD_HASH:-*}"
+    mark password "$PASSWORD_HASH"
+  fi
+}
+
+has_apt() { command -v apt-get >/dev/null; }
+
+install_base_packages() {
+  has_apt || return 0
+  install_packages "${BASE_PACKAGES[@]}"
+  [[ ! -e /dev/virtio-ports/org.qemu.guest_agent.0 ]] || systemctl start qemu-guest-agent
+  put_file /etc/apt/apt.conf.d/52kubestead 0644 "APT::Periodic::Update-Package-Lists \"$SECURITY_UPDATES\";
+APT::Periodic::Unattended-Upgrade \"$SECURITY_UPDATES\";
+Unattended-Upgrade::Automatic-Reboot \"false\";
+"
+}
+
+install_packages() {
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  progress "installing ${missing[*]}" "check the names, and the node's DNS and route out"
+  has_apt || fail 'this image has no apt; build them into the template'
+  # The daily timer may hold apt's lock just after the first boot.
+  within 60 apt-get update --quiet
+  DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends \
+    -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "${missing[@]}" 3>&- 4>&- 9>&-
+}
+
+# GUEST_FILES holds path, mode, owner and content for each file. What a file replaced is kept, to be put back.
+write_guest_files() {
+  local path paths=() earlier
+  mapfile -t earlier < <(marker files | grep .)
+  set -- "${GUEST_FILES[@]}"
+  while (($# > 0)); do
+    progress "writing $1" 'its folder may be read-only, or its owner unknown'
+    if ! grep -qxF "$1" <<<"$(marker files)"; then
+      [[ ! -e $1 ]] || { mkdir -p "$STATE/originals" && cp -a --parents "$1" "$STATE/originals"; }
+      printf '%s\n' "$1" >>"$STATE/files"
+    fi
+    put_file "$1" "$2" "$4"
+    chown "$3" "$1"
+    paths+=("$1")
+    shift 4
+  done
+  for path in "${earlier[@]}"; do
+    ! grep -qxF "$path" <<<"$(printf '%s\n' "${paths[@]}")" || continue
+    rm -f "$path"
+    [[ ! -e $STATE/originals$path && ! -L $STATE/originals$path ]] || mv "$STATE/originals$path" "$path"
+  done
+  mark files "$(printf '%s\n' "${paths[@]}")"
+}
+
+# run_commands SETTING COMMAND...: runs the list unless it has run as it stands.
+run_commands() {
+  local setting=$1 digest command index=0
+  shift
+  digest=$(printf '%s\0' "$@" | sha256sum)
+  [[ $digest != "$(marker "$setting")" ]] || return 0
+  for command in "$@"; do
+    progress "running guest.${setting}[$((index++))]" 'the command failed'
+    put_file "$STATE/command" 0600 "$command"
+    (cd /root && exec env --default-signal bash -e "$STATE/command" 3>&- 4>&- 9>&-)
+  done
+  mark "$setting" "$digest"
+}
+
+run_after_join() { run_commands afterJoin "${AFTER_JOIN[@]}"; }

@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# A node's life in the cluster. The distribution's script supplies the functions that this one calls but lacks.
+# Takes: ROLE, REVISION, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS, MAY_START_EMPTY, RESTORE, SNAPSHOT_FOLDER.
+
+is_member() { [[ -n $(marker joined) ]]; }
+
+# The only step that may start a cluster. It prints the workers' token last.
+bootstrap() {
+  take_turn
+  if [[ -n $RESTORE && $RESTORE != "$(marker restored)" ]]; then
+    progress "restoring $RESTORE"
+    if is_member || find_peer; then
+      fail 'a server of this cluster still holds its data; delete all server VMs first, or remove controlPlane.restore'
+    fi
+    install_node
+    restore_cluster
+    mark restored "$RESTORE"
+    rm -rf "$SNAPSHOT_FOLDER"
+  elif ! is_member && [[ -z $RESTORE ]]; then
+    progress 'starting the cluster'
+    [[ $MAY_START_EMPTY == 1 ]] || fail 'this server is new; set controlPlane.restore again, or destroy the stack'
+    install_node
+    start_cluster
+  fi
+  is_member || mark joined "$REVISION"
+  print_node_token
+}
+
+# Prints the revision that the node joined with, so that the roll knows whether anything is left to do.
+join() {
+  take_turn
+  if ! is_member; then
+    if [[ $ROLE == server ]]; then
+      progress 'looking for a server to join'
+      within 20 find_peer || fail "no other server answers, and kubestead never starts an empty cluster over a lost \
+one; bring a server back, set controlPlane.restore, or destroy the stack"
+    fi
+    install_node
+    if [[ $ROLE == server ]]; then join_as_server "$(find_peer)"; else join_as_worker; fi
+    mark joined "$REVISION"
+  fi
+  finish
+  result "$(marker joined)"
+}
+
+# What a clone of the template runs at its first boot.
+join_as_clone() {
+  set_up_guest
+  download_release
+  join
+}
+
+converge() {
+  take_turn
+  set_up_guest
+  install_node
+  if [[ -n $(marker restart) ]]; then restart_node; fi
+  finish
+  forget_other_releases
+  result "$RANDOM$RANDOM"
+}
+
+# The restart marker goes down before each change, so that a run cut short still ends in a restart.
+install_node() {
+  progress "installing $VERSION"
+  if [[ "$VERSION $CERTIFICATE_PERIOD" != "$(marker installed)" ]]; then mark restart 1; fi
+  set -- "${NODE_FILES[@]}"
+  while (($# > 0)); do
+    file_holds "$1" "$3" || { mark restart 1 && put_file "$1" "$2" "$3"; }
+    shift 3
+  done
+  install_release
+  is_member || mark certificates "$CERTIFICATE_PERIOD"
+  mark installed "$VERSION $CERTIFICATE_PERIOD"
+}
+
+finish() {
+  progress 'waiting for Ready' 'the kubelet or the pod network did not come up' "$(service_name)"
+  within "$READY_TIMEOUT" is_ready
+  mark restart ''
+  if [[ $ROLE == server ]]; then hold_api_address; fi
+  run_after_join
+}
+
+# The boot id tells this boot's report from one left by an earlier boot or an earlier machine of this name.
+is_ready() {
+  local seen
+  [[ $ROLE != server ]] || kube get --raw /readyz || return
+  seen=$(kube_as_node get node "$NODE" --output \
+    'jsonpath={.status.conditions[?(@.type=="Ready")].status} {.status.nodeInfo.kubeletVersion} {.status.nodeInfo.bootID}')
+  echo "Ready, version and boot id: $seen"
+  [[ $seen == "True $VERSION $(</proc/sys/kernel/random/boot_id)" ]]
+}
+
+find_peer() {
+  local peer
+  for peer in "${PEERS[@]}"; do
+    curl --insecure --silent --max-time 3 --output /dev/null "https://$peer:6443/readyz" && echo "$peer" && return
+  done
+  return 1
+}

@@ -1,0 +1,89 @@
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { local } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import { dump } from "js-yaml";
+import { bashScript } from "../cloudinit/script";
+import type { Node } from "./node";
+import type { Settings } from "./settings/schema";
+import type { Site } from "./site";
+
+/** Groups: `servers`, and `workers` with a child `pool_<name>` for each pool. */
+export function ansibleInventory({ settings }: Site, nodes: Node[]): pulumi.Output<string> {
+  return pulumi.all(nodes.map(({ machine }) => machine.address)).apply((addresses) => {
+    const group = (path: string): object => {
+      const hosts = nodes.flatMap(({ planned }, index) =>
+        planned.path === path ? [[planned.name, { ansible_host: addresses[index] }] as const] : [],
+      );
+      return { hosts: Object.fromEntries(hosts) };
+    };
+    const pools = Object.keys(settings.workers).map(
+      (pool) => [`pool_${pool.replaceAll("-", "_")}`, group(`workers.${pool}`)] as const,
+    );
+    const children = { servers: group("controlPlane"), workers: { children: Object.fromEntries(pools) } };
+    return dump({ all: { vars: { ansible_user: settings.guest.user }, children } });
+  });
+}
+
+/** Runs `ansible.playbook`, if there is one. Returns what the install has to wait for. */
+export function runPlaybook(
+  name: string,
+  { site, nodes, ready }: { site: Site; nodes: Node[]; ready: pulumi.Resource[] },
+  parent: pulumi.Resource,
+): pulumi.Resource[] {
+  const { ansible } = site.settings;
+  if (!ansible) return [];
+  const isBefore = ansible.when === "beforeInstall";
+  const inventory = ansibleInventory(site, nodes);
+  const knownHosts = pulumi.all(nodes.map(({ login }) => pulumi.interpolate`${login.address} ${login.hostKey}\n`));
+  const stdin = pulumi
+    .all([site.secrets, site.privateKey, inventory, knownHosts])
+    .apply(([{ bastion }, key, hosts, known]) => {
+      const variables = {
+        PLAYBOOK: ansible.playbook,
+        INVENTORY: hosts,
+        PRIVATE_KEY: String(key),
+        BASTION_KEY: bastion?.privateKey ?? "",
+        KNOWN_HOSTS: known.join("") + (bastion ? `bastion ${bastion.hostKey}\n` : ""),
+        SSH_CONFIG: sshConfig(bastion),
+      };
+      return bashScript(["ansible"], variables, "run_playbook");
+    });
+  const playbookHash = createHash("sha256").update(readFileSync(ansible.playbook)).digest("hex");
+  const command = new local.Command(
+    `${name}-playbook`,
+    {
+      create: "bash -s",
+      stdin,
+      triggers: [playbookHash, inventory, ...nodes.map(({ machine }) => machine.identity)],
+      addPreviousOutputInEnv: false,
+    },
+    {
+      parent,
+      dependsOn: isBefore ? nodes.map(({ prepared }) => prepared) : ready,
+      ignoreChanges: ["stdin"],
+      additionalSecretOutputs: ["stdout", "stderr"],
+    },
+  );
+  return isBefore ? [command] : [];
+}
+
+/** The script puts its private folder in place of @FOLDER@. */
+function sshConfig(bastion: Settings["bastion"]): string {
+  const jump = bastion && [
+    "Host bastion",
+    `HostName ${bastion.host}`,
+    `Port ${bastion.port}`,
+    `User ${JSON.stringify(bastion.user)}`,
+    "HostKeyAlias bastion",
+    ...(bastion.privateKey ? ['IdentityFile "@FOLDER@/bastion-key"'] : []),
+  ];
+  const toNodes = [
+    "Host * !bastion",
+    'IdentityFile "@FOLDER@/key"',
+    "IdentitiesOnly yes",
+    ...(jump ? ["ProxyJump bastion"] : []),
+  ];
+  const toAll = ["Host *", 'UserKnownHostsFile "@FOLDER@/known_hosts"', "StrictHostKeyChecking yes"];
+  return [...(jump ?? []), ...toNodes, ...toAll, ""].join("\n");
+}

@@ -1,0 +1,68 @@
+import * as pulumi from "@pulumi/pulumi";
+import { ansibleInventory, runPlaybook } from "./ansible";
+import { ControlPlane } from "./control-plane";
+import { existingCluster } from "./membership";
+import type { NodeInfo } from "./node";
+import type { ClusterArgs } from "./settings/schema";
+import { Site } from "./site";
+import { WorkerPool } from "./worker-pool";
+import { type TemplateInfo, WorkerTemplate } from "./worker-template";
+
+/** A whole cluster: servers, pools of workers, and a template whose clones join by themselves. */
+export class ClusterComponent extends pulumi.ComponentResource {
+  /** Secret. Absent without `controlPlane`. */
+  readonly kubeconfig?: pulumi.Output<string>;
+  /** Secret. Lets a worker join, and nothing more. */
+  readonly nodeToken?: pulumi.Output<string>;
+  /** Secret. As good as cluster admin; a restore needs it. */
+  readonly serverToken?: pulumi.Output<string>;
+  /** Secret. Logs in as `guest.user`. */
+  readonly sshPrivateKey: pulumi.Output<string>;
+  readonly apiEndpoint?: pulumi.Output<string>;
+  readonly nodes: pulumi.Output<NodeInfo[]>;
+  readonly workerTemplate?: pulumi.Output<TemplateInfo>;
+  /** The fixed nodes as a YAML inventory. */
+  readonly ansibleInventory: pulumi.Output<string>;
+
+  constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
+    // Args given to `super` would be stored in state, secrets and all.
+    super("kubestead:index:Cluster", name, {}, opts);
+    const site = new Site(name, args, this);
+    const { settings } = site;
+    const children = { parent: this };
+
+    // A playbook that runs before the install needs every machine, and those are made below.
+    let openInstall: (playbook: pulumi.Resource[]) => void = () => {};
+    const installAfter = new Promise<pulumi.Resource[]>((resolve) => (openInstall = resolve));
+
+    const controlPlane = settings.controlPlane && new ControlPlane(`${name}-server`, { site, installAfter }, children);
+    const cluster = controlPlane?.membership ?? existingCluster(name, site, this);
+
+    let rolled = cluster?.after ?? [];
+    const pools = Object.keys(settings.workers)
+      .toSorted()
+      .map((pool) => {
+        const part = { site, pool, cluster: cluster!, installAfter, rollAfter: rolled };
+        const workers = new WorkerPool(`${name}-${pool}`, part, children);
+        rolled = workers.rolled;
+        return workers;
+      });
+    const template =
+      settings.workerTemplate && new WorkerTemplate(`${name}-template`, { site, cluster, after: rolled }, children);
+
+    const nodes = [...(controlPlane?.nodes ?? []), ...pools.flatMap((pool) => pool.nodes)];
+    const ready = [...(controlPlane ? [controlPlane.ready] : []), ...pools.flatMap((pool) => pool.ready)];
+    openInstall(runPlaybook(name, { site, nodes, ready }, this));
+    site.close([...ready, ...(template?.ready ?? [])]);
+
+    this.kubeconfig = controlPlane?.kubeconfig;
+    this.nodeToken = cluster?.nodeToken;
+    this.serverToken = controlPlane?.serverToken;
+    this.sshPrivateKey = site.privateKey;
+    this.apiEndpoint = controlPlane?.apiEndpoint ?? cluster?.endpoint;
+    this.nodes = pulumi.all(nodes.map((node) => node.info));
+    this.workerTemplate = template?.info;
+    this.ansibleInventory = ansibleInventory(site, nodes);
+    this.registerOutputs();
+  }
+}

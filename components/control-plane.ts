@@ -1,0 +1,166 @@
+import * as pulumi from "@pulumi/pulumi";
+import { API_PORT, uploadedSnapshotPath } from "./distribution/distribution";
+import { bootstrapScript, snapshotFolderScript } from "./distribution/node-scripts";
+import { kubeconfigFromOutside, kubeconfigScript, upgradeScript } from "./distribution/steward-scripts";
+import { type Membership, randomSecret } from "./membership";
+import { type Admission, Node, settle } from "./node";
+import { copyFile, RemoteScript } from "./remote";
+import { withoutPrefix } from "./settings/addresses";
+import type { ClusterArgs } from "./settings/schema";
+import { Site } from "./site";
+
+export type ControlPlaneArgs = Omit<ClusterArgs, "workers" | "workerTemplate" | "ansible">;
+
+/** How ClusterComponent makes one on ground that it shares with the other parts. */
+export interface ControlPlanePart {
+  site: Site;
+  installAfter: Promise<pulumi.Resource[]>;
+}
+
+/** The servers, and the command that starts the cluster and returns its node token. */
+export class ControlPlane extends pulumi.ComponentResource {
+  /** Secret. Lets a worker join, and nothing more. */
+  readonly nodeToken: pulumi.Output<string>;
+  /** Secret. As good as cluster admin; a restore needs it. */
+  readonly serverToken: pulumi.Output<string>;
+  /** Secret. Known only once every server is Ready. */
+  readonly kubeconfig: pulumi.Output<string>;
+  /** Secret. */
+  readonly sshPrivateKey: pulumi.Output<string>;
+  readonly apiEndpoint: pulumi.Output<string>;
+  readonly nodes: Node[];
+  readonly membership: Membership;
+  readonly ready: pulumi.Resource;
+
+  private readonly site: Site;
+  private readonly first: Node;
+
+  constructor(
+    private readonly name: string,
+    args: ControlPlaneArgs | ControlPlanePart,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
+    super("kubestead:index:ControlPlane", name, {}, opts);
+    const site = (this.site = "site" in args ? args.site : new Site(name, args, this));
+    const { controlPlane, kubernetes, rotate } = site.settings;
+    if (!controlPlane) throw new pulumi.RunError("A ControlPlane needs the controlPlane section.");
+    const installAfter = "site" in args ? args.installAfter : Promise.resolve([]);
+
+    this.nodes = site.plan.servers.map(
+      (planned, ordinal) =>
+        new Node(`${name}-${ordinal}`, site, planned, { parent: this }, controlPlane.protect && ordinal === 0),
+    );
+    this.first = this.nodes[0]!;
+
+    const serverSecret = controlPlane.serverToken
+      ? site.secrets.apply((settings) => settings.controlPlane!.serverToken!)
+      : randomSecret(`${name}-server-secret`, this);
+    const agentSecret = randomSecret(`${name}-agent-secret`, this, rotate.agentToken);
+    const admission = (nodeToken?: pulumi.Output<string>): Admission => ({
+      credentials: pulumi.output({ role: "server" as const, serverSecret, agentSecret, nodeToken }),
+      passwordSeed: serverSecret,
+    });
+
+    const bootstrap = this.bootstrap(admission(), installAfter);
+    // The command ran once and holds still, so after a rotation its token gets the new secret here.
+    this.nodeToken = pulumi
+      .all([bootstrap.result, rotate.agentToken > 0 ? agentSecret : undefined])
+      .apply(([token, rotated]) => (rotated ? site.distribution.withAgentSecret(token, rotated) : token));
+    this.serverToken = pulumi
+      .all([this.nodeToken, serverSecret])
+      .apply((known) => site.distribution.serverToken(...known));
+
+    const wanted = this.nodes.map((node) => node.wanted(admission(this.nodeToken)));
+    const rolled = this.joinAndRoll(wanted, installAfter);
+    const stewardship = { steward: this.first, clusterBirth: bootstrap.id };
+    this.ready = settle(name, { nodes: this.nodes, wanted, ...stewardship }, { parent: this, dependsOn: [rolled] });
+
+    const address = kubernetes.apiAddress ? withoutPrefix(kubernetes.apiAddress) : this.first.machine.address;
+    const endpoint = pulumi.interpolate`https://${address}:${API_PORT}`;
+    this.apiEndpoint = kubernetes.apiHostname
+      ? pulumi.output(`https://${kubernetes.apiHostname}:${API_PORT}`)
+      : endpoint;
+    this.kubeconfig = this.readKubeconfig();
+    this.sshPrivateKey = site.privateKey;
+    this.membership = { endpoint, nodeToken: this.nodeToken, passwordSeed: serverSecret, stewardship, after: [rolled] };
+
+    if (!("site" in args)) site.close([this.ready]);
+    this.registerOutputs();
+  }
+
+  /** It belongs to the cluster, not to a machine: only a restore runs it again, so a rebuilt server starts no new cluster. */
+  private bootstrap(admission: Admission, installAfter: Promise<pulumi.Resource[]>): RemoteScript {
+    const restore = this.site.settings.controlPlane!.restore ?? "";
+    const text = pulumi
+      .all([this.first.wanted(admission), this.site.ledger.wasRestored])
+      .apply(([wanted, wasRestored]) => bootstrapScript(wanted, !wasRestored));
+    const before = [this.first.prepared, ...(restore.includes("/") ? [this.uploadSnapshot(restore)] : [])];
+    const dependsOn = installAfter.then((playbook) => [...before, ...playbook]);
+    return new RemoteScript(
+      `${this.name}-bootstrap`,
+      { login: this.first.login, text, runs: "once", triggers: [restore] },
+      { parent: this, dependsOn },
+    );
+  }
+
+  private uploadSnapshot(file: string): pulumi.Resource {
+    const { login, machine, planned, prepared } = this.first;
+    const triggers = [machine.identity, file];
+    const text = snapshotFolderScript(this.site.settings, planned);
+    const folder = new RemoteScript(
+      `${this.name}-snapshot-folder`,
+      { login, text, runs: "once", triggers },
+      { parent: this, dependsOn: [prepared] },
+    );
+    const copy = { login, from: file, to: uploadedSnapshotPath(file), triggers };
+    return copyFile(`${this.name}-snapshot`, copy, { parent: this, dependsOn: [folder] });
+  }
+
+  /** Servers leave, join and restart one at a time. Returns the last step. */
+  private joinAndRoll(wanted: ReturnType<Node["wanted"]>[], installAfter: Promise<pulumi.Resource[]>): pulumi.Resource {
+    const { nodes, first, site } = this;
+    // Every dead member is struck off before any new one joins, since etcd takes in nobody while it is unhealthy.
+    const leaves: pulumi.Resource[] = [];
+    for (const node of nodes)
+      leaves.push(
+        node.leave(
+          nodes.find((other) => other !== node),
+          leaves.slice(-1),
+        ),
+      );
+
+    const joins: RemoteScript[] = [];
+    for (const [ordinal, node] of nodes.entries()) {
+      const before = [...leaves, ...joins];
+      joins.push(
+        node.join(
+          wanted[ordinal]!,
+          installAfter.then((playbook) => [...before, ...playbook]),
+        ),
+      );
+    }
+
+    const upgradeGate = new RemoteScript(
+      `${this.name}-upgrade-gate`,
+      { login: first.login, text: upgradeScript(site.settings, first.planned), runs: "onChange" },
+      { parent: this, dependsOn: [...joins, ...nodes.map(({ prepared }) => prepared)] },
+    );
+    return nodes.reduce<pulumi.Resource>(
+      (previous, node, ordinal) => node.roll(wanted[ordinal]!, joins[ordinal]!, node, [previous]),
+      upgradeGate,
+    );
+  }
+
+  /** Read again whenever the certificates are renewed. */
+  private readKubeconfig(): pulumi.Output<string> {
+    const { site, first } = this;
+    const text = site.certificatePeriod.apply((period) =>
+      kubeconfigScript(site.settings, first.planned, String(period)),
+    );
+    const script = { login: first.login, text, runs: "always" } as const;
+    const { result } = new RemoteScript(`${this.name}-kubeconfig`, script, { parent: this, dependsOn: [this.ready] });
+    return pulumi
+      .all([result, this.apiEndpoint])
+      .apply(([own, endpoint]) => kubeconfigFromOutside(own, site.settings.name, endpoint));
+  }
+}

@@ -1,0 +1,66 @@
+import type { Variables } from "../../cloudinit/script";
+import type { Fact } from "../settings/facts";
+import type { Rule } from "../settings/parse";
+import type { PlannedMachine } from "../settings/plan";
+import type { Settings } from "../settings/schema";
+
+export const API_PORT = 6443;
+
+/** What lets a node in. Only servers are ever given the two secrets. */
+export type Credentials = ServerCredentials | WorkerCredentials;
+
+export interface ServerCredentials {
+  role: "server";
+  serverSecret: string;
+  agentSecret: string;
+  /** Known once the cluster has started. */
+  nodeToken?: string;
+}
+
+export interface WorkerCredentials {
+  role: "worker";
+  endpoint: string;
+  nodeToken: string;
+}
+
+/** One node, or any clone of the template, with every value known. */
+export interface Member {
+  settings: Settings;
+  machine: PlannedMachine;
+  credentials: Credentials;
+  /** Stays the same for one name in one cluster. A clone has none. */
+  password?: string;
+}
+
+export interface NodeFile {
+  path: string;
+  mode: string;
+  content: string;
+}
+
+/** The part of a node's set-up that differs among Kubernetes distributions. It makes text, nothing else. */
+export interface Distribution {
+  /** Files in cloudinit/scripts: the functions that node.sh calls, and those that a server's scripts call. */
+  scripts: { node: string; admin: string };
+  rules: Rule;
+  /** Its settings that cannot change on a live cluster. */
+  facts(settings: Settings): Fact[];
+  /** The version as a kubelet reports it. */
+  release(settings: Settings): string;
+  /** What the node script needs in order to download the release. */
+  downloadVariables(settings: Settings): Variables;
+  /** What else it needs, to start or join. */
+  memberVariables(member: Member): Variables;
+  /** A change to any of these restarts the node. */
+  files(member: Member): NodeFile[];
+  /** The token that the first server printed, for another agent secret. */
+  withAgentSecret(nodeToken: string, agentSecret: string): string;
+  serverToken(nodeToken: string, serverSecret: string): string;
+}
+
+export const SNAPSHOT_FOLDER = "/var/tmp/kubestead-restore";
+
+/** Where a snapshot from the user's machine is put on the server. The ending tells that it is compressed. */
+export function uploadedSnapshotPath(localFile: string): string {
+  return `${SNAPSHOT_FOLDER}/snapshot${localFile.endsWith(".zip") ? ".zip" : ""}`;
+}

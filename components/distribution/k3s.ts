@@ -1,0 +1,133 @@
+import { dump } from "js-yaml";
+import type { Variables } from "../../cloudinit/script";
+import { withoutPrefix } from "../settings/addresses";
+import type { ControlPlaneSettings } from "../settings/machines";
+import { kubeletMaySet } from "../settings/node-marks";
+import type { Settings } from "../settings/schema";
+import { type Distribution, type Member, type NodeFile, uploadedSnapshotPath } from "./distribution";
+import { k3sFacts, k3sRules } from "./k3s-rules";
+
+const RELEASES = "https://github.com/k3s-io/k3s/releases/download";
+
+type Config = Record<string, unknown>;
+
+export const k3s: Distribution = {
+  scripts: { node: "k3s", admin: "k3s-admin" },
+  rules: k3sRules,
+  facts: k3sFacts,
+  release,
+  downloadVariables: (settings) => ({
+    RELEASE_URL: `${settings.kubernetes.mirror ?? RELEASES}/${encodeURIComponent(release(settings))}`,
+  }),
+  memberVariables,
+  files,
+  withAgentSecret: (nodeToken, agentSecret) => signed(nodeToken, "node", agentSecret),
+  serverToken: (nodeToken, serverSecret) => signed(nodeToken, "server", serverSecret),
+};
+
+function release({ kubernetes: { version = "" } }: Settings): string {
+  return version.includes("+") ? version : `${version}+k3s1`;
+}
+
+/** A full token opens with the CA's hash, so whoever joins with it knows the server is ours. */
+function signed(fullToken: string, user: "node" | "server", secret: string): string {
+  return `${fullToken.split("::")[0]}::${user}:${secret}`;
+}
+
+function yaml(config: Config): string {
+  const given = Object.entries(config).filter(([, value]) => !(Array.isArray(value) && value.length === 0));
+  return dump(Object.fromEntries(given), { lineWidth: -1, skipInvalid: true, sortKeys: true });
+}
+
+function files(member: Member): NodeFile[] {
+  const isServer = member.credentials.role === "server";
+  return [
+    { path: "/etc/rancher/k3s/config.yaml", mode: "0600", content: yaml(config(member)) },
+    { path: "/etc/rancher/k3s/registries.yaml", mode: "0600", content: yaml(member.settings.kubernetes.registries) },
+    { path: `/etc/systemd/system/${isServer ? "k3s" : "k3s-agent"}.service`, mode: "0644", content: unit(isServer) },
+  ];
+}
+
+function config({ settings: { kubernetes, controlPlane }, machine, credentials }: Member): Config {
+  const identity = machine.role === "template" ? {} : { "node-name": machine.name, "node-ip": machine.address };
+  if (credentials.role === "worker") {
+    return { ...kubernetes.agentConfig, ...identity, server: credentials.endpoint, token: credentials.nodeToken };
+  }
+  const { apiAddress, apiHostname, serverConfig } = kubernetes;
+  return {
+    ...serverConfig,
+    ...identity,
+    ...backupConfig(controlPlane!.backup),
+    token: credentials.serverSecret,
+    "agent-token": credentials.agentSecret,
+    "cluster-cidr": kubernetes.podCidr,
+    "service-cidr": kubernetes.serviceCidr,
+    "tls-san": [apiAddress && withoutPrefix(apiAddress), apiHostname, serverConfig["tls-san"]].flat().filter(Boolean),
+  };
+}
+
+function backupConfig({ schedule, retention, s3 }: ControlPlaneSettings["backup"]): Config {
+  return {
+    "etcd-snapshot-schedule-cron": schedule,
+    "etcd-snapshot-retention": retention,
+    ...(s3 && {
+      "etcd-s3": true,
+      "etcd-s3-endpoint": s3.endpoint?.replace(/^https?:\/\/|\/$/g, ""),
+      "etcd-s3-insecure": s3.endpoint?.startsWith("http://") || undefined,
+      "etcd-s3-bucket": s3.bucket,
+      "etcd-s3-region": s3.region,
+      "etcd-s3-folder": s3.folder,
+      "etcd-s3-access-key": s3.accessKey,
+      "etcd-s3-secret-key": s3.secretKey,
+    }),
+  };
+}
+
+function memberVariables({ settings, machine, credentials, password }: Member): Variables {
+  const { labels, taints } = machine.settings;
+  const { nodeToken } = credentials;
+  // Labels and taints are here only so that the Node is born with them: k3s would put a label back at every start.
+  const birth = {
+    "node-label": Object.entries(labels).flatMap(([key, value]) => (kubeletMaySet(key) ? `${key}=${value}` : [])),
+    "node-taint": taints,
+    token:
+      credentials.role === "server" && nodeToken ? signed(nodeToken, "server", credentials.serverSecret) : undefined,
+  };
+  return {
+    NODE_PASSWORD: password ?? "",
+    BIRTH_CONFIG: yaml(birth),
+    RESTORE_ARGUMENTS: credentials.role === "server" ? restoreArguments(settings.controlPlane?.restore) : [],
+  };
+}
+
+function restoreArguments(snapshot: string | undefined): string[] {
+  if (!snapshot) return [];
+  if (!snapshot.includes("/")) return [`--cluster-reset-restore-path=${snapshot}`];
+  return [`--cluster-reset-restore-path=${uploadedSnapshotPath(snapshot)}`, "--etcd-s3=false"];
+}
+
+function unit(isServer: boolean): string {
+  // A server that was removed from etcd leaves a tombstone; started again, it would wipe its data and rejoin.
+  return `[Unit]
+Description=Kubernetes node, set up by kubestead
+After=network-online.target
+Wants=network-online.target
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecCondition=/usr/bin/test ! -e /var/lib/rancher/k3s/server/db/etcd/tombstone
+ExecStartPre=-/sbin/modprobe --all overlay br_netfilter
+ExecStart=/usr/local/bin/k3s ${isServer ? "server" : "agent"}
+Restart=always
+RestartSec=5
+TimeoutStartSec=infinity
+KillMode=process
+Delegate=yes
+TasksMax=infinity
+LimitNOFILE=1048576
+
+[Install]
+WantedBy=multi-user.target
+`;
+}

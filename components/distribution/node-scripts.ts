@@ -1,0 +1,158 @@
+import { createHash } from "node:crypto";
+import { bashScript, type Variables } from "../../cloudinit/script";
+import { withoutPrefix } from "../settings/addresses";
+import { planMachines, type PlannedMachine } from "../settings/plan";
+import type { Settings } from "../settings/schema";
+import { distributionOf } from ".";
+import { type Member, SNAPSHOT_FOLDER } from "./distribution";
+
+/** A member, and the rest of what is wanted on it. */
+export interface Wanted extends Member {
+  /** Every key that may log in. */
+  keys: string[];
+  /** Counts up when certificates are due for renewal. */
+  certificatePeriod: number;
+}
+
+/** A script that runs `step` under the logging and failure report of step.sh. */
+export function stepScript(step: string, libraries: string[], settings: Settings, variables: Variables): string {
+  const common = { READY_TIMEOUT: settings.timeouts.ready, SECRETS: [] };
+  return bashScript(["step", ...libraries], { ...common, ...variables }, `run_step ${step}`);
+}
+
+export function hostKeyScript(settings: Settings, machine: PlannedMachine): string {
+  return stepScript("print_host_key", ["host-key"], settings, { NODE: machine.name });
+}
+
+export function snapshotFolderScript(settings: Settings, machine: PlannedMachine): string {
+  const variables = { NODE: machine.name, LOGIN: settings.guest.user, SNAPSHOT_FOLDER };
+  return stepScript("make_snapshot_folder", ["prepare"], settings, variables);
+}
+
+export function prepareScript(settings: Settings, machine: PlannedMachine, keys: string[]): string {
+  const distribution = distributionOf(settings);
+  return stepScript("prepare", ["guest", "download", "prepare", distribution.scripts.node], settings, {
+    NODE: machine.name,
+    ROLE: machine.role,
+    SECRETS: guestSecrets(settings),
+    VERSION: distribution.release(settings),
+    ...guestVariables(settings, keys),
+    ...distribution.downloadVariables(settings),
+  });
+}
+
+export function bootstrapScript(wanted: Wanted, mayStartEmpty: boolean): string {
+  const restore = wanted.settings.controlPlane?.restore ?? "";
+  return memberScript("bootstrap", wanted, {
+    RESTORE: restore,
+    SNAPSHOT_FOLDER,
+    MAY_START_EMPTY: Number(mayStartEmpty),
+  });
+}
+
+export function joinScript(wanted: Wanted): string {
+  return memberScript("join", wanted);
+}
+
+/** `turn` comes from the step before, so that this one runs whenever that one has. */
+export function convergeScript(wanted: Wanted, turn: string): string {
+  return memberScript("converge", wanted, { TURN: turn });
+}
+
+export function cloneScript(wanted: Wanted): string {
+  return memberScript("join_as_clone", wanted, { NODE: "" });
+}
+
+export function plainCloneScript(settings: Settings, keys: string[]): string {
+  return stepScript("set_up_guest", ["guest"], settings, {
+    NODE: "",
+    SECRETS: guestSecrets(settings),
+    ...guestVariables(settings, keys),
+  });
+}
+
+/** Stands for all that takes a restart to change. */
+export function disruptionOf(wanted: Wanted): string {
+  const distribution = distributionOf(wanted.settings);
+  const { cores, sockets, cpuType, memory, disk, extraDisks, pci } = wanted.machine.settings;
+  const hardware = [cores, sockets, cpuType, memory, disk, extraDisks.map(({ size }) => size), pci];
+  return digest([
+    distribution.release(wanted.settings),
+    distribution.files(wanted),
+    wanted.certificatePeriod,
+    hardware,
+  ]);
+}
+
+/** Stands for all that a roll can change. */
+export function revisionOf(wanted: Wanted): string {
+  return digest([disruptionOf(wanted), guestVariables(wanted.settings, wanted.keys)]);
+}
+
+/** The other servers' addresses. */
+export function peersOf(settings: Settings, machine: PlannedMachine): string[] {
+  if (machine.role !== "server") return [];
+  return planMachines({ ...settings, workers: {} }).servers.flatMap(({ key, address }) =>
+    address && key !== machine.key ? address : [],
+  );
+}
+
+/** What is hashed includes a random token, so the digest gives no weaker secret away. */
+function digest(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
+}
+
+function memberScript(step: string, wanted: Wanted, extra: Variables = {}): string {
+  const { settings, machine, credentials } = wanted;
+  const distribution = distributionOf(settings);
+  const { node, admin } = distribution.scripts;
+  const forServers = credentials.role === "server" ? [admin, "api-address"] : [];
+  return stepScript(step, ["guest", "download", "node", node, ...forServers], settings, {
+    NODE: machine.name,
+    ROLE: credentials.role,
+    SECRETS: [...guestSecrets(settings), ...clusterSecrets(wanted)],
+    VERSION: distribution.release(settings),
+    REVISION: revisionOf(wanted),
+    CERTIFICATE_PERIOD: wanted.certificatePeriod,
+    NODE_FILES: distribution.files(wanted).flatMap(({ path, mode, content }) => [path, mode, content]),
+    ...(credentials.role === "server" && {
+      PEERS: peersOf(settings, machine),
+      ADDRESS: machine.address ?? "",
+      API_ADDRESS: withoutPrefix(settings.kubernetes.apiAddress ?? ""),
+    }),
+    ...guestVariables(settings, wanted.keys),
+    ...distribution.downloadVariables(settings),
+    ...distribution.memberVariables(wanted),
+    ...extra,
+  });
+}
+
+function guestVariables({ guest }: Settings, keys: string[]): Variables {
+  return {
+    LOGIN: guest.user,
+    KEYS: keys,
+    PASSWORD_HASH: guest.passwordHash ?? "",
+    BASE_PACKAGES: ["qemu-guest-agent", ...(guest.securityUpdates ? ["unattended-upgrades"] : [])],
+    SECURITY_UPDATES: Number(guest.securityUpdates),
+    PACKAGES: guest.packages,
+    GUEST_FILES: guest.files.flatMap(({ path, mode, owner, content }) => [path, mode, owner, content]),
+    COMMANDS: guest.commands,
+    AFTER_JOIN: guest.afterJoin,
+  };
+}
+
+function guestSecrets({ guest }: Settings): string[] {
+  return guest.passwordHash ? [guest.passwordHash] : [];
+}
+
+function clusterSecrets({ settings, credentials, password }: Wanted): string[] {
+  const { nodeToken } = credentials;
+  const ofServers =
+    credentials.role === "server"
+      ? [credentials.serverSecret, credentials.agentSecret, settings.controlPlane?.backup.s3?.secretKey]
+      : [];
+  const ofRegistries = Object.values(settings.kubernetes.registries.configs).map(({ auth }) => auth?.password);
+  return [nodeToken, nodeToken?.split(":").at(-1), password, ...ofServers, ...ofRegistries].filter(
+    (secret): secret is string => Boolean(secret),
+  );
+}

@@ -1,0 +1,57 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Plan, PlannedMachine } from "../settings/plan";
+import type { Settings } from "../settings/schema";
+
+export interface HypervisorArgs {
+  settings: Settings;
+  /** The settings with every secret known. */
+  secrets: pulumi.Output<Settings>;
+  plan: Plan;
+  /** Marks what is ours. Whatever is made from it waits for the ledger's consent. */
+  clusterId: pulumi.Output<string>;
+}
+
+export interface Placed {
+  planned: PlannedMachine;
+  host: pulumi.Output<string>;
+}
+
+/** `keys` and `cloudConfig` count at birth only: no later change to them touches the machine. */
+export interface MachineSpec extends Placed {
+  /** Public keys for `guest.user`. */
+  keys: pulumi.Output<string[]>;
+  cloudConfig?: pulumi.Output<string>;
+  protect: boolean;
+}
+
+export interface Machine {
+  address: pulumi.Output<string>;
+  host: pulumi.Output<string>;
+  /** Changes when, and only when, the machine is made anew. */
+  identity: pulumi.Output<string>;
+  /** The step that makes edits of cores, memory and disks take effect, restarting the machine if it must. */
+  applyHardware(opts: pulumi.CustomResourceOptions): pulumi.Resource;
+}
+
+export interface TemplateSpec {
+  copies: Placed[];
+  keys: pulumi.Output<string[]>;
+  cloudConfig: pulumi.Output<string>;
+  /** When any of this changes, the clones that exist are left behind with the old. */
+  vintage: Record<string, string | number>;
+  /** What a new `cloudConfig` waits for. */
+  after: pulumi.Resource[];
+}
+
+export interface Template {
+  info: pulumi.Output<{ name: string; id: number }>;
+  resources: pulumi.Resource[];
+}
+
+/** Makes machines and templates. It takes cloud-config as text, and knows nothing of Kubernetes. */
+export interface Hypervisor {
+  /** False when a new machine can be given no more than a user, keys and an address. */
+  readonly deliversCloudConfig: boolean;
+  machine(name: string, spec: MachineSpec, parent: pulumi.Resource): Machine;
+  template(name: string, spec: TemplateSpec, parent: pulumi.Resource): Template;
+}

@@ -1,0 +1,18 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Hypervisor, HypervisorArgs } from "../hypervisor";
+import { openDatacenter } from "./datacenter";
+import { createMachine } from "./machine";
+import { usesSnippets } from "./needs";
+import { openSource } from "./source";
+import { createTemplate } from "./template";
+import { Workshop } from "./workshop";
+
+export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pulumi.Resource): Hypervisor {
+  const datacenter = openDatacenter(name, args, owner);
+  const workshop = new Workshop(datacenter, openSource(name, datacenter, owner));
+  return {
+    deliversCloudConfig: usesSnippets(args.settings),
+    machine: (machineName, spec, parent) => createMachine(machineName, workshop, spec, parent),
+    template: (templateName, spec, parent) => createTemplate(templateName, workshop, spec, parent),
+  };
+}

@@ -1,0 +1,66 @@
+import { allMachines, planMachines } from "../../settings/plan";
+import type { Settings } from "../../settings/schema";
+
+export function usesSnippets({ proxmox, guest }: Settings): boolean {
+  return proxmox!.ssh !== false && !guest.privateKey;
+}
+
+export function imageDatastore({ proxmox }: Settings): string {
+  return proxmox!.imageDatastore ?? proxmox!.snippetDatastore;
+}
+
+/** The content types that each file storage must allow. */
+export function contentNeeded(settings: Settings): Record<string, string[]> {
+  const content: Record<string, string[]> = {};
+  if (!settings.image.template) content[imageDatastore(settings)] = ["import"];
+  if (usesSnippets(settings)) (content[settings.proxmox!.snippetDatastore] ??= []).push("snippets");
+  return content;
+}
+
+const VM_CONFIG = ["CDROM", "CPU", "Cloudinit", "Disk", "HWType", "Memory", "Network", "Options"];
+const ON_DISKS = ["Datastore.AllocateSpace", "Datastore.Audit"];
+const ON_FILES = ["Datastore.Allocate", "Datastore.AllocateTemplate", "Datastore.Audit"];
+
+function onVms(major: number): string[] {
+  const agent = major < 9 ? "VM.Monitor" : "VM.GuestAgent.Audit";
+  return ["VM.Allocate", "VM.Audit", "VM.PowerMgmt", agent, ...VM_CONFIG.map((part) => `VM.Config.${part}`)];
+}
+
+/** The role that the docs give: enough for every setting but the autoscaler, and no more. */
+export function rolePrivileges(major: number): string[] {
+  const others = [
+    "VM.Clone",
+    "VM.Migrate",
+    "Sys.Audit",
+    "Sys.AccessNetwork",
+    "SDN.Use",
+    "Pool.Allocate",
+    "Pool.Audit",
+    "Mapping.Use",
+  ];
+  return [...new Set([...onVms(major), ...ON_DISKS, ...ON_FILES, ...others])].sort();
+}
+
+/** The privileges that these settings need, by path. */
+export function privilegesNeeded(settings: Settings, major: number): [path: string, privileges: string[]][] {
+  const { proxmox, image } = settings;
+  const { hosts, bridge, diskDatastore, pool } = proxmox!;
+  const machines = allMachines(planMachines(settings));
+  const disks = new Set([
+    diskDatastore,
+    ...machines.flatMap((machine) => machine.settings.extraDisks.flatMap((disk) => disk.datastore ?? [])),
+  ]);
+  const mappings = new Set(machines.flatMap((machine) => machine.settings.pci));
+  const cloning = image.template ? ["VM.Clone", ...(hosts.length > 1 ? ["VM.Migrate"] : [])] : [];
+  const each = (prefix: string, names: Iterable<string>, privileges: string[]): [string, string[]][] =>
+    [...names].map((name) => [`${prefix}${name}`, privileges]);
+  return [
+    ["/vms", [...onVms(major), ...cloning]],
+    [`/sdn/zones/localnetwork/${bridge}`, ["SDN.Use"]],
+    ...each("/storage/", disks, ON_DISKS),
+    ...each("/storage/", Object.keys(contentNeeded(settings)), ON_FILES),
+    ...each("/nodes/", hosts, image.url ? ["Sys.Audit", "Sys.AccessNetwork"] : ["Sys.Audit"]),
+    ...each("/pool/", pool ? [pool] : [], ["Pool.Allocate", "Pool.Audit"]),
+    ...each("/mapping/pci/", mappings, ["Mapping.Use"]),
+  ];
+}

@@ -1,0 +1,105 @@
+import { networkOf } from "../../../settings/addresses";
+import { place } from "../../../settings/placement";
+import type { PlannedMachine } from "../../../settings/plan";
+import type { Problem } from "../../../settings/problems";
+import { callApi } from "../api";
+import { imageDatastore, usesSnippets } from "../needs";
+import { sshProblems } from "./ssh-login";
+import { holdsDisks, holdsFiles, type Host, type Interface, isBridge, type Storage, type Survey } from "./survey";
+
+const GIB = 1024 ** 3;
+
+export async function hostProblems(survey: Survey): Promise<Problem[]> {
+  const { access, proxmox, settings } = survey;
+  const hosts = await callApi<Host[]>(access, "GET", "/nodes");
+  const found = await Promise.all(
+    proxmox.hosts.map(async (value): Promise<Problem[]> => {
+      const host = hosts.find(({ node }) => node === value);
+      const about = { path: "proxmox.hosts", value };
+      if (!host)
+        return [{ ...about, fix: `there is no such host; Proxmox has ${hosts.map(({ node }) => node).join(", ")}` }];
+      if (host.status !== "online")
+        return [{ ...about, fix: "that host is offline; start it, or take it off the list" }];
+      const [storages, interfaces] = await Promise.all([
+        callApi<Storage[]>(access, "GET", `/nodes/${value}/storage`),
+        callApi<Interface[]>(access, "GET", `/nodes/${value}/network`),
+      ]);
+      const vnets = interfaces.some(({ iface }) => iface === proxmox.bridge)
+        ? []
+        : await callApi<Interface[]>(access, "GET", `/nodes/${value}/network`, { type: "any_bridge" });
+      return [
+        ...storageProblems(survey, value, storages),
+        ...bridgeProblems(survey, value, [...interfaces, ...vnets]),
+        ...roomProblems(survey, host, storages),
+        ...(usesSnippets(settings) ? await sshProblems(survey, value, interfaces) : []),
+      ];
+    }),
+  );
+  return found.flat();
+}
+
+function* storageProblems(
+  { settings, proxmox, machines }: Survey,
+  host: string,
+  storages: Storage[],
+): Iterable<Problem> {
+  const wanted: [path: string, id: string, suits: (storage: Storage) => boolean][] = [
+    ["proxmox.diskDatastore", proxmox.diskDatastore, holdsDisks],
+  ];
+  if (usesSnippets(settings)) wanted.push(["proxmox.snippetDatastore", proxmox.snippetDatastore, holdsFiles]);
+  if (!settings.image.template) wanted.push(["proxmox.imageDatastore", imageDatastore(settings), holdsFiles]);
+  for (const { path, settings } of machines.filter(({ hosts }) => hosts.includes(host))) {
+    for (const { datastore } of settings.extraDisks)
+      if (datastore) wanted.push([`${path}.extraDisks`, datastore, holdsDisks]);
+  }
+  for (const [path, value, suits] of wanted) {
+    const usable = storages.filter((storage) => storage.active && suits(storage)).map(({ storage }) => storage);
+    if (usable.includes(value)) continue;
+    const kind = suits === holdsDisks ? "disks" : "files";
+    yield {
+      path,
+      value,
+      fix: `${host} has no such storage for ${kind}; it has ${usable.join(", ") || "none that this token sees"}`,
+    };
+  }
+}
+
+function* bridgeProblems({ settings, proxmox }: Survey, host: string, interfaces: Interface[]): Iterable<Problem> {
+  const bridges = interfaces.filter(isBridge);
+  const bridge = bridges.find(({ iface }) => iface === proxmox.bridge);
+  if (!bridge) {
+    const known = [...new Set(bridges.map(({ iface }) => iface))].join(", ") || "none that this token sees";
+    yield { path: "proxmox.bridge", value: proxmox.bridge, fix: `${host} has no such bridge; it has ${known}` };
+  }
+  const subnet = settings.network?.subnet;
+  if (subnet && bridge?.cidr && !proxmox.vlan && networkOf(bridge.cidr) !== subnet) {
+    const fix = `${bridge.iface} on ${host} is in ${networkOf(bridge.cidr)}; use that subnet, unless the bridge carries both`;
+    yield { path: "network.subnet", value: subnet, warning: true, fix };
+  }
+}
+
+function* roomProblems({ proxmox, machines, unborn }: Survey, host: Host, storages: Storage[]): Iterable<Problem> {
+  const groups = [...new Set(machines.map(({ path }) => path))].map((path) => {
+    const members = machines.filter((machine) => machine.path === path);
+    return { hosts: members[0]!.hosts, members: members.map(({ key }) => key) };
+  });
+  const placement = place(groups, {});
+  const coming = unborn.filter(({ key }) => placement[key] === host.node);
+  const total = (size: (machine: PlannedMachine) => number): number =>
+    coming.reduce((sum, machine) => sum + size(machine), 0);
+
+  const memory = total(({ role, settings }) => (role === "template" ? 0 : settings.memory / 1024));
+  const freeMemory = ((host.maxmem ?? Infinity) - (host.mem ?? 0)) / GIB;
+  if (memory > freeMemory) {
+    const fix = `new machines want ${memory.toFixed(1)} GiB of memory, and ${freeMemory.toFixed(1)} GiB is free; lower memory or count`;
+    yield { path: "proxmox.hosts", value: host.node, warning: true, fix };
+  }
+  const disk = total(({ settings }) =>
+    settings.extraDisks.reduce((sum, extra) => sum + (extra.datastore ? 0 : extra.size), settings.disk),
+  );
+  const freeDisk = (storages.find(({ storage }) => storage === proxmox.diskDatastore)?.avail ?? Infinity) / GIB;
+  if (disk > freeDisk) {
+    const fix = `new disks on ${host.node} may grow to ${disk} GiB, and ${Math.floor(freeDisk)} GiB is free; lower disk or count`;
+    yield { path: "proxmox.diskDatastore", value: proxmox.diskDatastore, warning: true, fix };
+  }
+}

@@ -1,0 +1,58 @@
+import type { dynamic } from "@pulumi/pulumi";
+import { type Access, callApi, diskGib, listVms, runTask, type VmConfig, vmPath } from "../api";
+
+export interface Disk {
+  interface: string;
+  datastoreId: string;
+  size: number;
+  iothread: boolean;
+}
+
+interface Hardware {
+  access: Access;
+  vmId: number;
+  clusterId: string;
+  /** The boot disk first. */
+  disks: Disk[];
+  /** Changes with the machine's identity, and with each setting that Proxmox holds back until the next start. */
+  revision: string;
+}
+
+async function apply({ access, vmId, clusterId, disks }: Hardware, bootDiskGrew: boolean): Promise<void> {
+  const vm = (await listVms(access)).find(({ vmid }) => vmid === vmId);
+  if (!vm) throw new Error(`VM ${vmId} is gone; run \`pulumi up --refresh\` to rebuild it`);
+  const path = vmPath(vm);
+  const config = await callApi<VmConfig>(access, "GET", `${path}/config`);
+
+  // The birth snippet has done its work. Without it the VM can start on any host.
+  if (config.cicustom?.includes(clusterId)) await callApi(access, "PUT", `${path}/config`, { delete: "cicustom" });
+
+  for (const { interface: slot, datastoreId, size, iothread } of disks) {
+    const drive = config[slot];
+    if (!drive)
+      await runTask(access, "POST", `${path}/config`, {
+        [slot]: `${datastoreId}:${size},discard=on,iothread=${Number(iothread)}`,
+      });
+    else if (diskGib(drive) < size) await runTask(access, "PUT", `${path}/resize`, { disk: slot, size: `${size}G` });
+  }
+
+  const settings = await callApi<{ pending?: unknown; delete?: number }[]>(access, "GET", `${path}/pending`);
+  const { status } = await callApi<{ status: string }>(access, "GET", `${path}/status/current`);
+  // The guest grows its root file system as it boots.
+  const mustRestart = bootDiskGrew || settings.some((setting) => setting.pending !== undefined || setting.delete);
+  if (status === "running" && !mustRestart) return;
+  if (status === "running") await runTask(access, "POST", `${path}/status/shutdown`, { timeout: 180, forceStop: 1 });
+  await runTask(access, "POST", `${path}/status/start`);
+}
+
+function summary({ disks, revision }: Hardware): string {
+  return [revision, ...disks.map(({ size }) => size)].join();
+}
+
+/** The provider only records a hardware edit. This step, taken while the node is drained, puts it into effect. */
+export const hardware: dynamic.ResourceProvider<Hardware, Hardware> = {
+  diff: (_id, olds, news) =>
+    Promise.resolve({ changes: !Array.isArray(news.disks) || summary(olds) !== summary(news) }),
+  create: (inputs) => apply(inputs, false).then(() => ({ id: String(inputs.vmId), outs: inputs })),
+  update: (_id, olds, news) => apply(news, news.disks[0]!.size > olds.disks[0]!.size).then(() => ({ outs: news })),
+};

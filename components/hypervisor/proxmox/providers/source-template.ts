@@ -1,0 +1,67 @@
+import type { dynamic } from "@pulumi/pulumi";
+import { type Access, callApi, diskGib, listVms, type VmConfig, vmPath } from "../api";
+
+/** What a clone has to know of an existing template in order to keep its layout. */
+export interface Layout {
+  vmId: number;
+  host: string;
+  bootDisk: string;
+  bootDiskGib: number;
+  /** Empty when it has no cloud-init drive. */
+  cloudInitDrive: string;
+  /** Every slot that holds a disk or the cloud-init drive. */
+  takenSlots: string[];
+}
+
+interface SourceTemplate {
+  access: Access;
+  template: string;
+  layout: Layout;
+}
+
+export async function findLayout(access: Access, template: string): Promise<Layout> {
+  const templates = (await listVms(access)).filter((vm) => vm.template && vm.type === "qemu");
+  const matches = templates.filter(({ name, vmid }) => name === template || String(vmid) === template);
+  const listed = (matches.length > 0 ? matches : templates).map(({ name, vmid }) => `${name} (${vmid})`).join(", ");
+  if (matches.length === 0) throw new Error(`there is no such template; this token sees ${listed || "none"}`);
+  if (matches.length > 1) throw new Error(`several templates have that name; give the id of one of ${listed}`);
+
+  const config = await callApi<VmConfig>(access, "GET", `${vmPath(matches[0]!)}/config`);
+  const drives = Object.keys(config)
+    .filter((key) => /^(scsi|virtio|sata|ide)\d+$/.test(key))
+    .sort();
+  const disks = drives.filter((slot) => !config[slot]!.includes("media=cdrom"));
+  const cloudInitDrive = drives.find((slot) => config[slot]!.includes("cloudinit")) ?? "";
+  const bootDisk = [...`${config.boot};${config.bootdisk}`.split(/[=;,]/), ...disks].find((slot) =>
+    disks.includes(slot),
+  );
+  if (!bootDisk) throw new Error("that template has no disk; choose one that boots");
+  const { vmid: vmId, node: host } = matches[0]!;
+  return {
+    vmId,
+    host,
+    bootDisk,
+    bootDiskGib: diskGib(config[bootDisk]!),
+    cloudInitDrive,
+    takenSlots: [...disks, cloudInitDrive],
+  };
+}
+
+/** Looks up `image.template`. Live nodes do not need it, so one that has since been deleted is remembered. */
+export const sourceTemplate: dynamic.ResourceProvider<SourceTemplate, SourceTemplate> = {
+  async check(olds, news) {
+    if (typeof news.access !== "object") return { inputs: { ...news, layout: olds.layout ?? news.layout } };
+    return findLayout(news.access, news.template).then(
+      (layout) => ({ inputs: { ...news, layout } }),
+      (error: Error) =>
+        olds.template === news.template
+          ? { inputs: { ...news, layout: olds.layout } }
+          : {
+              inputs: news,
+              failures: [{ property: "", reason: `image.template is ${news.template}: ${error.message}` }],
+            },
+    );
+  },
+  create: (inputs) => Promise.resolve({ id: "template", outs: inputs }),
+  update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
+};

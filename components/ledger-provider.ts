@@ -1,0 +1,66 @@
+// This code is stored in state. Keep it small, and import nothing large.
+import { randomBytes } from "node:crypto";
+import type { dynamic } from "@pulumi/pulumi";
+import type { Fact } from "./settings/facts";
+import { type Group, place, type Placement } from "./settings/placement";
+
+export interface Entries {
+  facts: Fact[];
+  groups: Group[];
+  placement: Placement;
+  clusterId: string;
+  bornAt: number;
+  /** Set for good by the first restore: from then on, nothing starts an empty cluster. */
+  wasRestored: boolean;
+}
+
+function isUpgrade(from: string, to: string): boolean {
+  const [before = [], after = []] = [from, to].map((version) => [...version.match(/\d+/g)!.map(Number), 1]);
+  // The parts of v1.34.3+k3s2 are 1, 34, 3, the 3 of "k3s", and 2.
+  const rank = (parts: number[]): number => parts[1]! * 1e6 + parts[2]! * 1e3 + (parts[4] ?? 1);
+  return rank(after) >= rank(before) && after[1]! - before[1]! <= 1;
+}
+
+function isAllowed(before: Fact["value"], { rule, value }: Fact, removesMachines: boolean): boolean {
+  if (before === value || rule === "free" || rule === "birth") return true;
+  if (rule === "grows") return value > before;
+  if (rule === "counts") return value === Number(before) + 1 && !removesMachines;
+  return rule === "upgrades" && isUpgrade(String(before), String(value));
+}
+
+export function review(
+  olds: Partial<Entries>,
+  news: Entries,
+): { entries: Entries; refusals: string[]; notes: string[] } {
+  const earlier = new Map(olds.facts?.map(({ key, value }) => [key, value]));
+  const placement = place(news.groups, olds.placement ?? {});
+  const removesMachines = Object.keys(olds.placement ?? {}).some((key) => !(key in placement));
+  const changed = news.facts.filter(({ key, value }) => earlier.has(key) && earlier.get(key) !== value);
+  const refused = changed.filter((fact) => !isAllowed(earlier.get(fact.key)!, fact, removesMachines));
+  const describe = (facts: Fact[]): string[] =>
+    facts
+      .filter(({ path }, index) => facts.findIndex((other) => other.path === path) === index)
+      .map(({ key, path, value, fix }) => `${path} would go from ${earlier.get(key)} to ${value}: ${fix}`);
+  return {
+    entries: {
+      ...news,
+      placement,
+      clusterId: olds.clusterId ?? randomBytes(4).toString("hex"),
+      bornAt: olds.bornAt ?? Date.now(),
+      wasRestored: news.wasRestored || olds.wasRestored === true,
+    },
+    refusals: describe(refused),
+    notes: describe(changed.filter(({ rule }) => rule === "birth")),
+  };
+}
+
+/** What `check` returns is known to the program even in a preview, which is how the ledger remembers. */
+export const ledgerProvider: dynamic.ResourceProvider<Entries, Entries> = {
+  check(olds, news) {
+    const { entries, refusals, notes } = review(olds, news);
+    for (const note of notes) console.warn(note);
+    return Promise.resolve({ inputs: entries, failures: refusals.map((reason) => ({ property: "", reason })) });
+  },
+  create: (entries) => Promise.resolve({ id: "ledger", outs: entries }),
+  update: (_id, _olds, entries) => Promise.resolve({ outs: entries }),
+};

@@ -1,0 +1,94 @@
+import { remote, type types } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import type { Settings } from "./settings/schema";
+
+/** How to reach one machine. */
+export interface Login {
+  address: pulumi.Input<string>;
+  privateKey: pulumi.Input<string>;
+  /** Absent only for the one script that learns it. */
+  hostKey: pulumi.Input<string> | undefined;
+  /** For the user, the time limits and the bastion. */
+  settings: pulumi.Output<Settings>;
+}
+
+export interface Script {
+  login: Login;
+  text: pulumi.Input<string>;
+  /**
+   * always: when first made, and whenever the text changes. once: when first made.
+   * onChange: whenever the text changes. onDelete: when it leaves the program, from old state.
+   */
+  runs: "always" | "once" | "onChange" | "onDelete" | "never";
+  /** With `onChange`, run it when first made as well. */
+  runsAtFirst?: pulumi.Input<boolean>;
+  /** A change to any of these makes the script anew. */
+  triggers?: pulumi.Input<unknown>[];
+}
+
+/** The one way to run a script on a machine. The text goes by stdin, so no error or process list can quote it. */
+export class RemoteScript extends remote.Command {
+  constructor(name: string, script: Script, opts: pulumi.CustomResourceOptions) {
+    const { login, runs, triggers } = script;
+    const shell = pulumi.unsecret(login.settings.apply(shellCommand));
+    const onlyIf = (condition: pulumi.Input<boolean>): pulumi.Output<string> =>
+      pulumi.all([condition, shell]).apply(([holds, command]) => (holds ? command : undefined)!);
+    const commands = {
+      always: () => ({ create: shell }),
+      once: () => ({ create: shell }),
+      onChange: () => ({ create: pulumi.unsecret(onlyIf(script.runsAtFirst ?? false)), update: shell }),
+      onDelete: () => ({ delete: shell }),
+      never: () => ({}),
+    };
+    super(
+      name,
+      {
+        ...commands[runs](),
+        connection: connection(login),
+        stdin: pulumi.secret(script.text),
+        triggers,
+        logging: "stderr",
+        addPreviousOutputInEnv: false,
+      },
+      pulumi.mergeOptions(opts, {
+        additionalSecretOutputs: ["stdout"],
+        ignoreChanges: runs === "once" ? ["connection", "create", "stdin"] : [],
+      }),
+    );
+  }
+
+  /** What the script printed, as a secret. */
+  get result(): pulumi.Output<string> {
+    return pulumi.secret(this.stdout.apply((printed: string | undefined) => printed?.trim() ?? ""));
+  }
+}
+
+export function copyFile(
+  name: string,
+  copy: { login: Login; from: string; to: string; triggers: pulumi.Input<unknown>[] },
+  opts: pulumi.CustomResourceOptions,
+): pulumi.Resource {
+  const source = new pulumi.asset.FileAsset(copy.from);
+  const args = { connection: connection(copy.login), source, remotePath: copy.to, triggers: copy.triggers };
+  return new remote.CopyToRemote(name, args, opts);
+}
+
+/** Each wait in a script has its own limit and says what it waited for; this one is the backstop. */
+function shellCommand({ guest, timeouts }: Settings): string {
+  const seconds = 3 * timeouts.ready + timeouts.drain;
+  return `${guest.user === "root" ? "" : "sudo -n "}timeout --kill-after 10 ${seconds} bash -s`;
+}
+
+function connection({
+  address,
+  privateKey,
+  hostKey,
+  settings,
+}: Login): pulumi.Output<types.input.remote.ConnectionArgs> {
+  return pulumi.all([settings, address, privateKey, hostKey]).apply(([{ guest, timeouts, bastion }, ...login]) => {
+    // The plugin counts attempts, not time: its first ten pauses take about 11 s, and each later one 5 s.
+    const patience = { dialErrorLimit: 8 + Math.ceil(timeouts.connect / 5), perDialTimeout: 5 };
+    const proxy = bastion && { ...bastion, ...patience };
+    return { host: login[0], user: guest.user, privateKey: login[1], hostKey: login[2], proxy, ...patience };
+  });
+}

@@ -1,0 +1,14 @@
+import * as pulumi from "@pulumi/pulumi";
+import { describeProblem, describeProblems, type Problem } from "./settings/problems";
+
+export function report(problems: Problem[], heading: string, owner: pulumi.Resource): void {
+  for (const problem of problems.filter(({ warning }) => warning))
+    void pulumi.log.warn(describeProblem(problem), owner);
+  stopOnErrors(problems, heading);
+}
+
+/** Pulumi prints a RunError with no stack trace. */
+export function stopOnErrors(problems: Problem[], heading: string): void {
+  const errors = problems.filter(({ warning }) => !warning);
+  if (errors.length > 0) throw new pulumi.RunError(describeProblems(heading, errors));
+}

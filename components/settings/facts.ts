@@ -1,0 +1,103 @@
+import { fixedNodes, type Plan, type PlannedMachine } from "./plan";
+import type { Settings } from "./schema";
+
+/** Something true of a deployed cluster, and how the next `up` may change it. */
+export interface Fact {
+  /** A fact is compared only with an earlier one of the same key. */
+  key: string;
+  path: string;
+  value: string | number;
+  /**
+   * fixed: not at all. grows: only upwards. counts: by one, upwards, and not while nodes are removed.
+   * upgrades: upwards, by one minor version at most. birth: freely, but only new machines will notice.
+   */
+  rule: "fixed" | "grows" | "counts" | "upgrades" | "birth" | "free";
+  fix: string;
+}
+
+export function fixed(path: string, value: string, fix = "it cannot change on a live cluster; put it back"): Fact {
+  return { key: path, path, value, rule: "fixed", fix };
+}
+
+function ruled(path: string, value: string | number, rule: Fact["rule"], fix: string): Fact {
+  return { key: path, path, value, rule, fix };
+}
+
+/** What must hold before any machine is touched. */
+export function standingFacts(settings: Settings, plan: Plan): Fact[] {
+  const { kubernetes, controlPlane, network, proxmox } = settings;
+  const nodes = fixedNodes(plan);
+  const atBirth = "only machines made from now on get the new value";
+  return [
+    ruled(
+      "controlPlane.count",
+      plan.servers.length,
+      controlPlane?.protect === false ? "free" : "grows",
+      "that deletes servers; to consent, set controlPlane.protect to false",
+    ),
+    ruled("rotate.agentToken", settings.rotate.agentToken, "grows", "an old token cannot be brought back"),
+    ruled("network.dns", network?.dns.join(" ") || "unset", "birth", atBirth),
+    ruled("proxmox.diskDatastore", proxmox?.diskDatastore ?? "unset", "birth", atBirth),
+    ...(nodes.length === 0
+      ? []
+      : [
+          fixed("name", settings.name, "it is part of every node's name; put it back"),
+          fixed("guest.user", settings.guest.user, "kubestead logs in as this user; put it back"),
+          fixed("guest.privateKey", settings.guest.privateKey ? "set" : "unset"),
+          fixed("kubernetes.distribution", kubernetes.distribution),
+        ]),
+    ...(controlPlane
+      ? [
+          fixed("kubernetes.podCidr", kubernetes.podCidr),
+          fixed("kubernetes.serviceCidr", kubernetes.serviceCidr),
+          fixed(
+            "controlPlane.serverToken",
+            controlPlane.serverToken ? "set" : "unset",
+            "it encrypts the cluster's data; put it back",
+          ),
+        ]
+      : []),
+    ...nodes.flatMap((node) => nodeFacts(settings, node)),
+  ];
+}
+
+function nodeFacts({ network, proxmox }: Settings, node: PlannedMachine): Fact[] {
+  const { key, path, name, vmId, address, settings } = node;
+  const remedy = node.role === "server" ? "put it back" : "put it back, or move to a new pool and then remove this one";
+  const own = (fact: Fact): Fact => ({ ...fact, key: `${key} ${fact.path}` });
+  const kept = (where: string, value: string): Fact => own(fixed(where, value, `a live node keeps it; ${remedy}`));
+  const size = (field: string, value: number): Fact =>
+    own(ruled(`${path}.${field}`, value, "grows", `disks can only grow; ${remedy}`));
+  const heldBy = (field: string, value: string): Fact => ({
+    ...fixed(
+      `${path}.${field}`,
+      key,
+      `${value} is still held by the first; remove that node in one \`up\`, then add this`,
+    ),
+    key: `holder of ${value}`,
+  });
+  return [
+    kept(`${path}.name`, name),
+    kept(`${path}.vmId`, String(vmId)),
+    kept(`${path}.address`, address ?? "dhcp"),
+    kept(`${path}.vlan`, String(settings.vlan ?? proxmox?.vlan ?? "unset")),
+    kept("proxmox.bridge", proxmox?.bridge ?? "unset"),
+    size("disk", settings.disk),
+    size("extraDisks", settings.extraDisks.length),
+    ...settings.extraDisks.map((disk, index) => size(`extraDisks[${index}].size`, disk.size)),
+    heldBy("name", name),
+    ...(address && network
+      ? [heldBy("address", address), kept("network.subnet", network.subnet), kept("network.gateway", network.gateway)]
+      : []),
+  ];
+}
+
+/** What counts as changed only once it has reached every node, so that an edit which never began can be taken back. */
+export function rolledFacts({ kubernetes, rotate }: Settings): Fact[] {
+  const upgrades = "Kubernetes cannot be downgraded, and is upgraded one minor version at a time";
+  const keys = "raise it by one at a time, in an `up` that removes no node";
+  return [
+    ...(kubernetes.version ? [ruled("kubernetes.version", kubernetes.version, "upgrades", upgrades)] : []),
+    ruled("rotate.sshKey", rotate.sshKey, "counts", keys),
+  ];
+}

@@ -1,0 +1,20 @@
+import { z } from "zod";
+import { line, refuse, webAddress } from "./fields";
+
+const ALGORITHM_BY_LENGTH: Record<number, string> = { 64: "sha256", 128: "sha512" };
+
+/** Takes `sha256:…`, bare digits, or a line of a SHA256SUMS file. */
+const checksum = line((text) => {
+  const digest = /^(?:sha\d+[:=])?([0-9a-f]+)(\s.*)?$/.exec(text.toLowerCase())?.[1] ?? "";
+  const algorithm = ALGORITHM_BY_LENGTH[digest.length];
+  return algorithm ? { algorithm, digest } : refuse("give a SHA-256 or SHA-512 sum: 64 or 128 hex digits");
+});
+
+export const image = z.strictObject({
+  url: webAddress.optional().describe("A Debian or Ubuntu cloud image to download."),
+  checksum: checksum.optional().describe("Its SHA-256 or SHA-512 sum."),
+  file: line().optional().describe("A cloud image on the machine that runs Pulumi."),
+  template: line().optional().describe("The name or id of an existing Proxmox template to clone."),
+});
+
+export type ImageSettings = z.output<typeof image>;

@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { cidr, hostAddress, ipAddress } from "./addresses";
+import { password } from "./credentials";
+import { flag, line, list, normal, oneOf, refuse, secret, verbatim, webAddress } from "./fields";
+
+/** The normal form leaves out `+k3s1`, which is what a bare version means for k3s. */
+const version = line((text) => {
+  const match = /^v?(1\.\d+\.\d+)(?:(?:[+-]|%2b)k3s(\d+))?$/i.exec(text);
+  if (match) return `v${match[1]}${match[2] && match[2] !== "1" ? `+k3s${match[2]}` : ""}`;
+  const cause = /^[a-z]+$/i.test(text)
+    ? "a channel moves, and would upgrade the cluster unasked"
+    : "not an exact release";
+  return refuse(`${cause}; name a release such as v1.36.4+k3s1`);
+});
+
+const hostname = line((text) =>
+  z.hostname().safeParse(text).success && !ipAddress.safeParse(text).success
+    ? text.toLowerCase().replace(/\.$/, "")
+    : refuse("give a DNS name such as k8s.example.com, with no scheme or port"),
+);
+
+const registries = z.strictObject({
+  mirrors: z
+    .record(
+      z.string(),
+      z.strictObject({
+        endpoint: list(line((text) => (text.includes("://") ? text : `https://${text}`).replace(/\/+$/, ""))).describe(
+          "Addresses to try before the registry itself.",
+        ),
+        rewrite: z.record(z.string(), verbatim).optional().describe("Image name patterns and their replacements."),
+      }),
+    )
+    .prefault({})
+    .describe("Mirrors by registry, such as `docker.io`."),
+  configs: z
+    .record(
+      z.string(),
+      z.strictObject({
+        auth: z
+          .strictObject({ username: line().describe("User name."), password: password.describe("Password or token.") })
+          .optional()
+          .describe("Login."),
+        tls: z
+          .strictObject({
+            ca_file: line().optional().describe("Path of the registry's CA on the node."),
+            cert_file: line().optional().describe("Path of a client certificate."),
+            key_file: line().optional().describe("Path of its key."),
+            insecure_skip_verify: flag.optional().describe("Accept any certificate."),
+          })
+          .optional()
+          .describe("Certificates."),
+      }),
+    )
+    .prefault({})
+    .describe("Logins and certificates by registry or mirror host."),
+});
+
+const option = z.union([verbatim, z.number(), z.boolean()]);
+const options = z
+  .record(z.string(), z.union([option, z.array(option)], { error: "give one value, or a list of `key=value` texts" }))
+  .prefault({});
+
+const apiEndpoint = secret((text) => {
+  const spelled = text.includes("://") ? text.trim() : `https://${text.trim()}`;
+  if (!spelled.startsWith("https://") || !URL.canParse(spelled))
+    refuse("give an address such as https://10.0.0.5:6443");
+  const { hostname, port } = new URL(spelled);
+  return `https://${hostname}:${port || (/:443\/?$/.test(spelled) ? 443 : 6443)}`;
+});
+
+const join = z.strictObject({
+  endpoint: apiEndpoint.meta({ secret: false, description: "Its API, such as `https://10.0.0.5:6443`." }),
+  token: secret().describe("Its agent token."),
+});
+
+export const kubernetes = z.strictObject({
+  distribution: oneOf("k3s").prefault("k3s").describe("Which Kubernetes to install."),
+  version: version.optional().describe("An exact release, such as `v1.36.4+k3s1`. Every cluster needs one."),
+  podCidr: cidr.prefault("10.42.0.0/16").describe("Addresses of pods."),
+  serviceCidr: cidr.prefault("10.43.0.0/16").describe("Addresses of services."),
+  apiAddress: line(hostAddress).optional().describe("A free address that floats among the servers."),
+  apiHostname: hostname.optional().describe("A DNS name of yours for the API, used in the kubeconfig."),
+  mirror: normal(webAddress, (url) => url.replace(/\/+$/, ""))
+    .optional()
+    .describe("Where nodes download releases, laid out like the project's own download site."),
+  registries: registries.prefault({}).describe("Image registries, in the shape of k3s's `registries.yaml`."),
+  serverConfig: options.describe("More keys for the servers' `config.yaml`."),
+  agentConfig: options.describe("More keys for the workers' `config.yaml`."),
+  join: join.optional().describe("A cluster that exists already, in place of `controlPlane`."),
+});
+
+export type KubernetesSettings = z.output<typeof kubernetes>;

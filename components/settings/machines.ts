@@ -1,0 +1,112 @@
+import { z } from "zod";
+import { DHCP, hostAddress } from "./addresses";
+import { dnsLabel, flag, integer, line, list, matching, normal, refuse, secret, verbatim } from "./fields";
+import { labels, taints } from "./node-marks";
+import { datastore, hostName, vlan } from "./proxmox";
+import { diskGib, memoryMib } from "./quantities";
+
+export const MAX_NODES = 500;
+export const MAX_VM_ID = 999_999_999;
+
+const bootDisk = normal(diskGib, (size) => (size < 5 ? refuse("a node needs 5G or more") : size));
+const vmIds = list(integer(100, MAX_VM_ID), { repeats: true }).optional();
+const addresses = list(
+  line((text) => (text.toLowerCase() === DHCP ? DHCP : hostAddress(text))),
+  { repeats: true },
+);
+
+const machine = {
+  name: dnsLabel.optional().describe("The first machine's name, such as `k8s-cp-01`; the rest count up from it."),
+  description: verbatim.optional().describe("Notes shown with the VM."),
+  cores: integer(1, 512).prefault(2).describe("Cores per socket."),
+  sockets: integer(1, 4).prefault(1).describe("CPU sockets."),
+  cpuType: matching(/^\w[\w.+-]*$/, "give a CPU model such as host")
+    .prefault("x86-64-v2-AES")
+    .describe("CPU model."),
+  memory: memoryMib.prefault("4G").describe("Memory; a bare number is MiB."),
+  disk: bootDisk.prefault("32G").describe("Boot disk; a bare number is GiB. It can only grow."),
+  ioThread: flag.prefault(true).describe("Give each disk of a new machine an I/O thread."),
+  extraDisks: z
+    .array(
+      z.strictObject({
+        size: diskGib.describe("Its size. It can only grow."),
+        datastore: datastore.optional().describe("Its storage. Default: `proxmox.diskDatastore`."),
+      }),
+    )
+    .max(8, "the limit is 8 extra disks")
+    .prefault([])
+    .describe("Blank disks beside the boot disk."),
+  pci: list(matching(/^[a-z][\w-]+$/i, "give the name of a PCI resource mapping, not a device's address"))
+    .prefault([])
+    .describe("PCI resource mappings to pass through."),
+  vlan: vlan.optional().describe("VLAN tag. Default: `proxmox.vlan`."),
+  labels: labels.prefault({}).describe("Node labels: a map, or `key=value` items."),
+  taints: taints.prefault([]).describe("Node taints, as `key=value:Effect`."),
+  hosts: list(hostName).optional().describe("The hosts to use, out of `proxmox.hosts`. Default: all."),
+};
+
+const run = {
+  vmId: vmIds.describe("The first id of a run, or one id per machine. Default: a run worked out from the names."),
+};
+
+const backup = z.strictObject({
+  schedule: line((text) =>
+    /^(@(hourly|daily|weekly|monthly)|@every \w+|([\w*/,?-]+\s+){4}[\w*/,?-]+)$/.test(text)
+      ? text.replace(/\s+/g, " ")
+      : refuse('give a cron schedule such as "0 */12 * * *"'),
+  )
+    .prefault("0 */12 * * *")
+    .describe("When to take a snapshot, in cron form."),
+  retention: integer(1, 10000).prefault(5).describe("How many scheduled snapshots to keep."),
+  s3: z
+    .strictObject({
+      endpoint: matching(/^(https?:\/\/)?[\w.-]+(:\d+)?\/?$/, "give a host, such as s3.example.com:9000")
+        .optional()
+        .describe("The service's address; `http://` turns TLS off. Default: Amazon S3."),
+      bucket: matching(/^[a-z0-9][a-z0-9.-]+$/, "give the bucket's bare name").describe("The bucket."),
+      region: line().optional().describe("Its region."),
+      folder: line().optional().describe("A folder in it."),
+      accessKey: secret().describe("Access key id."),
+      secretKey: secret().describe("Secret access key."),
+    })
+    .optional()
+    .describe("Also keep each snapshot in S3."),
+});
+
+export const controlPlane = z.strictObject({
+  count: line((text) => (/^[135]$/.test(text) ? Number(text) : refuse("etcd needs an odd count; use 1, 3 or 5")))
+    .prefault(1)
+    .describe("1, 3 or 5 servers."),
+  address: addresses.optional().describe("The first address of a run, one per server, or `dhcp` for a lone server."),
+  ...run,
+  ...machine,
+  protect: flag.prefault(true).describe("Refuse to delete a server. `false` is your consent."),
+  backup: backup.prefault({}).describe("Snapshots of etcd."),
+  restore: line()
+    .optional()
+    .describe("Start new servers from this snapshot: its name in S3, or a local path such as `./snapshot`."),
+  serverToken: secret((text) => text.trim().replace(/^K10[0-9a-f]+::server:/, ""))
+    .optional()
+    .describe("The `serverToken` output of the stack that took the snapshot, when this stack is a new one."),
+});
+
+export const workerPool = z.strictObject({
+  count: integer(0, MAX_NODES).prefault(1).describe("How many workers, counting those under `remove`."),
+  address: addresses.prefault(DHCP).describe("The first address of a run, one per worker, or `dhcp`."),
+  ...run,
+  ...machine,
+  remove: list(line()).prefault([]).describe("Workers to leave out, by name. The others keep their names and ids."),
+  maxUnavailable: integer(1, MAX_NODES).prefault(1).describe("How many workers an edit may drain at once."),
+});
+
+export const workerTemplate = z.strictObject({
+  vmId: vmIds.describe("Its id, or one per host. With one id, each further host's copy adds 1000."),
+  ...machine,
+  name: dnsLabel.optional().describe("Its name. Default: `<name>-worker-template`."),
+  hosts: list(hostName).optional().describe("The hosts that hold a copy. Default: one of `proxmox.hosts`."),
+  join: flag.prefault(true).describe("Whether clones join the cluster. `false` makes a plain template."),
+});
+
+export type MachineSettings = z.output<z.ZodObject<typeof machine>>;
+export type ControlPlaneSettings = z.output<typeof controlPlane>;
+export type WorkerPoolSettings = z.output<typeof workerPool>;

@@ -1,0 +1,119 @@
+import { createHash } from "node:crypto";
+import { addressAfter, DHCP, withoutPrefix } from "./addresses";
+import type { ControlPlaneSettings, MachineSettings, WorkerPoolSettings } from "./machines";
+import type { Settings } from "./schema";
+
+export const SERVERS = "server";
+const TEMPLATE_ID_STRIDE = 1000;
+
+export interface PlannedMachine {
+  /** Permanent: it names the machine's resources. */
+  key: string;
+  /** The settings that it comes from, such as `workers.general`. */
+  path: string;
+  role: "server" | "worker" | "template";
+  name: string;
+  vmId: number;
+  /** Absent with DHCP. */
+  address?: string;
+  /** The hosts that it may be placed on. */
+  hosts: string[];
+  settings: MachineSettings;
+}
+
+export interface Plan {
+  servers: PlannedMachine[];
+  pools: Record<string, PlannedMachine[]>;
+  templates: PlannedMachine[];
+}
+
+/** Names, ids and addresses. Each group's depend on its own settings and the template's id alone. */
+export function planMachines(settings: Settings): Plan {
+  const { controlPlane, workers } = settings;
+  const pools = Object.entries(workers).map(([pool, group]) => [
+    pool,
+    planGroup(settings, pool, group, "worker").filter(({ name }) => !group.remove.includes(name)),
+  ]);
+  return {
+    servers: controlPlane ? planGroup(settings, SERVERS, controlPlane, "server") : [],
+    pools: Object.fromEntries(pools) as Plan["pools"],
+    templates: planTemplates(settings),
+  };
+}
+
+export function fixedNodes(plan: Plan): PlannedMachine[] {
+  return [...plan.servers, ...Object.values(plan.pools).flat()];
+}
+
+export function allMachines(plan: Plan): PlannedMachine[] {
+  return [...fixedNodes(plan), ...plan.templates];
+}
+
+export function planGroup(
+  settings: Settings,
+  group: string,
+  machines: ControlPlaneSettings | WorkerPoolSettings,
+  role: "server" | "worker",
+): PlannedMachine[] {
+  const ids = machines.vmId ?? [defaultId(settings.name, group)];
+  const vmIds = ids.length === 1 ? idRun(ids[0]!, machines.count, settings.workerTemplate?.vmId ?? []) : ids;
+  return vmIds.slice(0, machines.count).map((vmId, ordinal) => ({
+    key: `${group}-${ordinal}`,
+    path: role === "server" ? "controlPlane" : `workers.${group}`,
+    role,
+    name: nameAt(machines.name ?? `${settings.name}-${group}-0`, ordinal, role),
+    vmId,
+    address: addressAt(machines.address ?? [], ordinal),
+    hosts: machines.hosts ?? allHosts(settings),
+    settings: machines,
+  }));
+}
+
+function planTemplates(settings: Settings): PlannedMachine[] {
+  const template = settings.workerTemplate;
+  if (!template) return [];
+  const ids = template.vmId ?? [defaultId(settings.name, "worker template")];
+  return Array.from({ length: template.hosts?.length ?? ids.length }, (_, copy) => {
+    const vmId = ids[copy] ?? ids[0]! + copy * TEMPLATE_ID_STRIDE;
+    return {
+      key: `template-${vmId}`,
+      path: "workerTemplate",
+      role: "template",
+      name: template.name ?? `${settings.name}-worker-template`,
+      vmId,
+      hosts: template.hosts ?? allHosts(settings),
+      settings: template,
+    };
+  });
+}
+
+function allHosts(settings: Settings): string[] {
+  return settings.proxmox?.hosts ?? [];
+}
+
+/** A block of a thousand ids chosen by name, so that it stays put whatever other groups there are. */
+function defaultId(cluster: string, group: string): number {
+  const hash = createHash("sha256").update(`${cluster}/${group}`).digest().readUInt32BE();
+  return (1000 + (hash % 9000)) * 1000;
+}
+
+/** A run steps over the template's id. One that starts on it is left to clash, and be reported. */
+function idRun(first: number, count: number, skipped: number[]): number[] {
+  const ids = [first];
+  for (let id = first + 1; ids.length < count; id++) if (!skipped.includes(id)) ids.push(id);
+  return ids;
+}
+
+function addressAt(addresses: string[], ordinal: number): string | undefined {
+  const isRun = addresses.length === 1;
+  const address = addresses[isRun ? 0 : ordinal];
+  if (address === undefined || address === DHCP) return undefined;
+  return addressAfter(withoutPrefix(address), isRun ? ordinal : 0);
+}
+
+/** `cp-01` goes on `cp-02`. Without a number, workers are `name-0` and up, and the first server is plain `name`. */
+function nameAt(first: string, ordinal: number, role: "server" | "worker"): string {
+  const digits = /\d{1,9}$/.exec(first)?.[0];
+  if (!digits) return role === "server" && ordinal === 0 ? first : `${first}-${ordinal}`;
+  return first.slice(0, -digits.length) + String(Number(digits) + ordinal).padStart(digits.length, "0");
+}

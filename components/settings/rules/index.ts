@@ -1,0 +1,7 @@
+import type { Rule } from "../parse";
+import { groupRules } from "./groups";
+import { networkRules } from "./network";
+import { sectionRules } from "./sections";
+
+/** The checks across fields that hold for every hypervisor and distribution. */
+export const commonRules: Rule[] = [sectionRules, groupRules, networkRules];

@@ -1,0 +1,60 @@
+import { kubeletMaySet } from "../node-marks";
+import type { Problem } from "../problems";
+import type { Settings } from "../schema";
+
+/** Which sections are needed, and which exclude each other. */
+export function* sectionRules(settings: Settings): Iterable<Problem> {
+  const { proxmox, image, guest, workerTemplate } = settings;
+  if (!proxmox) yield { path: "proxmox", fix: "this section is required: give at least endpoint and hosts" };
+
+  const sources = [image.url, image.file, image.template].filter((source) => source !== undefined);
+  if (sources.length !== 1) yield { path: "image", fix: "give exactly one of url, file and template" };
+  if (image.checksum && !image.url) {
+    yield { path: "image.checksum", reads: ["image.url"], fix: "it checks image.url; remove it" };
+  }
+  if (guest.privateKey && !image.template) {
+    yield {
+      path: "guest.privateKey",
+      reads: ["image"],
+      fix: "only an image.template can hold a key already; remove it",
+    };
+  }
+
+  const paths = guest.files.map(({ path }) => path);
+  for (const [index, path] of paths.entries()) {
+    if (paths.indexOf(path) < index)
+      yield { path: `guest.files[${index}].path`, value: path, fix: "list each file once" };
+  }
+  for (const label of Object.keys(workerTemplate?.labels ?? {}).filter((key) => !kubeletMaySet(key))) {
+    const fix = "a clone labels itself, and Kubernetes forbids it this label; use a prefix of your own";
+    yield { path: "workerTemplate.labels", value: label, fix };
+  }
+  yield* clusterRules(settings);
+}
+
+function* clusterRules(settings: Settings): Iterable<Problem> {
+  const { kubernetes, controlPlane, workers, workerTemplate } = settings;
+  const isPlainTemplate = workerTemplate?.join === false && !controlPlane && Object.keys(workers).length === 0;
+  if (isPlainTemplate) return;
+
+  if (!kubernetes.version) {
+    const fix = "this setting is required: name a release such as v1.36.4+k3s1";
+    yield { path: "kubernetes.version", reads: ["workerTemplate.join"], fix };
+  }
+  if (!controlPlane && !kubernetes.join) {
+    const fix = "this section is required, unless kubernetes.join names a cluster that exists";
+    yield { path: "controlPlane", reads: ["kubernetes.join", "workerTemplate.join"], fix };
+  }
+  if (controlPlane && kubernetes.join) yield { path: "kubernetes.join", fix: "give this or controlPlane, not both" };
+
+  if (controlPlane?.restore && !controlPlane.restore.includes("/") && !controlPlane.backup.s3) {
+    const fix = `a bare name is looked up in controlPlane.backup.s3; for a local file write ./${controlPlane.restore}`;
+    yield { path: "controlPlane.restore", value: controlPlane.restore, reads: ["controlPlane.backup"], fix };
+  }
+  if (settings.rotate.sshKey > 0 && settings.guest.privateKey) {
+    yield { path: "rotate.sshKey", fix: "kubestead logs in with guest.privateKey, which is yours to rotate" };
+  }
+  if (settings.rotate.agentToken > 0 && kubernetes.join) {
+    yield { path: "rotate.agentToken", fix: "the token is not this stack's; edit kubernetes.join.token instead" };
+  }
+}

@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { cidr, ipAddress } from "./addresses";
+import { hostKey, privateKey } from "./credentials";
+import { dnsLabel, integer, line, list, oneOf } from "./fields";
+import { guest } from "./guest";
+import { image } from "./image";
+import { kubernetes } from "./kubernetes";
+import { controlPlane, workerPool, workerTemplate } from "./machines";
+import { proxmox, sshHost, sshPort } from "./proxmox";
+import { seconds } from "./quantities";
+
+const network = z.strictObject({
+  subnet: cidr.describe("The range that static addresses lie in."),
+  gateway: ipAddress.describe("Its router."),
+  dns: list(ipAddress).prefault([]).describe("Name servers of new machines. Default: the host's own."),
+});
+
+const timeouts = z.strictObject({
+  connect: seconds.prefault("5m").describe("For a machine to accept SSH."),
+  ready: seconds.prefault("10m").describe("For cloud-init, a download, or a node to become Ready."),
+  drain: seconds.prefault("5m").describe("For a node's pods to leave it."),
+});
+
+const rotate = z.strictObject({
+  agentToken: integer(0, 9999).prefault(0).describe("The token that workers join with."),
+  sshKey: integer(0, 9999).prefault(0).describe("The key that kubestead logs in with."),
+});
+
+const bastion = z.strictObject({
+  host: sshHost.describe("Its name or address."),
+  port: sshPort.prefault(22).describe("Its SSH port."),
+  user: line().prefault("root").describe("The login."),
+  privateKey: privateKey.optional().describe("Its key. Default: the SSH agent."),
+  hostKey: hostKey.describe("The bastion's public key, from `ssh-keyscan -t ed25519`."),
+});
+
+const ansible = z.strictObject({
+  playbook: line().describe("Path of the playbook."),
+  when: oneOf("beforeInstall", "afterReady").prefault("afterReady").describe("When it runs."),
+});
+
+/** Every section is optional here, so that a fault in one hides none in another; the rules say which are needed. */
+export const schema = z.strictObject({
+  name: dnsLabel.describe("Prefix of every VM, file and node name. Default: the stack's name.").optional(),
+  proxmox: proxmox.optional().describe("The Proxmox VE hosts."),
+  network: network.optional().describe("Needed when any address is static."),
+  image: image.prefault({}).describe("What new machines start from: one of `url`, `file` and `template`."),
+  kubernetes: kubernetes.prefault({}).describe("The cluster."),
+  guest: guest.prefault({}).describe("Set-up of every machine, clones included."),
+  controlPlane: controlPlane.optional().describe("The servers."),
+  workers: z
+    .record(dnsLabel as z.ZodType<string, string>, workerPool)
+    .prefault({})
+    .describe("Pools of workers, by name."),
+  workerTemplate: workerTemplate.optional().describe("A template whose clones join by themselves."),
+  discardVolumesOn: list(dnsLabel).prefault([]).describe("Nodes that may be removed although they hold local volumes."),
+  rotate: rotate.prefault({}).describe("Raise a number by one to replace that credential."),
+  timeouts: timeouts.prefault({}).describe("The longest waits on machines."),
+  bastion: bastion.optional().describe("An SSH host through which nodes are reached."),
+  ansible: ansible.optional().describe("A playbook to run on the fixed nodes, again whenever it or they change."),
+});
+
+/** Settings as people write them: a stack's config, or a component's args. */
+export type ClusterArgs = z.input<typeof schema>;
+
+/** Settings in normal form, with defaults filled in. */
+export type Settings = z.output<typeof schema> & { name: string };

@@ -1,0 +1,88 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as tls from "@pulumi/tls";
+import { parsePrivateKey } from "sshpk";
+import { distributionOf } from "./distribution";
+import type { Distribution } from "./distribution/distribution";
+import { createHypervisor } from "./hypervisor";
+import type { Hypervisor } from "./hypervisor/hypervisor";
+import { Ledger } from "./ledger";
+import { readSettings } from "./read-settings";
+import { rolledFacts, standingFacts } from "./settings/facts";
+import { type Plan, planMachines, type PlannedMachine } from "./settings/plan";
+import type { ClusterArgs, Settings } from "./settings/schema";
+
+/** Certificates last 365 days. Any `up` in the last third of that renews them. */
+const CERTIFICATE_PERIOD_MS = 240 * 24 * 60 * 60 * 1000;
+
+/** The ground that a cluster's parts share: settings, plan, ledger, hypervisor and login. */
+export class Site {
+  readonly settings: Settings;
+  /** The settings with every secret known. */
+  readonly secrets: pulumi.Output<Settings>;
+  readonly plan: Plan;
+  readonly distribution: Distribution;
+  readonly ledger: Ledger;
+  readonly hypervisor: Hypervisor;
+  readonly privateKey: pulumi.Output<string>;
+  /** Ours and the user's. */
+  readonly authorizedKeys: pulumi.Output<string[]>;
+  readonly certificatePeriod: pulumi.Output<number>;
+
+  constructor(
+    private readonly name: string,
+    args: ClusterArgs,
+    private readonly parent: pulumi.Resource,
+  ) {
+    const { settings, secrets } = readSettings(args, parent);
+    const plan = planMachines(settings);
+    const distribution = distributionOf(settings);
+    const facts = [...standingFacts(settings, plan), ...distribution.facts(settings)];
+    const restores = settings.controlPlane?.restore !== undefined;
+    const ledger = new Ledger(`${name}-ledger`, { facts, plan, restores }, { parent });
+    const { privateKey, publicKeys } = settings.guest.privateKey ? givenKey(secrets) : ownKeys(name, settings, parent);
+
+    this.settings = settings;
+    this.secrets = secrets;
+    this.plan = plan;
+    this.distribution = distribution;
+    this.ledger = ledger;
+    this.hypervisor = createHypervisor(name, { settings, secrets, plan, clusterId: ledger.clusterId }, parent);
+    this.privateKey = pulumi.secret(privateKey);
+    this.authorizedKeys = publicKeys.apply((ours) => [...ours, ...settings.guest.sshKeys]);
+    this.certificatePeriod = ledger.bornAt.apply((bornAt) =>
+      bornAt ? Math.max(0, Math.floor((Date.now() - bornAt) / CERTIFICATE_PERIOD_MS)) : 0,
+    );
+  }
+
+  hostOf(machine: PlannedMachine): pulumi.Output<string> {
+    return this.ledger.placement.apply((placement) => placement[machine.key]!);
+  }
+
+  /** Records what has now reached every node. */
+  close(done: pulumi.Resource[]): void {
+    const entries = { facts: rolledFacts(this.settings), plan: this.plan };
+    new Ledger(`${this.name}-rolled-out`, entries, { parent: this.parent, dependsOn: done });
+  }
+}
+
+interface Keys {
+  privateKey: pulumi.Output<string>;
+  publicKeys: pulumi.Output<string[]>;
+}
+
+/** Nodes let in the next key before it is ever used, so a rotation logs in with the new key and takes the old one away. */
+function ownKeys(name: string, { rotate }: Settings, parent: pulumi.Resource): Keys {
+  const keys = [rotate.sshKey, rotate.sshKey + 1].map(
+    (generation) => new tls.PrivateKey(`${name}-ssh-key-${generation}`, { algorithm: "ED25519" }, { parent }),
+  );
+  return {
+    privateKey: keys[0]!.privateKeyOpenssh,
+    publicKeys: pulumi.all(keys.map((key) => key.publicKeyOpenssh.apply((text) => `${String(text).trim()} kubestead`))),
+  };
+}
+
+function givenKey(secrets: pulumi.Output<Settings>): Keys {
+  const privateKey = secrets.apply(({ guest }) => guest.privateKey!);
+  const publicKeys = privateKey.apply((key) => [parsePrivateKey(key).toPublic().toString("ssh")]);
+  return { privateKey, publicKeys: pulumi.unsecret(publicKeys) };
+}

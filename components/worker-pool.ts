@@ -1,0 +1,56 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Membership } from "./membership";
+import { Node, settle } from "./node";
+import type { Site } from "./site";
+
+export interface WorkerPoolPart {
+  site: Site;
+  /** A key of `workers`. */
+  pool: string;
+  cluster: Membership;
+  installAfter: Promise<pulumi.Resource[]>;
+  /** The last steps of the pool before this one. */
+  rollAfter: pulumi.Resource[];
+}
+
+/** Fixed workers of one shape. They boot and join side by side; they are drained and restarted in turn. */
+export class WorkerPool extends pulumi.ComponentResource {
+  readonly nodes: Node[];
+  /** Done when an edit has reached every worker of this pool and of those before it. */
+  readonly rolled: pulumi.Resource[];
+  readonly ready: pulumi.Resource[];
+
+  constructor(name: string, part: WorkerPoolPart, opts?: pulumi.ComponentResourceOptions) {
+    super("kubestead:index:WorkerPool", name, {}, opts);
+    const { site, pool, cluster, installAfter, rollAfter } = part;
+    const { endpoint, nodeToken, passwordSeed, stewardship } = cluster;
+    const { maxUnavailable } = site.settings.workers[pool]!;
+
+    this.nodes = site.plan.pools[pool]!.map(
+      (planned) => new Node(`${name}${planned.key.slice(pool.length)}`, site, planned, { parent: this }),
+    );
+    const credentials = pulumi.output({ role: "worker" as const, endpoint, nodeToken });
+    const wanted = this.nodes.map((node) => node.wanted({ credentials, passwordSeed }));
+
+    const leaves: pulumi.Resource[] = [];
+    const rolls: pulumi.Resource[] = [];
+    for (const [index, node] of this.nodes.entries()) {
+      const inLane = (steps: pulumi.Resource[]): pulumi.Resource[] =>
+        index < maxUnavailable ? [] : [steps[index - maxUnavailable]!];
+      const left = node.leave(stewardship?.steward, [...cluster.after, ...inLane(leaves)]);
+      const joined = node.join(
+        wanted[index]!,
+        installAfter.then((playbook) => [left, ...playbook]),
+      );
+      leaves.push(left);
+      rolls.push(node.roll(wanted[index]!, joined, stewardship?.steward, [...rollAfter, ...inLane(rolls)]));
+    }
+
+    this.rolled = rolls.length > 0 ? rolls.slice(-maxUnavailable) : rollAfter;
+    this.ready =
+      stewardship && rolls.length > 0
+        ? [settle(name, { nodes: this.nodes, wanted, ...stewardship }, { parent: this, dependsOn: this.rolled })]
+        : this.rolled;
+    this.registerOutputs();
+  }
+}

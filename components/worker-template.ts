@@ -1,0 +1,63 @@
+import * as pulumi from "@pulumi/pulumi";
+import { cloneConfig } from "../cloudinit/cloud-config";
+import { cloneScript, plainCloneScript } from "./distribution/node-scripts";
+import { existingCluster, type Membership } from "./membership";
+import type { ClusterArgs } from "./settings/schema";
+import { Site } from "./site";
+
+export type WorkerTemplateArgs = Omit<ClusterArgs, "controlPlane" | "workers" | "ansible">;
+
+/** How ClusterComponent makes one on ground that it shares with the other parts. */
+export interface WorkerTemplatePart {
+  site: Site;
+  cluster: Membership | undefined;
+  /** Clones get an edit only after the fixed nodes have taken it well. */
+  after: pulumi.Resource[];
+}
+
+export interface TemplateInfo {
+  name: string;
+  id: number;
+}
+
+/** A template VM whose cloud-init snippet holds the node token, so that any clone joins under its VM's name. */
+export class WorkerTemplate extends pulumi.ComponentResource {
+  /** The first copy, where several hosts hold one. */
+  readonly info: pulumi.Output<TemplateInfo>;
+  /** Secret. What each clone runs at its first boot. */
+  readonly cloudConfig: pulumi.Output<string>;
+  readonly ready: pulumi.Resource[];
+
+  constructor(name: string, args: WorkerTemplateArgs | WorkerTemplatePart, opts?: pulumi.ComponentResourceOptions) {
+    super("kubestead:index:WorkerTemplate", name, {}, opts);
+    const { site, cluster, after } = "site" in args ? args : alone(name, args, this);
+    const copies = site.plan.templates.map((planned) => ({ planned, host: site.hostOf(planned) }));
+    const machine = copies[0]!.planned;
+    const { workerTemplate, kubernetes, rotate, guest } = site.settings;
+
+    const credentials =
+      cluster && workerTemplate!.join
+        ? pulumi.output({ role: "worker" as const, endpoint: cluster.endpoint, nodeToken: cluster.nodeToken })
+        : undefined;
+    this.cloudConfig = pulumi.all([site.secrets, site.authorizedKeys, credentials]).apply(([settings, keys, known]) => {
+      const script = known
+        ? cloneScript({ settings, machine, credentials: known, keys, certificatePeriod: 0 })
+        : plainCloneScript(settings, keys);
+      return cloneConfig(script, guest.cloudConfig);
+    });
+
+    const vintage = { version: kubernetes.version ?? "", agentToken: rotate.agentToken };
+    const spec = { copies, keys: site.authorizedKeys, cloudConfig: this.cloudConfig, vintage, after };
+    const template = site.hypervisor.template(name, spec, this);
+    this.info = template.info;
+    this.ready = template.resources;
+
+    if (!("site" in args)) site.close(this.ready);
+    this.registerOutputs();
+  }
+}
+
+function alone(name: string, args: WorkerTemplateArgs, parent: pulumi.Resource): WorkerTemplatePart {
+  const site = new Site(name, { ...args, workerTemplate: args.workerTemplate ?? {} }, parent);
+  return { site, cluster: existingCluster(name, site, parent), after: [] };
+}

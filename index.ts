@@ -1,0 +1,14 @@
+import { ClusterComponent, stackConfig } from "./components";
+
+const cluster = new ClusterComponent("cluster", stackConfig());
+
+// These four are secret: read one with `pulumi stack output --show-secrets <name>`.
+export const kubeconfig = cluster.kubeconfig;
+export const nodeToken = cluster.nodeToken;
+export const serverToken = cluster.serverToken;
+export const sshPrivateKey = cluster.sshPrivateKey;
+
+export const apiEndpoint = cluster.apiEndpoint;
+export const nodes = cluster.nodes;
+export const workerTemplate = cluster.workerTemplate;
+export const ansibleInventory = cluster.ansibleInventory;
