@@ -31,10 +31,6 @@ export class Workshop {
         dependsOn: [datacenter.ready, source.readyOn(spec.host), ...ahead],
         // Created first, the successor would adopt the old VM by its id, and then be deleted in its place.
         deleteBeforeReplace: true,
-        customTimeouts: {
-          create: `${datacenter.proxmox.timeouts.create}s`,
-          delete: `${datacenter.proxmox.timeouts.delete}s`,
-        },
       }),
     );
     for (const queue of queues) queue.push(vm);
