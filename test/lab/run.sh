@@ -1,10 +1,17 @@
 #!/usr/bin/env bash
-# run.sh <command>...: runs a command in the lab's own namespaces, which have no route out, and leaves nothing behind.
+# run.sh [--with <part>]... <command>...: runs a command in the lab's own namespaces, which have no route out, and
+# leaves nothing behind. A part is a script in setup/ that only some tests need.
 # KUBESTEAD_SKIP_SETUP=1 takes the cache as it is.
 # shellcheck source=test/lab/setup/common.sh
 source "$(dirname "$0")/setup/common.sh"
 
-(($# > 0)) || die "usage: $0 <command>..."
+parts=(all)
+while [[ ${1:-} == --with && $# -gt 1 ]]; do
+  [[ -x $LAB_SOURCE/setup/$2.sh ]] || die "there is no part $2 in $LAB_SOURCE/setup"
+  parts+=("$2")
+  shift 2
+done
+(($# > 0)) || die "usage: $0 [--with <part>]... <command>..."
 [[ $(uname -sm) == "Linux x86_64" && -e /etc/debian_version ]] || die "the lab needs Debian or Ubuntu on x86-64"
 ((EUID == 0)) || die "the lab needs root, to make namespaces and boot containers: run it with sudo"
 command -v micromamba >/dev/null ||
@@ -12,7 +19,7 @@ command -v micromamba >/dev/null ||
 unshare --net --mount --pid --fork true || die "the lab needs to make namespaces, which an unprivileged container cannot"
 cgroups=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET) || die "the lab needs a cgroup2 mount"
 
-[[ -n ${KUBESTEAD_SKIP_SETUP:-} ]] || "$LAB_SOURCE/setup/all.sh"
+[[ -n ${KUBESTEAD_SKIP_SETUP:-} ]] || for part in "${parts[@]}"; do "$LAB_SOURCE/setup/$part.sh"; done
 
 # Not in /tmp, which is often a small tmpfs: guests' disks live here.
 KUBESTEAD_LAB=$(mktemp --directory /var/tmp/kubestead.XXXXXX)

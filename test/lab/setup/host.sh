@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Installs the Debian packages that the lab runs on the host. It starts and enables no daemon.
+# host.sh [package]...: installs the Debian packages that the lab runs on the host. It starts and enables no daemon.
 # shellcheck source=test/lab/setup/common.sh
 source "$(dirname "$0")/common.sh"
 
 packages=(
   ansible-core apt-utils debian-archive-keyring dnsmasq-base iproute2 mmdebstrap openssh-client openssh-server
-  openssl procps shellcheck systemd-container tini
+  openssl procps shellcheck systemd-container tini "$@"
 )
 
 exec 9>"$CACHE/host.lock"
