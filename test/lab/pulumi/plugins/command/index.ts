@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { type Context, type ResourceType, serveProvider } from "../provider";
 import { secret } from "../values";
+import { copyType } from "./copy";
 import { startLocal } from "./local";
 import { type CommandInputs, type Output, run, type Start } from "./process";
 import { startRemote } from "./remote";
@@ -36,4 +37,5 @@ function commandType<Inputs extends CommandInputs>(start: Start<Inputs>): Resour
 serveProvider("1.2.1", {
   "command:local:Command": commandType(startLocal),
   "command:remote:Command": commandType(startRemote),
+  "command:remote:CopyToRemote": copyType,
 });

@@ -1,0 +1,65 @@
+import { expect } from "chai";
+import { X509Certificate } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { scratchDirectory } from "../lab";
+import { credentialsOf } from "./api-watch";
+import { GENERAL_POOL, liveCluster, SERVERS, worker } from "./live-cluster";
+
+describe("credentials", () => {
+  const cluster = liveCluster({ settings: { "workers.general": GENERAL_POOL } });
+
+  it("rotates the agent token, and names the clones that keep the old one", async () => {
+    await cluster.cloneJoins("by-hand");
+    const old = cluster.outputs;
+    const { text } = await cluster.up({ "rotate.agentToken": 1 });
+    const { nodeToken, serverToken } = cluster.outputs;
+    expect(nodeToken).to.not.equal(old.nodeToken);
+    expect(serverToken).to.equal(old.serverToken);
+    expect(await cluster.on("london-a-server-0", "cat /var/lib/rancher/k3s/server/agent-token")).to.equal(
+      `${nodeToken}\n`,
+    );
+    expect(await cluster.on(worker(0), "cat /etc/rancher/k3s/config.yaml")).to.include(nodeToken);
+    expect(text).to.match(/Clones made by hand .*by-hand/);
+    await cluster.cloneJoins("newer");
+  });
+
+  it("rotates the SSH key, and restarts nothing for it", async () => {
+    const logIns = (privateKey: string) =>
+      Promise.all(
+        [SERVERS[0], GENERAL_POOL.address].map(
+          async (address) => (await cluster.lab.ssh({ address, user: "kubestead", privateKey }, "true")).code,
+        ),
+      );
+    const old = cluster.outputs.sshPrivateKey;
+    const { text } = await cluster.up({ "rotate.sshKey": 1 });
+    expect(await logIns(cluster.outputs.sshPrivateKey)).to.eql([0, 0]);
+    expect(await logIns(old)).to.eql([255, 255]);
+    expect(text).to.not.match(/: draining|: starting k3s/);
+  });
+
+  it("renews the kubeconfig and the nodes' certificates in an ordinary `up` ten months on", async () => {
+    const clock = join(scratchDirectory("clock"), "later.cjs");
+    writeFileSync(clock, "const { now } = Date; Date.now = () => now() + 300 * 24 * 3600 * 1000;");
+    cluster.stack.env.NODE_OPTIONS = `--require ${clock}`;
+    const expiry = () => Date.parse(new X509Certificate(credentialsOf(cluster.outputs.kubeconfig).cert).validTo);
+    const before = expiry();
+    const { text } = await cluster.up();
+    expect(expiry()).to.be.above(before);
+    expect(text).to.include(`${worker(0)}: starting k3s`);
+  });
+
+  it("refreshes with a rotated Proxmox token", async () => {
+    cluster.stack.setSecret("proxmox.apiToken", await cluster.lab.proxmox.rotateToken());
+    const { changes } = await cluster.up({}, { flags: ["--refresh", "--run-program"] });
+    expect(changes.filter(({ type }) => /Vm|File|command/.test(type))).to.eql([]);
+  });
+
+  it("destroys with a token that no `up` has seen, and names the clones that it leaves", async () => {
+    cluster.stack.setSecret("proxmox.apiToken", await cluster.lab.proxmox.rotateToken());
+    cluster.edit({ "controlPlane.protect": false });
+    const { text } = await cluster.stack.destroy("--run-program", "--skip-preview").orThrow();
+    expect(cluster.lab.proxmox.vms.map(({ name }) => name)).to.have.members(["by-hand", "newer"]);
+    expect(text).to.match(/Clones made by hand .*by-hand.*newer/);
+  });
+});

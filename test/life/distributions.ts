@@ -1,0 +1,26 @@
+import { type Lab, versions } from "../lab";
+
+/** What the life tests need to know of a distribution. */
+export interface Flavour {
+  name: string;
+  /** Two releases a minor version apart, as a kubelet reports them. */
+  versions: { previous: string; current: string };
+  /** Settings laid over the london-a stack. */
+  settings(lab: Lab): Record<string, unknown>;
+  /** A command, run as root on a server, that prints etcd's member list as JSON. */
+  listMembers: string;
+  /** A command, run as root on the first server, that prints the names of its snapshots. */
+  listSnapshots: string;
+}
+
+const k3sEtcd = "/var/lib/rancher/k3s/server/tls/etcd";
+
+export const k3s: Flavour = {
+  name: "k3s",
+  versions,
+  settings: () => ({}),
+  listMembers: `curl -sS --cacert ${k3sEtcd}/server-ca.crt --cert ${k3sEtcd}/client.crt --key ${k3sEtcd}/client.key -d '{}' https://127.0.0.1:2379/v3/cluster/member/list`,
+  listSnapshots: "ls /var/lib/rancher/k3s/server/db/snapshots",
+};
+
+export const flavours: Flavour[] = [k3s];

@@ -1,0 +1,87 @@
+import { expect } from "chai";
+import { type Step, versions } from "../lab";
+import { GENERAL_POOL, liveCluster, server, worker } from "./live-cluster";
+
+type Point = (progress: { text: string; changes: Step[] }) => boolean;
+
+describe("a killed `pulumi up`", () => {
+  const cluster = liveCluster({
+    deployed: false,
+    settings: { "kubernetes.version": versions.previous, "workers.general": { ...GENERAL_POOL, count: 2 } },
+  });
+  const begun =
+    (name: string): Point =>
+    ({ changes }) =>
+      changes.some((step) => step.name === `cluster-${name}`);
+  const says =
+    (line: string): Point =>
+    ({ text }) =>
+      text.includes(line);
+  const asked =
+    (method: string, path: RegExp): Point =>
+    () =>
+      cluster.lab.proxmox.requests.some((request) => request.method === method && path.test(request.path));
+
+  /** Each run has to get past the point where the one before it died, in order to reach its own. */
+  async function killAt(points: Record<string, Point>) {
+    for (const [where, point] of Object.entries(points)) {
+      const { code, text } = await cluster.stack.up("--skip-preview").killWhen(point);
+      expect(code, `killed ${where}:\n${text}`).to.equal(null);
+      await Promise.all(cluster.lab.proxmox.tasks.map(({ done }) => done));
+      await cluster.stack.pulumi("cancel", "--yes").orThrow();
+    }
+  }
+
+  it("finishes a create that died at twelve points", async () => {
+    await killAt({
+      "as the ledger is written": begun("ledger"),
+      "while the storage is set up": asked("PUT", /^\/storage\//),
+      "while the image downloads": asked("POST", /download-url$/),
+      "while VMs are created": asked("POST", /\/qemu$/),
+      "as the template is converted": asked("POST", /\/template$/),
+      "while the server is prepared": begun("server-0-prepare"),
+      "while the cluster starts": says(`${server(0)}: starting k3s`),
+      "while the server joins": begun("server-0-join"),
+      "as the birth snippet is detached": begun("server-0-hardware"),
+      "while a worker joins": says(`${worker(1)}: starting k3s`),
+      "while the snippet is uploaded": begun("template-snippet-london-a"),
+      "as the end is recorded": begun("rolled-out"),
+    });
+    await cluster.stack.up("--skip-preview").orThrow();
+    await cluster.witness();
+    await cluster.expectWhole();
+    expect(cluster.lab.proxmox.vms.map(({ id }) => id)).to.eql([9000, 9001, 9100, 9101]);
+    await cluster.cloneJoins("by-hand");
+    await cluster.lab.proxmox.deleteByHand(cluster.lab.proxmox.vm("by-hand").id);
+  });
+
+  it("finishes an upgrade that died at eleven points", async () => {
+    cluster.edit({ "kubernetes.version": versions.current });
+    await killAt({
+      "during the download": says("downloading k3s"),
+      "during the snapshot": says("taking a snapshot"),
+      "while the server drains": says(`${server(0)}: draining`),
+      "while the server restarts": says(`${server(0)}: starting k3s`),
+      "as the server returns": begun("server-0-resume"),
+      "while a worker drains": says(`${worker(0)}: draining`),
+      "while a worker restarts": says(`${worker(0)}: starting k3s`),
+      "as a worker returns": begun("general-0-resume"),
+      "while the last worker installs": says(`${worker(1)}: installing`),
+      "while the snippet is replaced": begun("template-snippet-london-a"),
+      "as the end is recorded": begun("rolled-out"),
+    });
+    await cluster.up();
+    const nodes = await cluster.nodes();
+    for (const { name } of cluster.outputs.nodes)
+      expect(nodes[name].status.nodeInfo.kubeletVersion).to.equal(versions.current);
+    expect(cluster.lab.proxmox.files().find(({ id }) => id.includes("-worker-"))!.content).to.include(versions.current);
+  });
+
+  it("destroys all of it afterwards", async () => {
+    cluster.edit({ "controlPlane.protect": false });
+    await cluster.stack.destroy("--run-program", "--skip-preview").orThrow();
+    await Promise.all(cluster.lab.proxmox.tasks.map(({ done }) => done));
+    expect(cluster.lab.proxmox.vms).to.eql([]);
+    expect(cluster.lab.proxmox.files()).to.eql([]);
+  });
+});

@@ -1,0 +1,193 @@
+import { expect } from "chai";
+import { randomUUID } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Lab, type ProxmoxOptions, type Result, scratchDirectory, type Stack, startLab, waitFor } from "../lab";
+import { credentialsOf, mostDownAtOnce } from "./api-watch";
+import { type Flavour, k3s } from "./distributions";
+
+export const SERVERS = ["192.168.100.10", "192.168.100.11", "192.168.100.12"];
+export const API_ADDRESS = "192.168.100.9";
+export const GENERAL_POOL = { address: "192.168.100.20", vmId: 9100 };
+
+export const server = (ordinal: number) => `london-a-server-${ordinal}`;
+export const worker = (ordinal: number) => `london-a-general-${ordinal}`;
+
+export interface Outputs {
+  kubeconfig: string;
+  nodeToken: string;
+  serverToken: string;
+  sshPrivateKey: string;
+  nodes: { name: string; role: string; address: string; host: string; id: number }[];
+}
+
+export interface KubeNode {
+  metadata: { name: string; uid: string; labels: Record<string, string> };
+  spec: { unschedulable?: boolean; taints?: { key: string }[] };
+  status: { conditions: { type: string; status: string }[]; nodeInfo: { kubeletVersion: string } };
+}
+
+interface Story {
+  flavour?: Flavour;
+  proxmox?: ProxmoxOptions;
+  settings: Record<string, unknown>;
+  /** False leaves the first `up` to the tests. */
+  deployed?: boolean;
+}
+
+/** One cluster for a describe block, whose tests are the events of its life, in order. A failed one ends the story. */
+export function liveCluster({ flavour = k3s, proxmox, settings, deployed = true }: Story): LiveCluster {
+  const cluster = new LiveCluster(flavour);
+  let broken = false;
+  before(async () => {
+    cluster.lab = await startLab(proxmox);
+    cluster.stack = await cluster.lab.stack({ settings: { ...flavour.settings(cluster.lab), ...settings } });
+    if (!deployed) return;
+    await cluster.stack.up("--skip-preview").orThrow();
+    await cluster.witness();
+  });
+  beforeEach(() => expect(broken, "an earlier event failed").to.equal(false));
+  afterEach(function () {
+    broken ||= this.currentTest?.state === "failed";
+  });
+  after(() => cluster.lab?.stop());
+  return cluster;
+}
+
+export class LiveCluster {
+  lab!: Lab;
+  stack!: Stack;
+  outputs!: Outputs;
+  private readonly marker = randomUUID();
+  private ca = "";
+
+  constructor(private readonly flavour: Flavour) {}
+
+  /** Writes the marker and records the CA, by which the cluster is known again after each event. */
+  async witness() {
+    this.outputs = await this.stack.outputs<Outputs>();
+    this.ca = credentialsOf(this.outputs.kubeconfig).ca;
+    await this.kubectl("create", "configmap", "marker", `--from-literal=value=${this.marker}`);
+  }
+
+  edit(settings: Record<string, unknown>) {
+    for (const [path, value] of Object.entries(settings)) this.stack.set(path, value);
+  }
+
+  /** One `up` that must succeed, leave the same cluster whole, and never have two of the `watched` servers down. */
+  async up(settings: Record<string, unknown> = {}, { flags = ["--skip-preview"], watched = this.servers() } = {}) {
+    this.edit(settings);
+    const run = this.stack.up(...flags);
+    const mostDown = await mostDownAtOnce(this.outputs.kubeconfig, watched, run);
+    const result = await run.orThrow();
+    expect(mostDown, "servers down at once").to.be.at.most(1);
+    await this.expectWhole();
+    return result;
+  }
+
+  /** Makes an edit that must fail, and returns the console's text. The caller takes the edit back. */
+  async failingUp(settings: Record<string, unknown>, flags = ["--skip-preview"]): Promise<string> {
+    this.edit(settings);
+    const { code, text } = await this.stack.up(...flags);
+    expect(code, text).to.not.equal(0);
+    return text;
+  }
+
+  async expectWhole() {
+    this.outputs = await this.stack.outputs<Outputs>();
+    expect(credentialsOf(this.outputs.kubeconfig).ca).to.equal(this.ca);
+    expect(await this.kubectl("get", "configmap", "marker", "-o", "jsonpath={.data.value}")).to.equal(this.marker);
+    const nodes = await this.nodes();
+    for (const { name } of this.outputs.nodes) {
+      expect(nodes[name] && isReady(nodes[name]), `${name} is Ready`).to.equal(true);
+      expect(nodes[name].spec.unschedulable, `${name} is cordoned`).to.equal(undefined);
+    }
+  }
+
+  servers() {
+    return this.outputs.nodes.filter(({ role }) => role === "server").map(({ address }) => address);
+  }
+
+  /** The floating address may be on the move, so a failure is tried again for a while. */
+  async kubectl(...args: string[]): Promise<string> {
+    for (let attempt = 1; ; attempt++) {
+      const { code, stdout, stderr } = await this.lab.kubectl(
+        this.outputs.kubeconfig,
+        "--request-timeout=15s",
+        ...args,
+      );
+      if (code === 0) return stdout;
+      if (attempt === 6) throw new Error(`kubectl ${args.join(" ")}: ${stderr}`);
+      await new Promise((resolve) => setTimeout(resolve, 3000));
+    }
+  }
+
+  async apply(...items: object[]) {
+    const file = join(scratchDirectory("objects"), "list.json");
+    writeFileSync(file, JSON.stringify({ apiVersion: "v1", kind: "List", items }));
+    await this.kubectl("apply", "-f", file);
+  }
+
+  async nodes(): Promise<Record<string, KubeNode>> {
+    const { items } = JSON.parse(await this.kubectl("get", "nodes", "-o", "json")) as { items: KubeNode[] };
+    return Object.fromEntries(items.map((node) => [node.metadata.name, node]));
+  }
+
+  async cloneJoins(name: string) {
+    await this.lab.proxmox.cloneByHand(9001, name, { full: 1 });
+    const joined = async () =>
+      Object.values(await this.nodes()).some((node) => node.metadata.name === name && isReady(node));
+    await waitFor(`${name} to be Ready`, joined, { timeoutMs: 300_000, intervalMs: 2000 });
+  }
+
+  /** Runs a command as root on a machine's console. */
+  async on(name: string, command: string): Promise<string> {
+    const { code, stdout, stderr } = await this.lab.proxmox.vm(name).guest!.exec(command);
+    expect(code, `${command} on ${name}: ${stderr}`).to.equal(0);
+    return stdout;
+  }
+
+  async etcdMembers(asked = server(0)): Promise<string[]> {
+    const { members } = JSON.parse(await this.on(asked, this.flavour.listMembers)) as {
+      members: { peerURLs: string[] }[];
+    };
+    return members.map(({ peerURLs }) => new URL(peerURLs[0]).hostname).sort();
+  }
+}
+
+export function isReady(node: KubeNode) {
+  return node.status.conditions.some(({ type, status }) => type === "Ready" && status === "True");
+}
+
+/** When the last step on the resource with this name began and ended. */
+export function span({ changes }: Result, name: string) {
+  const step = changes.findLast((change) => change.name === `cluster-${name}`);
+  if (!step) throw new Error(`cluster-${name} did not change`);
+  return { start: step.start, end: step.end! };
+}
+
+/** Asserts that each of these steps ended before the next began. */
+export function expectInTurn(result: Result, names: string[]) {
+  for (const [index, name] of names.slice(1).entries()) {
+    expect(span(result, name).start, `${name} after ${names[index]}`).to.be.at.least(span(result, names[index]).end);
+  }
+}
+
+/** A pod on `node`, under a budget that allows no eviction. */
+export function guardedPod(node: string) {
+  const labels = { app: "guarded" };
+  const spec = {
+    nodeName: node,
+    automountServiceAccountToken: false,
+    containers: [{ name: "web", image: "lab/web:1" }],
+  };
+  return [
+    { apiVersion: "v1", kind: "Pod", metadata: { name: "guarded", labels }, spec },
+    {
+      apiVersion: "policy/v1",
+      kind: "PodDisruptionBudget",
+      metadata: { name: "guarded" },
+      spec: { minAvailable: 1, selector: { matchLabels: labels } },
+    },
+  ];
+}

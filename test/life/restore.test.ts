@@ -1,0 +1,65 @@
+import { expect } from "chai";
+import { readFileSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { scratchDirectory, waitFor } from "../lab";
+import { API_ADDRESS, GENERAL_POOL, liveCluster, server, SERVERS, worker } from "./live-cluster";
+import { S3, startS3 } from "./s3";
+
+describe("backup and restore", () => {
+  let s3: Awaited<ReturnType<typeof startS3>>;
+  let snapshot: string;
+  before(async () => void (s3 = await startS3()));
+  after(() => s3.stop());
+
+  const shape = { "workers.general": GENERAL_POOL, "kubernetes.apiAddress": API_ADDRESS, workerTemplate: undefined };
+  const backup = { schedule: "* * * * *", retention: 2, s3: { ...S3, folder: "london" } };
+  const cluster = liveCluster({ settings: { ...shape, "controlPlane.count": 3, "controlPlane.backup": backup } });
+
+  it("sends scheduled snapshots to S3", async () => {
+    const markedAt = Date.now() / 1000;
+    const isLater = (key: string) => Number(key.split("-").at(-1)) > markedAt + 1;
+    const key = await waitFor("a snapshot", () => [...s3.objects.keys()].find(isLater), { timeoutMs: 180_000 });
+    expect(key).to.match(/^london\/etcd-snapshot-london-a-server-/);
+    expect(await cluster.on(server(0), "cat /etc/rancher/k3s/config.yaml")).to.include("etcd-snapshot-retention: 2");
+    snapshot = join(scratchDirectory("snapshot"), basename(key));
+    writeFileSync(snapshot, s3.objects.get(key)!);
+  });
+
+  it("will not restore over servers that are alive", async () => {
+    const text = await cluster.failingUp({ "controlPlane.restore": basename(snapshot) });
+    expect(text).to.include("still holds its data");
+    cluster.edit({ "controlPlane.restore": undefined });
+  });
+
+  it("starts no empty cluster when every server is lost", async () => {
+    for (const id of [9000, 9001, 9002]) await cluster.lab.proxmox.deleteByHand(id);
+    // Retention may have pruned it since.
+    s3.objects.set(`london/${basename(snapshot)}`, readFileSync(snapshot));
+    const text = await cluster.failingUp({}, ["--skip-preview", "--refresh"]);
+    expect(text).to.include("never starts an empty cluster").and.include("controlPlane.restore");
+    for (const n of [0, 1, 2]) await cluster.on(server(n), "test ! -e /var/lib/rancher/k3s/server");
+  });
+
+  it("restores from S3 onto the new servers, and the worker comes back untouched", async () => {
+    await cluster.up({ "controlPlane.restore": basename(snapshot) });
+    expect(await cluster.etcdMembers()).to.eql(SERVERS);
+    expect(cluster.lab.proxmox.vm(worker(0)).starts).to.equal(1);
+  });
+
+  it("stays as it is when the setting is taken out again", async () => {
+    await cluster.kubectl("create", "configmap", "since-the-restore");
+    await cluster.up({ "controlPlane.restore": undefined });
+    await cluster.kubectl("get", "configmap", "since-the-restore");
+  });
+
+  it("restores in a new stack, from the snapshot's file and the server token alone", async () => {
+    for (const { id } of cluster.lab.proxmox.vms) await cluster.lab.proxmox.deleteByHand(id);
+    cluster.stack = await cluster.lab.stack({
+      settings: { ...shape, "controlPlane.restore": snapshot },
+      secrets: { "controlPlane.serverToken": cluster.outputs.serverToken },
+    });
+    await cluster.up({}, { watched: [] });
+    expect(await cluster.etcdMembers()).to.eql([SERVERS[0]]);
+    await cluster.on(server(0), "test ! -e /var/tmp/kubestead-restore");
+  });
+});

@@ -1,0 +1,77 @@
+import { expect } from "chai";
+import { flavours } from "./distributions";
+import { expectInTurn, GENERAL_POOL, guardedPod, isReady, liveCluster, server, span, worker } from "./live-cluster";
+import { waitFor } from "../lab";
+
+for (const flavour of flavours) {
+  describe(`${flavour.name}: an upgrade`, () => {
+    const { previous, current } = flavour.versions;
+    const cluster = liveCluster({
+      flavour,
+      settings: {
+        "kubernetes.version": previous,
+        "workers.general": { ...GENERAL_POOL, count: 3 },
+        "timeouts.drain": "20s",
+      },
+    });
+    const running = async () =>
+      Object.fromEntries(
+        Object.entries(await cluster.nodes()).map(([name, node]) => [name, node.status.nodeInfo.kubeletVersion]),
+      );
+    const snippet = () => cluster.lab.proxmox.files().find(({ id }) => id.includes("-worker-"))!.content;
+
+    it("refuses at preview to skip a minor version or to go back", async () => {
+      for (const version of ["v1.35.0", "v1.32.9", "v1.33.3"]) {
+        const text = await cluster.failingUp({ "kubernetes.version": version }, []);
+        expect(text).to.include(`to ${version}: Kubernetes cannot be downgraded`).and.not.include("Updating (");
+      }
+    });
+
+    it("does not start on a degraded cluster", async () => {
+      await cluster.lab.proxmox.crashGuest(9102).then(() => cluster.lab.proxmox.powerOff(9102));
+      const text = await cluster.failingUp({ "kubernetes.version": current, "timeouts.connect": "20s" });
+      expect(text).to.include(`the cluster is degraded: ${worker(2)} is not Ready`);
+      expect(new Set(Object.values(await running()))).to.eql(new Set([previous]));
+
+      cluster.edit({ "timeouts.connect": undefined });
+      await cluster.lab.proxmox.start(9102);
+      await cluster.cloneJoins("by-hand");
+      await waitFor("the worker to return", async () => isReady((await cluster.nodes())[worker(2)]));
+    });
+
+    it("takes a snapshot, stops at the first node that fails, and names the clones that it leaves behind", async () => {
+      await cluster.apply(...guardedPod(worker(1)));
+      await cluster.kubectl("wait", "--for=condition=Ready", "pod/guarded", "--timeout=120s");
+      const text = await cluster.failingUp({}, []);
+      expect(text)
+        .to.include(`${worker(1)}: failed while draining`)
+        .and.include("default/guarded");
+      expect(text).to.match(/Clones made by hand .*by-hand/);
+      expect(await cluster.on(server(0), flavour.listSnapshots)).to.include("before-upgrade");
+      expect(await running()).to.eql({
+        [server(0)]: current,
+        [worker(0)]: current,
+        [worker(1)]: previous,
+        [worker(2)]: previous,
+        "by-hand": previous,
+      });
+      expect((await cluster.nodes())[worker(1)].spec.unschedulable).to.equal(undefined);
+      expect(snippet()).to.include(previous).and.not.include(current);
+    });
+
+    it("resumes where it stopped, in batches, and ends with the template", async () => {
+      await cluster.kubectl("delete", "pdb", "guarded");
+      const result = await cluster.up({ "workers.general.maxUnavailable": 2 });
+      expect(result.changes.map(({ name }) => name)).to.not.include.members(["cluster-server-0-converge"]);
+      expect(span(result, "general-2-drain").start).to.be.below(span(result, "general-1-resume").end);
+      expectInTurn(result, ["general-2-resume", "template-snippet-london-a"]);
+      await cluster.cloneJoins("newer");
+      expect(await running()).to.include({
+        [worker(1)]: current,
+        [worker(2)]: current,
+        newer: current,
+        "by-hand": previous,
+      });
+    });
+  });
+}
