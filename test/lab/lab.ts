@@ -1,6 +1,7 @@
 import { load } from "js-yaml";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { startMirror, type Mirror } from "./mirror";
 import { startNetwork } from "./network";
 import { cachePath, projectRoot, scratchDirectory } from "./paths";
@@ -35,8 +36,11 @@ interface StackConfig {
   "kubestead:proxmox"?: { ssh?: false | { user?: string } };
 }
 
-/** Starts the router, the mirror and an empty Proxmox. One run of run.sh has room for one lab at a time. */
-export async function startLab(options?: ProxmoxOptions): Promise<Lab> {
+/**
+ * Starts the router, the mirror and an empty Proxmox, whose token has the documented role and no more.
+ * One run of run.sh has room for one lab at a time.
+ */
+export async function startLab(options: ProxmoxOptions = {}): Promise<Lab> {
   const started: { stop(): Promise<void> }[] = [];
   const stop = async (): Promise<void> => {
     for (const part of started.splice(0).reverse()) await part.stop();
@@ -45,7 +49,8 @@ export async function startLab(options?: ProxmoxOptions): Promise<Lab> {
     started.push(await startNetwork());
     const mirror = await startMirror();
     started.push(mirror);
-    const proxmox = await startProxmox(options);
+    const privileges = options.privileges ?? rolePrivileges(parseInt(options.version ?? "9"));
+    const proxmox = await startProxmox({ ...options, privileges });
     started.push(proxmox);
     return { proxmox, mirror, stack: (stack = {}) => createStack(proxmox, mirror, stack), kubectl, ssh, stop };
   } catch (error) {
