@@ -1,0 +1,45 @@
+import js from "@eslint/js";
+import { defineConfig, globalIgnores } from "eslint/config";
+import ts from "typescript-eslint";
+
+const PULUMI = { group: ["@pulumi/*"], allowTypeImports: true, message: "This layer makes plain data and text." };
+
+/** Imports run one way: components -> hypervisor | distribution | addons -> settings, cloudinit. */
+function layer(folder, forbidden, ...patterns) {
+  const upwards = { regex: forbidden, message: "Imports run from components down to settings and cloudinit." };
+  return {
+    files: [`${folder}/**/*.ts`],
+    rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns: [upwards, ...patterns] }] },
+  };
+}
+
+const COMPONENTS = "cluster|control-plane|worker-pool|worker-template|node|site|membership|read-settings";
+const above = (...names) => `^(\\.\\./)+(${[COMPONENTS, ...names].join("|")})(/|$)`;
+const NEED_PULUMI = "hypervisor|remote|ledger|report|ansible";
+
+export default defineConfig(
+  globalIgnores(["**/dist"]),
+  js.configs.recommended,
+  ts.configs.recommended,
+  { rules: { "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true, argsIgnorePattern: "^_" }] } },
+  {
+    files: ["index.ts", "{components,cloudinit,cli,deployments}/**/*.ts"],
+    extends: [ts.configs.recommendedTypeCheckedOnly],
+    languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
+    rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
+  },
+  {
+    files: ["test/**/*.ts", "**/*.test.ts"],
+    rules: {
+      "@typescript-eslint/no-explicit-any": "off",
+      "@typescript-eslint/no-require-imports": "off",
+      // chai's assertions include bare properties, such as `.to.be.empty`.
+      "@typescript-eslint/no-unused-expressions": "off",
+    },
+  },
+  layer("cloudinit", "/components(/|$)", PULUMI),
+  layer("components/settings", above(NEED_PULUMI, "distribution", "addons"), PULUMI),
+  layer("components/distribution", above(NEED_PULUMI, "addons"), PULUMI),
+  layer("components/addons", above(NEED_PULUMI), PULUMI),
+  layer("components/hypervisor", above("distribution", "addons")),
+);
