@@ -4,6 +4,8 @@ export class Faults {
   fileDeleteDelayMs = 0;
   /** VMs that report `running` from their next start on, while nothing boots in them. */
   readonly deadGuests = new Set<number>();
+  /** What `/version` answers in place of the double's own version. Nothing else changes with it. */
+  reportedVersion?: string;
   private readonly failures: { type: string; id?: string; message: string }[] = [];
 
   /** Fails the next task of a type (`qmcreate`, `qmclone`, `qmstart`, `download`, ...), for one id or for any. */

@@ -11,7 +11,8 @@ import type { Task } from "../tasks";
 const releases = { "8.4": { release: "8.4", version: "8.4.1" }, "9": { release: "9.1", version: "9.1.1" } };
 
 function versionOf({ datacenter }: Call): object {
-  return { ...releases[datacenter.version], repoid: "0123456789abcdef" };
+  const { release, version } = releases[datacenter.version];
+  return { release, version: datacenter.faults.reportedVersion ?? version, repoid: "0123456789abcdef" };
 }
 
 function usedMemory(datacenter: Datacenter, host: Host): number {
