@@ -1,0 +1,98 @@
+import type { Input } from "@pulumi/pulumi";
+import { z } from "zod";
+import { apiToken, password, privateKey } from "./credentials";
+import { type Field, flag, integer, line, matching, normal, refuse, secret, verbatim } from "./fields";
+import { MAX_NODES } from "./machines";
+import { proxmox } from "./proxmox";
+
+type Tree = Record<string, unknown>;
+
+function chart(address: string, version: string) {
+  return z
+    .strictObject({
+      address: matching(/^oci:\/\/[\w.:/-]+$/, `give an OCI address such as ${address}`)
+        .prefault(address)
+        .describe("Where the Helm chart is pulled from."),
+      version: matching(/^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/, `give an exact version such as ${version}`)
+        .prefault(version)
+        .describe("Its version."),
+      values: z.record(z.string(), z.unknown()).prefault({}).describe("Helm values, laid over kubestead's own."),
+    })
+    .prefault({})
+    .describe("The Helm chart.");
+}
+
+const headroom = line((text) => {
+  const share = text.endsWith("%") ? Number(text.slice(0, -1)) / 100 : Number(text);
+  return share >= 0.2 && share <= 1 ? share : refuse("give a share from 0.2 to 1, or from 20% to 100%");
+});
+
+const autoscaler = z.strictObject({
+  maxNodes: integer(1, MAX_NODES).describe("The most nodes that it may add."),
+  headroom: headroom.prefault(0.2).describe("The spare capacity that must be left after a node is removed."),
+  apiToken: apiToken.optional().describe("A Proxmox token for it. Default: kubestead makes a role, user and token."),
+  endpoint: proxmox.shape.endpoint.optional().describe("The API as pods reach it. Default: `proxmox.endpoint`."),
+  insecure: flag.optional().describe("Let it skip the check of the API's certificate. Default: `proxmox.insecure`."),
+  revision: integer(0, 9999).prefault(0).describe("Change it to have every autoscaled node replaced."),
+  chart: chart("oci://ghcr.io/jedrw/kproximate", "0.3.1"),
+});
+
+/** Flux does not take the short form that git hosts offer for copying, so it is spelled out. */
+const gitUrl = line((text) => {
+  const spelled = text.replace(/^([\w.-]+@[\w.-]+):\/?/, "ssh://$1/");
+  const url = /^(https?|ssh):\/\/[^\s/]+\/\S+$/.test(spelled) && URL.canParse(spelled) ? new URL(spelled) : undefined;
+  if (!url) refuse("give the address that you clone from: https://host/repo.git or git@host:repo.git");
+  if (url.password || (url.username && url.protocol !== "ssh:")) refuse("move the login to flux.secret");
+  return url.protocol === "ssh:" && !url.username ? spelled.replace("ssh://", "ssh://git@") : spelled;
+});
+
+const folder = line((text) => {
+  const steps = text.split("/").filter((step) => step !== "" && step !== ".");
+  return steps.includes("..") ? refuse("give a folder inside the repository") : `./${steps.join("/")}`;
+});
+
+const knownHosts = normal(verbatim, (text) =>
+  /^[^\s#]+\s+(ssh|ecdsa)-\S+\s+AAAA/m.test(text) && !text.includes("PRIVATE KEY")
+    ? `${text.trim()}\n`
+    : refuse("give what `ssh-keyscan <host>` prints"),
+);
+
+const flux = z.strictObject({
+  url: gitUrl.describe("The git repository, over HTTPS or SSH."),
+  branch: matching(/^[^\s~^:?*[\\]+$/, "give a branch's name")
+    .prefault("main")
+    .describe("The branch to follow."),
+  path: folder.prefault("./").describe("The folder to apply."),
+  secret: z
+    .strictObject({
+      username: line().prefault("git").describe("The login, over HTTPS."),
+      password: password.optional().describe("Its password or access token."),
+      privateKey: privateKey.optional().describe("A deploy key, over SSH."),
+      knownHosts: knownHosts.optional().describe("The git host's keys, from `ssh-keyscan`. Needed over SSH."),
+    })
+    .optional()
+    .describe("The login for a private repository."),
+  chart: chart("oci://ghcr.io/fluxcd-community/charts/flux2", "2.18.3"),
+});
+
+type Manifest = Input<string> | Tree;
+
+const manifest = z.union([secret((text) => text), z.record(z.string(), z.unknown())], {
+  error: "give YAML text, the path of a file, or an object",
+});
+
+const manifests: Field<(string | Tree)[], Manifest | Manifest[]> = normal(
+  z.union([z.array(manifest), manifest], { error: "give a list of YAML texts, paths of files, or objects" }),
+  (given) => (Array.isArray(given) ? given : [given]),
+);
+
+/** The top-level settings for what runs in the cluster. */
+export const addons = {
+  autoscaler: autoscaler.optional().describe("Add and remove clones of the template as pods need them."),
+  flux: flux.optional().describe("Install Flux, and keep the cluster as a git repository describes it."),
+  manifests: manifests.prefault([]).describe("Your own objects: YAML texts, paths of YAML files, or maps."),
+};
+
+export type AutoscalerSettings = z.output<typeof autoscaler>;
+export type FluxSettings = z.output<typeof flux>;
+export type ChartSettings = FluxSettings["chart"];
