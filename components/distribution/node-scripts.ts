@@ -80,6 +80,7 @@ export function disruptionOf(wanted: Wanted): string {
     distribution.release(wanted.settings),
     distribution.files(wanted),
     wanted.certificatePeriod,
+    wanted.password,
     hardware,
   ]);
 }
@@ -97,7 +98,7 @@ export function peersOf(settings: Settings, machine: PlannedMachine): string[] {
   );
 }
 
-/** What is hashed includes a random token, so the digest gives no weaker secret away. */
+/** What is hashed includes a random password, so the digest gives no weaker secret away. */
 function digest(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
 }

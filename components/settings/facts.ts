@@ -1,3 +1,4 @@
+import { libvirtNetwork } from "./libvirt";
 import { fixedNodes, type Plan, type PlannedMachine } from "./plan";
 import type { Settings } from "./schema";
 
@@ -38,6 +39,7 @@ export function standingFacts(settings: Settings, plan: Plan): Fact[] {
     ruled("rotate.agentToken", settings.rotate.agentToken, "grows", "an old token cannot be brought back"),
     ruled("network.dns", network?.dns.join(" ") || "unset", "birth", atBirth),
     ruled("proxmox.diskDatastore", proxmox?.diskDatastore ?? "unset", "birth", atBirth),
+    ...hypervisorFacts(settings),
     ...(nodes.length === 0
       ? []
       : [
@@ -58,6 +60,19 @@ export function standingFacts(settings: Settings, plan: Plan): Fact[] {
         ]
       : []),
     ...nodes.flatMap((node) => nodeFacts(settings, node)),
+  ];
+}
+
+function hypervisorFacts({ libvirt }: Settings): Fact[] {
+  const kind = fixed("libvirt", libvirt ? "set" : "unset", "machines cannot move to another hypervisor; put it back");
+  if (!libvirt) return [kind];
+  return [
+    kind,
+    fixed("libvirt.uri", libvirt.uri),
+    fixed("libvirt.pool", libvirt.pool),
+    fixed("libvirt.poolPath", libvirt.poolPath ?? "unset"),
+    fixed("libvirt.network", libvirtNetwork(libvirt) ?? "unset"),
+    fixed("libvirt.bridge", libvirt.bridge ?? "unset"),
   ];
 }
 

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { addressAfter, DHCP, withoutPrefix } from "./addresses";
+import { libvirtHost } from "./libvirt";
 import type { ControlPlaneSettings, MachineSettings, WorkerPoolSettings } from "./machines";
 import type { Settings } from "./schema";
 
@@ -73,7 +74,9 @@ function planTemplates(settings: Settings): PlannedMachine[] {
   const template = settings.workerTemplate;
   if (!template) return [];
   const ids = template.vmId ?? [defaultId(settings.name, "worker template")];
-  return Array.from({ length: template.hosts?.length ?? ids.length }, (_, copy) => {
+  // The autoscaler may pick any host, and clones the copy that it finds there.
+  const holders = template.hosts ?? (settings.autoscaler && allHosts(settings)) ?? ids;
+  return Array.from({ length: holders.length }, (_, copy) => {
     const vmId = ids[copy] ?? ids[0]! + copy * TEMPLATE_ID_STRIDE;
     return {
       key: `template-${vmId}`,
@@ -88,7 +91,7 @@ function planTemplates(settings: Settings): PlannedMachine[] {
 }
 
 function allHosts(settings: Settings): string[] {
-  return settings.proxmox?.hosts ?? [];
+  return settings.libvirt ? [libvirtHost(settings.libvirt)] : (settings.proxmox?.hosts ?? []);
 }
 
 /** A block of a thousand ids chosen by name, so that it stays put whatever other groups there are. */

@@ -1,10 +1,12 @@
 import { z } from "zod";
+import { addons } from "./addons";
 import { cidr, ipAddress } from "./addresses";
 import { hostKey, privateKey } from "./credentials";
 import { dnsLabel, integer, line, list, oneOf } from "./fields";
 import { guest } from "./guest";
 import { image } from "./image";
 import { kubernetes } from "./kubernetes";
+import { libvirt } from "./libvirt";
 import { controlPlane, workerPool, workerTemplate } from "./machines";
 import { proxmox, sshHost, sshPort } from "./proxmox";
 import { seconds } from "./quantities";
@@ -43,6 +45,7 @@ const ansible = z.strictObject({
 export const schema = z.strictObject({
   name: dnsLabel.describe("Prefix of every VM, file and node name. Default: the stack's name.").optional(),
   proxmox: proxmox.optional().describe("The Proxmox VE hosts."),
+  libvirt: libvirt.optional().describe("A libvirt host, in place of `proxmox`."),
   network: network.optional().describe("Needed when any address is static."),
   image: image.prefault({}).describe("What new machines start from: one of `url`, `file` and `template`."),
   kubernetes: kubernetes.prefault({}).describe("The cluster."),
@@ -53,6 +56,7 @@ export const schema = z.strictObject({
     .prefault({})
     .describe("Pools of workers, by name."),
   workerTemplate: workerTemplate.optional().describe("A template whose clones join by themselves."),
+  ...addons,
   discardVolumesOn: list(dnsLabel).prefault([]).describe("Nodes that may be removed although they hold local volumes."),
   rotate: rotate.prefault({}).describe("Raise a number by one to replace that credential."),
   timeouts: timeouts.prefault({}).describe("The longest waits on machines."),

@@ -4,8 +4,12 @@ import type { Settings } from "../schema";
 
 /** Which sections are needed, and which exclude each other. */
 export function* sectionRules(settings: Settings): Iterable<Problem> {
-  const { proxmox, image, guest, workerTemplate } = settings;
-  if (!proxmox) yield { path: "proxmox", fix: "this section is required: give at least endpoint and hosts" };
+  const { proxmox, libvirt, image, guest, workerTemplate } = settings;
+  if (!proxmox && !libvirt) {
+    const fix = "this section is required: give at least endpoint and hosts, or libvirt in its place";
+    yield { path: "proxmox", reads: ["libvirt"], fix };
+  }
+  if (proxmox && libvirt) yield { path: "libvirt", fix: "give this or proxmox, not both" };
 
   const sources = [image.url, image.file, image.template].filter((source) => source !== undefined);
   if (sources.length !== 1) yield { path: "image", fix: "give exactly one of url, file and template" };
