@@ -145,7 +145,7 @@ export class Node extends pulumi.ComponentResource {
   private birthConfig(key: tls.PrivateKey): pulumi.Output<string> {
     const hostKey = { privateKey: key.privateKeyOpenssh, publicKey: key.publicKeyOpenssh };
     const birth = pulumi.output({ hostKey, needsAgent: this.planned.address === undefined });
-    return pulumi.secret(birth.apply((known) => birthConfig(known, this.site.settings.guest.cloudConfig)));
+    return pulumi.all([birth, this.site.secrets]).apply(([known, { guest }]) => birthConfig(known, guest.cloudConfig));
   }
 
   /** The one connection that is taken on trust. It carries no secret. */

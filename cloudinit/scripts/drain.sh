@@ -12,9 +12,9 @@ drain_for_edit() {
     echo 'The API is down here already.'
   else
     within 60 kube get --raw /readyz
-    local current
-    current=$(annotation disruption)
-    if [[ $current != "$DISRUPTION" ]]; then
+    local known
+    known=$(kube get node "$NODE" --ignore-not-found --output name)
+    if [[ -n $known && $(annotation disruption) != "$DISRUPTION" ]]; then
       [[ $ROLE != server ]] || require_healthy_peers
       if has_another_schedulable_node; then drain; fi
     fi

@@ -27,6 +27,15 @@ for (const flavour of flavours) {
       }
     });
 
+    it("refuses to leave a clone beyond the version skew", async () => {
+      // The lab has no kubelet this old, so its Node is written by hand.
+      const status = { nodeInfo: { kubeletVersion: "v1.30.14" } };
+      await cluster.apply({ apiVersion: "v1", kind: "Node", metadata: { name: "ancient" }, status });
+      const text = await cluster.failingUp({ "kubernetes.version": current });
+      expect(text).to.include("the clone ancient runs v1.30.14, more than three minor versions behind");
+      await cluster.kubectl("delete", "node", "ancient");
+    });
+
     it("does not start on a degraded cluster", async () => {
       await cluster.lab.proxmox.crashGuest(9102).then(() => cluster.lab.proxmox.powerOff(9102));
       const text = await cluster.failingUp({ "kubernetes.version": current, "timeouts.connect": "20s" });
