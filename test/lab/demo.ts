@@ -3,9 +3,8 @@ import { writeFileSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
 import { parseArgs } from "node:util";
 import { quote } from "shlex";
-import { kubectlPath, startLab, type Lab } from "./lab";
+import { kubectlPath, startLab } from "./lab";
 import { labPath } from "./paths";
-import { waitFor } from "./process";
 import type { Stack } from "./stack";
 
 interface Outputs {
@@ -40,7 +39,10 @@ async function main(): Promise<void> {
 
   step(`Cloning the template ${outputs.workerTemplate.name} twice; each clone joins by itself`);
   for (const name of clones) await lab.proxmox.cloneByHand(outputs.workerTemplate.id, name);
-  for (const name of clones) await waitUntilReady(lab, outputs.kubeconfig, name);
+  for (const name of clones) {
+    await lab.waitUntilReady(outputs.kubeconfig, name);
+    console.log(`${name} is Ready`);
+  }
 
   step("kubectl get nodes");
   const nodes = await lab.kubectl(outputs.kubeconfig, "get", "nodes");
@@ -51,14 +53,6 @@ async function main(): Promise<void> {
   if (keep) return explain(writeEntrance(stack, outputs), outputs);
   step("Cleaning up");
   await lab.stop();
-}
-
-async function waitUntilReady(lab: Lab, kubeconfig: string, name: string): Promise<void> {
-  const condition = '--output=jsonpath={.status.conditions[?(@.type=="Ready")].status}';
-  const ready = async (): Promise<boolean> =>
-    (await lab.kubectl(kubeconfig, "get", "node", name, condition)).stdout === "True";
-  await waitFor(`${name} to be Ready`, ready, { timeoutMs: 180_000, intervalMs: 1000 });
-  console.log(`${name} is Ready`);
 }
 
 /** Writes a script that runs a command, or a shell, in the lab's namespaces with the stack's environment. */

@@ -5,7 +5,7 @@ import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { startMirror, type Mirror } from "./mirror";
 import { startNetwork } from "./network";
 import { cachePath, projectRoot, scratchDirectory } from "./paths";
-import { run, type Result } from "./process";
+import { run, waitFor, type Result } from "./process";
 import { startProxmox, type Proxmox, type ProxmoxOptions } from "./proxmox";
 import { Stack, type StackOptions } from "./stack";
 
@@ -25,6 +25,7 @@ export interface Lab {
   stack(options?: StackOptions): Promise<Stack>;
   /** Runs kubectl with the text of a kubeconfig. */
   kubectl(kubeconfig: string, ...args: string[]): Promise<Result>;
+  waitUntilReady(kubeconfig: string, node: string): Promise<void>;
   /** Runs a command through OpenSSH, with this key alone. It accepts any host key. */
   ssh(login: Login, command: string): Promise<Result>;
   stop(): Promise<void>;
@@ -52,7 +53,8 @@ export async function startLab(options: ProxmoxOptions = {}): Promise<Lab> {
     const privileges = options.privileges ?? rolePrivileges(parseInt(options.version ?? "9"));
     const proxmox = await startProxmox({ ...options, privileges });
     started.push(proxmox);
-    return { proxmox, mirror, stack: (stack = {}) => createStack(proxmox, mirror, stack), kubectl, ssh, stop };
+    const stack = (given: StackOptions = {}): Promise<Stack> => createStack(proxmox, mirror, given);
+    return { proxmox, mirror, stack, kubectl, waitUntilReady, ssh, stop };
   } catch (error) {
     await stop();
     throw error;
@@ -99,6 +101,13 @@ function kubectl(kubeconfig: string, ...args: string[]): Promise<Result> {
   const env = { HOME: home, KUBECONFIG: join(home, "config") };
   writeFileSync(env.KUBECONFIG, kubeconfig, { mode: 0o600 });
   return run(kubectlPath(), args, { env });
+}
+
+async function waitUntilReady(kubeconfig: string, node: string): Promise<void> {
+  const condition = '--output=jsonpath={.status.conditions[?(@.type=="Ready")].status}';
+  const ready = async (): Promise<boolean> =>
+    (await kubectl(kubeconfig, "get", "node", node, condition)).stdout === "True";
+  await waitFor(`${node} to be Ready`, ready, { timeoutMs: 300_000, intervalMs: 1000 });
 }
 
 function ssh({ address, user, privateKey }: Login, command: string): Promise<Result> {
