@@ -43,6 +43,10 @@ const image = emptyQcow2();
 const directories = new Map([
   ["k3s", "releases"],
   ["apt", "images/base/apt"],
+  // These three are there only under `run.sh --with kubeadm`.
+  ["kubernetes", "kubeadm/releases"],
+  ["kubeadm-apt", "kubeadm/packages/apt"],
+  ["v2", "kubeadm/registry"],
 ]);
 
 /** Serves all that the program and its guests would otherwise download from the internet. */
@@ -81,6 +85,8 @@ async function answer(mirror: Mirror, request: IncomingMessage, response: Server
   const stats = file ? statSync(file, { throwIfNoEntry: false }) : undefined;
   if (!file || !stats?.isFile()) return void response.writeHead(404).end("Not Found");
 
+  // With this header, a tree of files is all the registry that containerd needs.
+  if (rest.at(-2) === "manifests") response.setHeader("Content-Type", "application/vnd.oci.image.manifest.v1+json");
   response.writeHead(200, { "Content-Length": stats.size });
   if (faults.wrongChecksum && path.endsWith("/sha256sum-amd64.txt")) {
     response.end(readFileSync(file, "utf8").replace(/^[0-9a-f]{64}/gm, "0".repeat(64)));
