@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { type Step, versions } from "../lab";
+import { run, type Step, versions } from "../lab";
 import { GENERAL_POOL, liveCluster, server, worker } from "./live-cluster";
 
 type Point = (progress: { text: string; changes: Step[] }) => boolean;
@@ -28,6 +28,8 @@ describe("a killed `pulumi up`", () => {
       const { code, text } = await cluster.stack.up("--skip-preview").killWhen(point);
       expect(code, `killed ${where}:\n${text}`).to.equal(null);
       await Promise.all(cluster.lab.proxmox.tasks.map(({ done }) => done));
+      // As docs/operations.md says: the file backend can leave an empty side file, which it then cannot read.
+      await run("find", [cluster.stack.env.PULUMI_HOME!, "-name", "*.attrs", "-empty", "-delete"]);
       await cluster.stack.pulumi("cancel", "--yes").orThrow();
     }
   }

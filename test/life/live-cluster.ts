@@ -33,10 +33,18 @@ interface Story {
   settings: Record<string, unknown>;
   /** False leaves the first `up` to the tests. */
   deployed?: boolean;
+  /** True when no test builds on the one before. */
+  independent?: boolean;
 }
 
 /** One cluster for a describe block, whose tests are the events of its life, in order. A failed one ends the story. */
-export function liveCluster({ flavour = k3s, proxmox, settings, deployed = true }: Story): LiveCluster {
+export function liveCluster({
+  flavour = k3s,
+  proxmox,
+  settings,
+  deployed = true,
+  independent = false,
+}: Story): LiveCluster {
   const cluster = new LiveCluster(flavour);
   let broken = false;
   before(async () => {
@@ -48,7 +56,7 @@ export function liveCluster({ flavour = k3s, proxmox, settings, deployed = true 
   });
   beforeEach(() => expect(broken, "an earlier event failed").to.equal(false));
   afterEach(function () {
-    broken ||= this.currentTest?.state === "failed";
+    broken ||= !independent && this.currentTest?.state === "failed";
   });
   after(() => cluster.lab?.stop());
   return cluster;

@@ -14,7 +14,7 @@ interface Hardware {
   clusterId: string;
   /** The boot disk first. */
   disks: Disk[];
-  /** Changes with the machine's identity, and with each setting that Proxmox holds back until the next start. */
+  /** The machine's identity, then each setting that Proxmox holds back until the next start. */
   revision: string;
 }
 
@@ -49,10 +49,21 @@ function summary({ disks, revision }: Hardware): string {
   return [revision, ...disks.map(({ size }) => size)].join();
 }
 
+/** A machine keeps the disk slots that it was born with, whatever the layout of today's image. */
+function inOwnSlots(olds: Hardware, news: Hardware): Hardware {
+  if (olds.revision.split(" ")[0] !== news.revision.split(" ")[0]) return news;
+  const disks = news.disks.map((disk, index) => ({ ...disk, interface: (olds.disks[index] ?? disk).interface }));
+  return { ...news, disks };
+}
+
 /** The provider only records a hardware edit. This step, taken while the node is drained, puts it into effect. */
 export const hardware: dynamic.ResourceProvider<Hardware, Hardware> = {
   diff: (_id, olds, news) =>
     Promise.resolve({ changes: !Array.isArray(news.disks) || summary(olds) !== summary(news) }),
   create: (inputs) => apply(inputs, false).then(() => ({ id: String(inputs.vmId), outs: inputs })),
-  update: (_id, olds, news) => apply(news, news.disks[0]!.size > olds.disks[0]!.size).then(() => ({ outs: news })),
+  async update(_id, olds, news) {
+    const outs = inOwnSlots(olds, news);
+    await apply(outs, outs.disks[0]!.size > olds.disks[0]!.size);
+    return { outs };
+  },
 };
