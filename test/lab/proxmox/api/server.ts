@@ -1,7 +1,10 @@
 import { once } from "node:events";
+import { writeFileSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer } from "node:https";
-import { text } from "node:stream/consumers";
+import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { scratchDirectory } from "../../paths";
 import type { Datacenter, Host } from "../datacenter";
 import { ApiError, messageOf } from "./errors";
 import type { Dispatch, Parameters } from "./router";
@@ -52,19 +55,34 @@ export async function serveApi(datacenter: Datacenter, host: Host, dispatch: Dis
 
 async function readBody(request: IncomingMessage): Promise<Parameters> {
   if (request.headers["transfer-encoding"]) throw new ApiError(501, "chunked transfer encoding not supported");
-  const body = await text(request);
+  const bytes = await buffer(request);
+  const body = bytes.toString();
   if (body === "") return {};
   if (request.method !== "POST" && request.method !== "PUT") {
     throw new ApiError(501, `Unexpected content for method '${request.method}'`);
   }
   const type = request.headers["content-type"] ?? "application/x-www-form-urlencoded";
   if (type.startsWith("application/x-www-form-urlencoded")) return fromForm(new URLSearchParams(body));
+  if (type.startsWith("multipart/form-data"))
+    return fromUpload(new Response(bytes, { headers: { "content-type": type } }));
   if (!type.startsWith("application/json")) throw new ApiError(506, `upload 'Content-Type '${type}' not implemented`);
   return Object.fromEntries(Object.entries(JSON.parse(body) as object).map(([key, value]) => [key, String(value)]));
 }
 
 function fromForm(form: URLSearchParams): Parameters {
   return Object.fromEntries([...form.keys()].map((key) => [key, form.getAll(key).join(",")]));
+}
+
+/** As Proxmox's proxy does, it keeps the uploaded file on disk and passes on its path. */
+async function fromUpload(body: Response): Promise<Parameters> {
+  const parameters: Parameters = {};
+  for (const [key, value] of await body.formData()) {
+    parameters[key] = typeof value === "string" ? value : value.name;
+    if (typeof value === "string") continue;
+    parameters.tmpfilename = join(scratchDirectory("upload"), "file");
+    writeFileSync(parameters.tmpfilename, Buffer.from(await value.arrayBuffer()));
+  }
+  return parameters;
 }
 
 function send(response: ServerResponse, status: number, reason: string, body?: object): void {
