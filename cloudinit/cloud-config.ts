@@ -39,7 +39,7 @@ function merge(earlier: CloudConfig, later: CloudConfig): CloudConfig {
   const merged = { ...earlier };
   for (const [key, value] of Object.entries(later)) {
     const before = merged[key];
-    merged[key] = Array.isArray(before) && Array.isArray(value) ? before.concat(value) : value;
+    merged[key] = Array.isArray(before) || Array.isArray(value) ? [before ?? [], value ?? []].flat() : value;
   }
   return merged;
 }

@@ -9,11 +9,13 @@ run_playbook() {
   (
     umask 077
     printf '%s' "$INVENTORY" >"$folder/inventory.yaml"
-    printf '%s' "$PRIVATE_KEY" >"$folder/key"
-    printf '%s' "$BASTION_KEY" >"$folder/bastion-key"
+    printf '%s\n' "$PRIVATE_KEY" >"$folder/key"
+    printf '%s\n' "$BASTION_KEY" >"$folder/bastion-key"
     printf '%s' "$KNOWN_HOSTS" >"$folder/known_hosts"
     printf '%s' "${SSH_CONFIG//@FOLDER@/$folder}" >"$folder/ssh_config"
   )
-  ANSIBLE_HOST_KEY_CHECKING=true ansible-playbook --inventory "$folder/inventory.yaml" \
-    --ssh-common-args "-F '$folder/ssh_config' -o ControlPersist=5s" -- "$PLAYBOOK" </dev/null
+  # A connection left open by another run would pass over the check of the host key.
+  export ANSIBLE_HOST_KEY_CHECKING=true ANSIBLE_SSH_CONTROL_PATH_DIR=$folder
+  ansible-playbook --inventory "$folder/inventory.yaml" --ssh-common-args "-F '$folder/ssh_config'" \
+    -- "$PLAYBOOK" </dev/null
 }

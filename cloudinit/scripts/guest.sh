@@ -5,6 +5,7 @@
 set_up_guest() {
   set_up_login
   install_base_packages
+  pin_packages
   install_packages "${PACKAGES[@]}"
   write_guest_files
   run_commands commands "${COMMANDS[@]}"
@@ -23,9 +24,10 @@ set_up_login() {
   mv "$file.new" "$file"
   mark keys "$(printf '%s\n' "${KEYS[@]}")"
 
-  if [[ $PASSWORD_HASH != "$(marker password)" ]]; then
+  # A password that came by another way stays too.
+  if [[ -n $PASSWORD_HASH$(marker password) ]]; then
     chpasswd --encrypted <<<"$LOGIN:${PASSWORD_HASH:-*}"
-    mark password "$PASSWORD_HASH"
+    mark password "${PASSWORD_HASH:+set}"
   fi
 }
 
@@ -41,17 +43,31 @@ Unattended-Upgrade::Automatic-Reboot \"false\";
 "
 }
 
+# Otherwise the daily updates would move a `name=version` package, and the next run would move it back.
+pin_packages() {
+  local package pins='' file=/etc/apt/preferences.d/kubestead
+  for package in "${PACKAGES[@]}"; do
+    [[ $package != *=* ]] || pins+="Package: ${package%%=*}"$'\n'"Pin: version ${package#*=}"$'\nPin-Priority: 1001\n\n'
+  done
+  if [[ -n $pins ]] && has_apt; then put_file "$file" 0644 "$pins"; else rm -f "$file"; fi
+}
+
+# is_installed NAME[=VERSION]
+is_installed() {
+  local found
+  found=$(dpkg-query --show --showformat '${db:Status-Status} ${Version}' "${1%%=*}" 2>&1) || return
+  if [[ $1 == *=* ]]; then [[ $found == "installed ${1#*=}" ]]; else [[ $found == 'installed '* ]]; fi
+}
+
 install_packages() {
   local package missing=()
-  for package in "$@"; do
-    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>&1) == installed ]] || missing+=("$package")
-  done
+  for package in "$@"; do is_installed "$package" || missing+=("$package"); done
   ((${#missing[@]} > 0)) || return 0
   progress "installing ${missing[*]}" "check the names, and the node's DNS and route out"
   has_apt || fail 'this image has no apt; build them into the template'
   # The daily timer may hold apt's lock just after the first boot.
   within 60 apt-get update --quiet
-  DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends \
+  DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends --allow-downgrades \
     -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "${missing[@]}" 3>&- 4>&- 9>&-
 }
 
@@ -62,12 +78,15 @@ write_guest_files() {
   set -- "${GUEST_FILES[@]}"
   while (($# > 0)); do
     progress "writing $1" 'its folder may be read-only, or its owner unknown'
+    [[ ! -d $1 ]] || fail 'a folder has that name'
     if ! grep -qxF "$1" <<<"$(marker files)"; then
-      [[ ! -e $1 ]] || { mkdir -p "$STATE/originals" && cp -a --parents "$1" "$STATE/originals"; }
+      [[ ! -e $1 && ! -L $1 ]] || { mkdir -p "$STATE/originals" && cp -a --parents "$1" "$STATE/originals"; }
       printf '%s\n' "$1" >>"$STATE/files"
     fi
     put_file "$1" "$2" "$4"
+    # A change of owner clears the setuid and setgid bits.
     chown "$3" "$1"
+    chmod "$2" "$1"
     paths+=("$1")
     shift 4
   done
