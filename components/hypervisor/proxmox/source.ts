@@ -1,6 +1,8 @@
 import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
+import type { ImageSettings } from "../../settings/image";
 import { allMachines } from "../../settings/plan";
 import { apiResource } from "./api-resource";
 import type { Datacenter } from "./datacenter";
@@ -10,6 +12,8 @@ import { type Layout, sourceTemplate } from "./providers/source-template";
 /** What new VMs start from: a cloud image on each host, or an existing template. */
 export interface Source {
   layout: pulumi.Output<Layout>;
+  /** Changes when a VM made on that host would start from something else. */
+  editionOn(host: pulumi.Output<string>): pulumi.Output<string>;
   /** Absent when VMs are cloned. */
   imageOn?(host: pulumi.Output<string>): pulumi.Output<string>;
   /** What a VM on that host waits for. */
@@ -19,6 +23,9 @@ export interface Source {
 const OUR_LAYOUT: Layout = {
   vmId: 0,
   host: "",
+  edition: "",
+  onSharedStorage: false,
+  controller: "virtio-scsi-single",
   bootDisk: "scsi0",
   bootDiskGib: 0,
   cloudInitDrive: "ide2",
@@ -35,7 +42,8 @@ export function openSource(name: string, datacenter: Datacenter, parent: pulumi.
     parent,
     dependsOn: [datacenter.ready],
   });
-  return { layout: found.layout, readyOn: () => found };
+  const edition = pulumi.interpolate`${found.layout.vmId} ${found.layout.edition}`;
+  return { layout: found.layout, editionOn: () => edition, readyOn: () => found };
 }
 
 function cloudImage(name: string, datacenter: Datacenter, parent: pulumi.Resource): Source {
@@ -43,10 +51,7 @@ function cloudImage(name: string, datacenter: Datacenter, parent: pulumi.Resourc
   const { url, file, checksum } = settings.image;
   const datastoreId = imageDatastore(settings);
   const origin = url ? new URL(url).pathname : file!;
-  const edition = createHash("sha256")
-    .update(`${url ?? file} ${checksum?.digest}`)
-    .digest("hex")
-    .slice(0, 8);
+  const edition = editionOf(settings.image);
   // Ubuntu's .img files are qcow2, and Proxmox checks the content against the ending.
   const format = /\.(raw|vmdk)$/.exec(origin)?.[1] ?? "qcow2";
   // With the host in the name, two hosts never share one file on shared storage.
@@ -77,14 +82,25 @@ function cloudImage(name: string, datacenter: Datacenter, parent: pulumi.Resourc
       : new proxmoxve.FileLegacy(
           `${name}-image-${nodeName}`,
           { ...place, sourceFile: { path: file!, fileName: fileName(nodeName) }, timeoutUpload: seconds },
-          opts,
+          // The name follows the content. The provider would also upload again for a new modification time.
+          { ...opts, ignoreChanges: ["sourceFile.changed"] },
         );
     images.set(nodeName, image);
   }
+  // A literal id, not the resource's: replacing the image must not reach the VMs made from it.
+  const imageOn = (host: pulumi.Output<string>): pulumi.Output<string> =>
+    pulumi.interpolate`${datastoreId}:import/${fileName(host)}`;
   return {
     layout: pulumi.output(OUR_LAYOUT),
-    // A literal id, not the resource's: replacing the image must not reach the VMs made from it.
-    imageOn: (host) => pulumi.interpolate`${datastoreId}:import/${fileName(host)}`,
+    imageOn,
+    editionOn: imageOn,
     readyOn: (host) => host.apply((known) => images.get(known) ?? ready),
   };
+}
+
+/** Each image has a file name of its own, so that the slow deletion of an old one can never take the new one. */
+async function editionOf({ url, file, checksum }: ImageSettings): Promise<string> {
+  const hash = createHash("sha256").update(`${url ?? file} ${checksum?.digest}`);
+  if (file) for await (const chunk of createReadStream(file)) hash.update(chunk as Buffer);
+  return hash.digest("hex").slice(0, 8);
 }

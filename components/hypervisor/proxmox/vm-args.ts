@@ -60,10 +60,15 @@ export function disksOf({ proxmox }: Datacenter, { settings }: PlannedMachine, l
     interface: slot,
     datastoreId,
     size,
-    iothread: settings.ioThread && /^(scsi|virtio)/.test(slot),
+    iothread: settings.ioThread && takesIoThread(slot, layout),
   });
   const extras = settings.extraDisks.map(({ size, datastore }, index) => disk(extraSlots[index]!, size, datastore));
   return [disk(layout.bootDisk, settings.disk), ...extras];
+}
+
+/** With any other controller Proxmox ignores the thread, and warns at every start. */
+function takesIoThread(slot: string, { controller }: Layout): boolean {
+  return slot.startsWith("virtio") || (slot.startsWith("scsi") && controller === "virtio-scsi-single");
 }
 
 function freeSlots({ takenSlots }: Layout, slots: string[]): string[] {
@@ -71,19 +76,24 @@ function freeSlots({ takenSlots }: Layout, slots: string[]): string[] {
 }
 
 function origin(datacenter: Datacenter, source: Source, { planned, host }: VmSpec): Partial<VmLegacyArgs> {
-  const disks = pulumi
-    .all([source.layout, source.imageOn?.(host)])
-    .apply(([layout, image]) =>
-      disksOf(datacenter, planned, layout).map((disk, index) => ({
-        ...disk,
-        discard: "on",
-        importFrom: index === 0 ? image : undefined,
-      })),
-    );
-  if (source.imageOn) return { disks, scsiHardware: "virtio-scsi-single", bootOrders: [source.layout.bootDisk] };
+  const disks = pulumi.all([source.layout, source.imageOn?.(host)]).apply(([layout, image]) =>
+    disksOf(datacenter, planned, layout).map((disk, index) => ({
+      ...disk,
+      discard: "on",
+      importFrom: index === 0 ? image : undefined,
+    })),
+  );
+  if (source.imageOn) return { disks, scsiHardware: source.layout.controller, bootOrders: [source.layout.bootDisk] };
   // A clone keeps its template's controller, firmware and boot order. A retry takes up our own VM after a killed run.
-  const { vmId, host: nodeName } = source.layout;
-  return { disks, clone: { vmId, nodeName, full: true, datastoreId: datacenter.proxmox.diskDatastore, retries: 2 } };
+  const clone = pulumi.all([source.layout, host]).apply(([layout, target]) => ({
+    vmId: layout.vmId,
+    nodeName: layout.host,
+    full: true,
+    retries: 2,
+    // Proxmox clones from shared storage to another host only onto shared storage. The provider then moves the disks.
+    datastoreId: layout.onSharedStorage && target !== layout.host ? undefined : datacenter.proxmox.diskDatastore,
+  }));
+  return { disks, clone };
 }
 
 function initialization(
@@ -104,10 +114,15 @@ function initialization(
           datastoreId: proxmox.diskDatastore,
           ipConfigs: [{ ipv4 }],
           dns: network?.dns.length ? { servers: network.dns } : undefined,
-          userAccount: { username: guest.user, keys: spec.keys },
+          userAccount: { username: guest.user, keys: spec.keys.apply((keys) => keys.map(withoutComment)) },
           // Not the user slot: that would drop the hostname that Proxmox takes from the VM's name.
           vendorDataFileId: spec.snippetId,
           upgrade: false,
         },
   );
+}
+
+/** Proxmox pastes keys into YAML unquoted, where a comment such as `work: laptop` would break them all. */
+function withoutComment(key: string): string {
+  return key.split(" ", 2).join(" ");
 }

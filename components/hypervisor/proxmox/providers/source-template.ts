@@ -5,11 +5,15 @@ import { type Access, callApi, diskGib, listVms, type VmConfig, vmPath } from ".
 export interface Layout {
   vmId: number;
   host: string;
+  /** Differs when the template has been built anew under the same id. */
+  edition: string;
+  onSharedStorage: boolean;
+  controller: string;
   bootDisk: string;
   bootDiskGib: number;
   /** Empty when it has no cloud-init drive. */
   cloudInitDrive: string;
-  /** Every slot that holds a disk or the cloud-init drive. */
+  /** Every slot that holds a disk, the cloud-init drive or an ISO. */
   takenSlots: string[];
 }
 
@@ -37,13 +41,19 @@ export async function findLayout(access: Access, template: string): Promise<Layo
   );
   if (!bootDisk) throw new Error("that template has no disk; choose one that boots");
   const { vmid: vmId, node: host } = matches[0]!;
+  const stores = await callApi<{ storage: string; shared?: number }[]>(access, "GET", `/nodes/${host}/storage`);
+  const isShared = (slot: string): boolean =>
+    stores.some(({ storage, shared }) => shared && config[slot]!.startsWith(`${storage}:`));
   return {
     vmId,
     host,
+    edition: config.smbios1 ?? "",
+    onSharedStorage: disks.every(isShared),
+    controller: config.scsihw ?? "lsi",
     bootDisk,
     bootDiskGib: diskGib(config[bootDisk]!),
     cloudInitDrive,
-    takenSlots: [...disks, cloudInitDrive],
+    takenSlots: drives.filter((slot) => !/^(none|cdrom),/.test(config[slot]!)),
   };
 }
 
