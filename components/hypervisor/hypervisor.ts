@@ -41,11 +41,15 @@ export interface TemplateSpec {
   vintage: Record<string, string | number>;
   /** What a new `cloudConfig` waits for. */
   after: pulumi.Resource[];
+  /** With the autoscaler: the name that it finds the template by, and what the names of its clones open with. */
+  autoscaling?: { templateName: pulumi.Output<string>; nodePrefix: pulumi.Output<string> };
 }
 
 export interface Template {
   info: pulumi.Output<{ name: string; id: number }>;
   resources: pulumi.Resource[];
+  /** Secret. With `autoscaling`: what the autoscaler logs in to the hypervisor with. */
+  autoscalerToken?: pulumi.Output<string>;
 }
 
 /** Makes machines and templates. It takes cloud-config as text, and knows nothing of Kubernetes. */
