@@ -13,10 +13,20 @@ export function markOf(clusterId: string, { key, vmId }: Omit<Claim, "path">): s
   return `kubestead:${clusterId}:${key}:${vmId}`;
 }
 
-async function readMark(access: Access, vm: ListedVm): Promise<{ clusterId?: string; key?: string; vmId: number }> {
-  const { description = "" } = vm.type === "qemu" ? await callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`) : {};
-  const [, clusterId, key, vmId] = /kubestead:(\w+):([\w-]+):(\d+)/.exec(description) ?? [];
-  return { clusterId, key, vmId: Number(vmId) };
+export interface Mark {
+  clusterId: string;
+  key: string;
+  vmId: number;
+}
+
+export function markIn(notes = ""): Mark | undefined {
+  const [, clusterId, key, vmId] = /kubestead:(\w+):([\w-]+):(\d+)/.exec(notes) ?? [];
+  return clusterId && key ? { clusterId, key, vmId: Number(vmId) } : undefined;
+}
+
+async function readMark(access: Access, vm: ListedVm): Promise<Mark | undefined> {
+  if (vm.type !== "qemu") return undefined;
+  return markIn((await callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`)).description);
 }
 
 /** The provider would adopt whatever holds such an id, and later delete it. */
@@ -38,22 +48,14 @@ export async function takenIds(
     const holder = `${vm.name ?? "a VM"} on ${vm.node}`;
     const mark = await readMark(access, vm).catch((error: Error) => error);
     if (mark instanceof Error) return `${holder} holds it and cannot be read (${mark.message}); is that host up?`;
-    if (mark.clusterId !== clusterId || mark.vmId !== claim.vmId) {
+    if (mark?.clusterId !== clusterId || mark.vmId !== claim.vmId) {
       return `${holder} holds it, and is not a node or template of this stack; choose a free id`;
     }
+    if (mark.key.startsWith("retired-"))
+      return "an earlier template holds it until its clones are gone; choose a free id";
     return mark.key === claim.key
       ? undefined
       : `this stack's ${holder} still holds it; remove that in one \`up\`, then use the id`;
   });
   return claims.flatMap((claim, index) => (verdicts[index] ? [{ ...claim, fix: verdicts[index] }] : []));
-}
-
-/** VMs that were cloned from this cluster's templates. A host that is down hides its own. */
-export async function clonesOf(access: Access, clusterId: string): Promise<ListedVm[]> {
-  const vms = await listVms(access);
-  const marks = await inBatches(vms, (vm) => readMark(access, vm).catch(() => undefined));
-  return vms.filter(({ vmid }, index) => {
-    const mark = marks[index];
-    return mark?.clusterId === clusterId && mark.key!.startsWith("template-") && mark.vmId !== vmid;
-  });
 }

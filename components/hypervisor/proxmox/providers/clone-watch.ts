@@ -1,30 +1,64 @@
+import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
 import type { Access } from "../api";
-import { clonesOf } from "../marks";
+import { isAutoscaled, isClone, type Kin, kinOf, linkedTo, namesOf, removeVm } from "../clones";
+import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface CloneWatch {
   access: Access;
   clusterId: string;
   vintage: string;
+  /** Set with the autoscaler. */
+  nodePrefix?: string;
 }
 
-async function nameClones({ access, clusterId }: CloneWatch, fate: string): Promise<void> {
-  const names = await clonesOf(access, clusterId).then(
-    (clones) => clones.map(({ name, vmid }) => `${name} (${vmid})`).join(", "),
-    (error: Error) => `any that exist; they cannot be listed (${error.message})`,
-  );
+function nameHandClones(kin: Kin[], { nodePrefix }: CloneWatch, fate: string): void {
+  const names = namesOf(kin.filter((vm) => isClone(vm) && !isAutoscaled(vm, nodePrefix)));
   if (names) console.warn(`Clones made by hand ${fate}: ${names}`);
 }
 
-/** Clones made by hand are outside the state. This names the ones that an edit or a destroy leaves behind. */
-export const cloneWatch: dynamic.ResourceProvider<CloneWatch, CloneWatch> = {
+function retired(kin: Kin[]): Kin[] {
+  return kin.filter((vm) => !isClone(vm) && vm.mark.key.startsWith("retired-"));
+}
+
+function unneeded(kin: Kin[], { nodePrefix }: CloneWatch): Kin[] {
+  return retired(kin).filter(({ vmid }) => linkedTo(vmid, kin, nodePrefix).length === 0);
+}
+
+/**
+ * Clones are outside the state. This names the ones made by hand that an edit or a destroy leaves behind,
+ * and removes a retired template once its last linked clone has gone.
+ */
+export const cloneWatch: dynamic.ResourceProvider<CloneWatch, CloneWatch> & Deleting = {
+  configure(request) {
+    this.currentToken = tokenIn(request);
+    return Promise.resolve();
+  },
   async check(olds, news) {
     if (olds.vintage && olds.vintage !== news.vintage && typeof news.access === "object") {
-      await nameClones(news, "keep the old version and token until you replace them");
+      const kin = await kinOf(news.access, news.clusterId);
+      nameHandClones(kin, news, "keep the old version and token until you replace them");
     }
     return { inputs: news };
   },
+  async diff(_id, olds, news) {
+    return {
+      changes: !isDeepStrictEqual(olds, news) || unneeded(await kinOf(news.access, news.clusterId), news).length > 0,
+    };
+  },
   create: (inputs) => Promise.resolve({ id: "clones", outs: inputs }),
-  update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
-  delete: (_id, olds) => nameClones(olds, "are left behind, and cannot start again without their snippet"),
+  async update(_id, _olds, news) {
+    for (const template of unneeded(await kinOf(news.access, news.clusterId), news))
+      await removeVm(news.access, template);
+    return { outs: news };
+  },
+  async delete(_id, olds) {
+    const access = await workingAccess(olds.access, this);
+    const kin = await kinOf(access, olds.clusterId);
+    const gone = unneeded(kin, olds);
+    for (const template of gone) await removeVm(access, template);
+    nameHandClones(kin, olds, "are left behind, and cannot start again without their snippet");
+    const staying = namesOf(retired(kin).filter((template) => !gone.includes(template)));
+    if (staying) console.warn(`Their disks rest on ${staying}, which stays too; delete it after them.`);
+  },
 };

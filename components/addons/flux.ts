@@ -1,0 +1,58 @@
+import type { FluxSettings } from "../settings/addons";
+import { type Addon, documentOf, helmLogHint, helmRelease, KEEP, type KubeObject, secretObject } from "./addon";
+
+/** The name that `flux bootstrap` gives its namespace, source and login, and that repositories refer to. */
+const NAME = "flux-system";
+const RELEASE = "flux";
+const metadata = { namespace: NAME, name: NAME };
+
+/**
+ * Removing Flux must not remove what it deployed. So the Kustomization orphans its objects, and the namespace and
+ * the CRDs stay: deleting those would delete the repository's HelmReleases, and uninstall each.
+ */
+export function flux(settings: FluxSettings): Addon {
+  const { url, branch, path, chart, secret } = settings;
+  const values = {
+    crds: { annotations: { "helm.sh/resource-policy": "keep" } },
+    imageAutomationController: { create: false },
+    imageReflectionController: { create: false },
+  };
+  const objects: KubeObject[] = [
+    { apiVersion: "v1", kind: "Namespace", metadata: { name: NAME, annotations: KEEP } },
+    ...helmRelease({ name: RELEASE, namespace: NAME, chart, values }),
+    ...(secret ? [login(secret)] : []),
+    {
+      apiVersion: "source.toolkit.fluxcd.io/v1",
+      kind: "GitRepository",
+      metadata,
+      spec: { url, ref: { branch }, interval: "1m", secretRef: secret && { name: NAME } },
+    },
+    {
+      apiVersion: "kustomize.toolkit.fluxcd.io/v1",
+      kind: "Kustomization",
+      metadata,
+      spec: {
+        sourceRef: { kind: "GitRepository", name: NAME },
+        path,
+        interval: "10m",
+        retryInterval: "1m",
+        prune: true,
+        deletionPolicy: "Orphan",
+      },
+    },
+  ];
+  const fetched = {
+    namespace: NAME,
+    object: `GitRepository.source.toolkit.fluxcd.io/${NAME}`,
+    condition: "condition=Ready",
+    likelyCause: `flux.url, flux.branch or flux.secret is wrong, or Flux does not run; ${helmLogHint(RELEASE)}`,
+  };
+  return { documents: objects.map(documentOf), proofs: [fetched] };
+}
+
+function login({ username, password, privateKey, knownHosts }: NonNullable<FluxSettings["secret"]>): KubeObject {
+  const entries: Record<string, string> = privateKey
+    ? { identity: privateKey, known_hosts: knownHosts! }
+    : { username, password: password! };
+  return secretObject(NAME, NAME, entries);
+}

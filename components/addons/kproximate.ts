@@ -1,0 +1,105 @@
+import { createHmac } from "node:crypto";
+import type { Settings } from "../settings/schema";
+import { type Addon, documentOf, helmLogHint, helmRelease, type Proof } from "./addon";
+
+/** Both release and namespace. The chart finds RabbitMQ only under this release name. */
+const NAME = "kproximate";
+const ON_SERVERS = { "node-role.kubernetes.io/control-plane": "true" };
+
+export interface Scaling {
+  templateName: string;
+  nodePrefix: string;
+  /** `user@realm!name=secret`. */
+  apiToken: string;
+  /** Letters and digits only: kproximate puts it into a URL unescaped. */
+  queuePassword: string;
+}
+
+/** kproximate claims every VM named `<prefix>-<uuid>`, so no other cluster may share this. A Node's name has room for 26. */
+export function nodePrefix({ name }: Settings, clusterId: string): string {
+  return `${shortened(name, 17)}-${clusterId}`;
+}
+
+/**
+ * kproximate replaces each node that came from a template of another name, so the name ends in a hash of all that
+ * shapes a clone. Files and commands may be secret; keyed with the node token, the hash tells nothing of them.
+ */
+export function templateName(settings: Settings, plainName: string, nodeToken: string): string {
+  const { version, agentConfig, registries } = settings.kubernetes;
+  const { description, hosts, ...machine } = settings.workerTemplate!;
+  const { bridge, vlan } = settings.proxmox!;
+  const shape = [version, agentConfig, registries, settings.guest, settings.image, settings.network?.dns, machine];
+  const hash = createHmac("sha256", nodeToken)
+    .update(JSON.stringify([...shape, bridge, vlan, settings.autoscaler!.revision]))
+    .digest("hex");
+  return `${shortened(plainName, 54)}-${hash.slice(0, 8)}`;
+}
+
+function shortened(name: string, length: number): string {
+  return name.slice(0, length).replace(/-+$/, "");
+}
+
+export function kproximate(settings: Settings, scaling: Scaling): Addon {
+  const [pmUserID = "", pmToken] = scaling.apiToken.split("=");
+  const release = helmRelease({
+    name: NAME,
+    namespace: NAME,
+    chart: settings.autoscaler!.chart,
+    values: values(settings, scaling, pmUserID),
+    secretValues: { kproximate: { secrets: { pmToken } }, rabbitmq: { auth: { password: scaling.queuePassword } } },
+  });
+  const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: NAME } };
+  return { documents: [namespace, ...release].map(documentOf), proofs: proofs(scaling) };
+}
+
+function values(settings: Settings, scaling: Scaling, pmUserID: string): object {
+  const { autoscaler, proxmox, workerTemplate, controlPlane, timeouts } = settings;
+  const config = {
+    pmUrl: `${autoscaler!.endpoint ?? proxmox!.endpoint}/api2/json`,
+    pmUserID,
+    pmAllowInsecure: autoscaler!.insecure ?? proxmox!.insecure,
+    maxKpNodes: autoscaler!.maxNodes,
+    loadHeadroom: autoscaler!.headroom,
+    kpNodeTemplateName: scaling.templateName,
+    kpLocalTemplateStorage: true,
+    kpNodeNamePrefix: scaling.nodePrefix,
+    kpNodeCores: workerTemplate!.cores,
+    // As text: Helm would print a large number with an exponent.
+    kpNodeMemory: String(workerTemplate!.memory),
+    // With no label to set, it skips its own template label too, and then replaces each node for ever.
+    kpNodeLabels: "kubestead.io/autoscaled=true",
+    // Its encoding of a key breaks on a comment. This way a clone keeps the template's keys.
+    kpNodeDisableSsh: true,
+    // A node that is Ready any later leaves a worker of kproximate spinning for good.
+    waitSecondsForJoin: Math.max(1800, 3 * timeouts.ready),
+    waitSecondsForProvision: 600,
+  };
+  // On a server, it never evicts itself or its queue, and its token reaches no worker.
+  const placement = { nodeSelector: ON_SERVERS, tolerations: controlPlane!.taints.map(toleration) };
+  // The chart's own image, bitnami/rabbitmq, was withdrawn.
+  return {
+    kproximate: { config },
+    ...placement,
+    rabbitmq: { image: { repository: "bitnamilegacy/rabbitmq" }, ...placement },
+  };
+}
+
+function toleration(taint: string): object {
+  return { key: taint.split(/[=:]/)[0], operator: "Exists", effect: taint.split(":").at(-1) };
+}
+
+function proofs(scaling: Scaling): Proof[] {
+  const configured = {
+    namespace: NAME,
+    object: `configmap/${NAME}`,
+    condition: `jsonpath={.data.kpNodeTemplateName}=${scaling.templateName}`,
+    likelyCause: `Helm could not install the chart; ${helmLogHint(NAME)}`,
+  };
+  const running = ["controller", "worker"].map((part) => ({
+    namespace: NAME,
+    object: `deployment/${NAME}-${part}`,
+    condition: "condition=Available",
+    likelyCause: `an image cannot be pulled, or RabbitMQ does not start; see \`kubectl get pods -n ${NAME}\``,
+  }));
+  return [configured, ...running];
+}

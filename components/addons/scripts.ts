@@ -1,0 +1,58 @@
+import type { Variables } from "../../cloudinit/script";
+import { distributionOf } from "../distribution";
+import { stepScript } from "../distribution/node-scripts";
+import type { Settings } from "../settings/schema";
+import type { Addon, Document, KubeObject } from "./addon";
+import { referenceTo } from "./manifests";
+
+/** The top-level setting that an add-on comes from. */
+export type AddonName = "autoscaler" | "flux" | "manifests";
+
+const SHORTEST_SECRET = 4;
+
+function addonScript(step: string, settings: Settings, name: AddonName, variables: Variables): string {
+  return stepScript(step, [distributionOf(settings).scripts.admin, "addon"], settings, { NODE: name, ...variables });
+}
+
+/** `turn` stands for the cluster's data, so that a restored cluster gets the objects again. */
+export function applyScript(settings: Settings, name: AddonName, { documents, proofs }: Addon, turn: string): string {
+  const batches = [documents.filter(holdsOthers), documents.filter((document) => !holdsOthers(document))];
+  const objects = batches.flat().flatMap((document) => document.objects);
+  return addonScript("apply_addon", settings, name, {
+    BATCHES: batches.map((batch) => batch.map(({ text }) => `---\n${text}${lineEnd(text)}`).join("")).filter(Boolean),
+    REFERENCES: objects.map(referenceTo),
+    PROOFS: proofs.flatMap(({ namespace, object, condition, likelyCause }) => [
+      namespace,
+      object,
+      condition,
+      likelyCause,
+    ]),
+    SECRETS: objects.flatMap(secretsIn),
+    TURN: turn,
+  });
+}
+
+/** With `nodePrefix`, the Nodes that the autoscaler added are drained and deleted as well. */
+export function removeScript(settings: Settings, name: AddonName, nodePrefix = ""): string {
+  return addonScript("remove_addon", settings, name, {
+    NODE_PREFIX: nodePrefix,
+    DRAIN_TIMEOUT: settings.timeouts.drain,
+  });
+}
+
+function holdsOthers({ objects }: Document): boolean {
+  return objects.some(({ kind }) => kind === "Namespace" || kind === "CustomResourceDefinition");
+}
+
+/** One more line break would become part of a closing `|+` block. */
+function lineEnd(text: string): string {
+  return text.endsWith("\n") ? "" : "\n";
+}
+
+/** The API server's refusal may quote a Secret's values, line by line. */
+function secretsIn({ kind, data, stringData }: KubeObject): string[] {
+  if (kind !== "Secret") return [];
+  return [data, stringData]
+    .flatMap((entries) => Object.values(entries ?? {}).flatMap((value) => String(value).split("\n")))
+    .filter((line) => line.trim().length >= SHORTEST_SECRET);
+}

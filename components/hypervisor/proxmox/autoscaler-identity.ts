@@ -1,0 +1,70 @@
+import * as proxmoxve from "@pulumi/proxmoxve";
+import * as pulumi from "@pulumi/pulumi";
+import type { Settings } from "../../settings/schema";
+import type { Datacenter } from "./datacenter";
+
+/** Clones join by themselves, so kproximate needs no guest agent: the one privilege that Proxmox 8 and 9 name unalike. */
+export function autoscalerGrants({ proxmox, workerTemplate }: Settings): [path: string, privileges: string[]][] {
+  const { diskDatastore, bridge } = proxmox!;
+  const { extraDisks, pci } = workerTemplate!;
+  const config = ["CPU", "Cloudinit", "Disk", "Memory", "Network", "Options"].map((part) => `VM.Config.${part}`);
+  const datastores = new Set([diskDatastore, ...extraDisks.flatMap(({ datastore }) => datastore ?? [])]);
+  const each = (paths: string[], privileges: string[]): [string, string[]][] => paths.map((path) => [path, privileges]);
+  return [
+    ["/vms", ["VM.Allocate", "VM.Audit", "VM.Clone", "VM.PowerMgmt", ...config]],
+    ["/nodes", ["Sys.Audit"]],
+    [`/sdn/zones/localnetwork/${bridge}`, ["SDN.Use"]],
+    ...each(
+      [...datastores].map((id) => `/storage/${id}`),
+      ["Datastore.AllocateSpace", "Datastore.Audit"],
+    ),
+    ...each(
+      pci.map((id) => `/mapping/pci/${id}`),
+      ["Mapping.Use"],
+    ),
+  ];
+}
+
+/** What the stack's own token needs in order to make that identity. */
+export function identityNeeds(settings: Settings): [path: string, privileges: string[]][] {
+  return [
+    ["/access", ["Sys.Modify"]],
+    ["/access/groups", ["User.Modify"]],
+    ["/access/realm/pve", ["Realm.AllocateUser"]],
+    ...autoscalerGrants(settings).map(([path]): [string, string[]] => [path, ["Permissions.Modify"]]),
+  ];
+}
+
+/** The token that was given, or else a role, a user and a token for this cluster's autoscaler alone. */
+export function autoscalerIdentity(
+  name: string,
+  { settings, secrets, clusterId, provider, ready }: Datacenter,
+  parent: pulumi.Resource,
+): { token: pulumi.Output<string>; resources: pulumi.Resource[] } {
+  if (settings.autoscaler!.apiToken)
+    return { token: secrets.apply((known) => known.autoscaler!.apiToken!), resources: [] };
+
+  const opts = { parent, provider, dependsOn: [ready] };
+  const id = pulumi.interpolate`kproximate-${clusterId}`;
+  const comment = `Autoscaler of the cluster ${settings.name}. Managed by Pulumi.`;
+  const grants = autoscalerGrants(settings);
+  const privileges = [...new Set(grants.flatMap(([, needed]) => needed))].sort();
+
+  const { roleId } = new proxmoxve.RoleLegacy(`${name}-role`, { roleId: id, privileges }, opts);
+  const { userId } = new proxmoxve.UserLegacy(
+    `${name}-user`,
+    { userId: pulumi.interpolate`${id}@pve`, comment },
+    // A refresh reads the grants below into this field.
+    { ...opts, ignoreChanges: ["acls"] },
+  );
+  const acls = grants.map(
+    ([path]) =>
+      new proxmoxve.Acl(`${name}-grant${path.replaceAll("/", "-")}`, { path, roleId, userId, propagate: true }, opts),
+  );
+  const token = new proxmoxve.user.Token(
+    `${name}-token`,
+    { userId, tokenName: "kproximate", privilegesSeparation: false, comment },
+    { ...opts, deleteBeforeReplace: true },
+  );
+  return { token: pulumi.secret(token.value), resources: [...acls, token] };
+}

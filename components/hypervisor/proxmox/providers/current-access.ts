@@ -1,0 +1,25 @@
+import type { dynamic } from "@pulumi/pulumi";
+import { type Access, type ApiError, callApi } from "../api";
+
+type Token = string | { id: string; secret: string };
+
+/** A provider that deletes. It is handed the token from state, which may have been revoked since. */
+export interface Deleting {
+  currentToken?: string;
+}
+
+/** For `configure`, which alone sees the stack's present config. */
+export function tokenIn({ config }: dynamic.ConfigureRequest): string | undefined {
+  const text = config.get("proxmox");
+  const { apiToken } = (text?.startsWith("{") ? JSON.parse(text) : {}) as { apiToken?: Token };
+  const token = typeof apiToken === "object" ? `${apiToken.id.trim()}=${apiToken.secret}` : apiToken;
+  return (token || process.env.PROXMOX_VE_API_TOKEN)?.trim().replace(/^PVEAPIToken=/, "");
+}
+
+export function workingAccess(stored: Access, { currentToken }: Deleting): Promise<Access> {
+  return callApi(stored, "GET", "/version").then(
+    () => stored,
+    (error: ApiError) =>
+      error.status === 401 && currentToken ? { ...stored, apiToken: currentToken } : Promise.reject(error),
+  );
+}

@@ -1,0 +1,43 @@
+import { setTimeout } from "node:timers/promises";
+import type { dynamic } from "@pulumi/pulumi";
+import { type Access, callApi, inBatches, listVms, type VmConfig, vmPath } from "../api";
+import { isAutoscaled, kinOf, removeVm } from "../clones";
+import { type Deleting, tokenIn, workingAccess } from "./current-access";
+
+interface Fleet {
+  access: Access;
+  clusterId: string;
+  nodePrefix: string;
+}
+
+/** A linked clone takes seconds. Anything slower is someone else's full clone. */
+const PATIENCE_MS = 60_000;
+
+/** A clone that is still being made has neither name nor mark yet. */
+async function isCloning(access: Access): Promise<boolean> {
+  const configs = await inBatches(await listVms(access), (vm) =>
+    callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`).catch((): VmConfig => ({})),
+  );
+  return configs.some(({ lock }) => lock === "clone");
+}
+
+/** Stands for the autoscaler's clones, and removes them when it goes. By then no template has the name that it seeks. */
+export const fleet: dynamic.ResourceProvider<Fleet, Fleet> & Deleting = {
+  configure(request) {
+    this.currentToken = tokenIn(request);
+    return Promise.resolve();
+  },
+  create: (inputs) => Promise.resolve({ id: "fleet", outs: inputs }),
+  update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
+  async delete(_id, olds) {
+    const access = await workingAccess(olds.access, this);
+    for (const deadline = Date.now() + PATIENCE_MS; ; await setTimeout(1000)) {
+      const isLate = Date.now() > deadline;
+      const busy = !isLate && (await isCloning(access));
+      const clones = (await kinOf(access, olds.clusterId)).filter((vm) => isAutoscaled(vm, olds.nodePrefix));
+      if (clones.length === 0 && !busy) return;
+      // The autoscaler may be starting or deleting one just now.
+      for (const vm of clones) await removeVm(access, vm).catch((error: Error) => isLate && Promise.reject(error));
+    }
+  },
+};

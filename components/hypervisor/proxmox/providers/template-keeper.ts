@@ -1,0 +1,49 @@
+import type { dynamic } from "@pulumi/pulumi";
+import { type Access, callApi, listVms, vmPath } from "../api";
+import { isClone, kinOf, linkedTo, namesOf, removeVm } from "../clones";
+import { type Deleting, tokenIn, workingAccess } from "./current-access";
+
+interface TemplateKeeper {
+  access: Access;
+  clusterId: string;
+  vmId: number;
+  /** Stands for the host, the image and the disks: all that only a new template can change. */
+  edition: string;
+  /** Set with the autoscaler. */
+  nodePrefix?: string;
+}
+
+/** Stands between one template and its linked clones: it refuses a remake under their feet, and does the deletion. */
+export const templateKeeper: dynamic.ResourceProvider<TemplateKeeper, TemplateKeeper> & Deleting = {
+  configure(request) {
+    this.currentToken = tokenIn(request);
+    return Promise.resolve();
+  },
+  async check(olds, inputs) {
+    if (!olds.edition || olds.edition === inputs.edition || typeof inputs.access !== "object") return { inputs };
+    const clones = namesOf(linkedTo(inputs.vmId, await kinOf(inputs.access, inputs.clusterId), olds.nodePrefix));
+    const reason =
+      `workerTemplate.vmId is ${inputs.vmId}: this edit needs a new template, and the old one has linked clones: ` +
+      `${clones}. Give a new, free id; the old template stays until they are gone`;
+    return { inputs, failures: clones ? [{ property: "", reason }] : [] };
+  },
+  create: (inputs) => Promise.resolve({ id: "keeper", outs: inputs }),
+  update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
+  async delete(_id, { clusterId, vmId, nodePrefix, ...olds }) {
+    const access = await workingAccess(olds.access, this);
+    const kin = await kinOf(access, clusterId);
+    const template = kin.find((vm) => vm.vmid === vmId && !isClone(vm));
+    if (!template) {
+      // Fails if its host is down, which must not pass for its being gone.
+      const hidden = (await listVms(access)).find(({ vmid }) => vmid === vmId);
+      return void (hidden && (await callApi(access, "GET", `${vmPath(hidden)}/config`)));
+    }
+    // The autoscaler finds a template by name, so from here on it starts no clone, whether or not the cluster lives.
+    await callApi(access, "PUT", `${vmPath(template)}/config`, {
+      name: `retired-template-${vmId}`,
+      description: template.config.description!.replace(`:template-${vmId}:`, `:retired-${vmId}:`),
+    });
+    // One of its clones may be under way, so with the autoscaler the removal is left to the CloneWatch.
+    if (!nodePrefix && linkedTo(vmId, kin, nodePrefix).length === 0) await removeVm(access, template);
+  },
+};
