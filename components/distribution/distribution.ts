@@ -40,8 +40,11 @@ export interface NodeFile {
 
 /** The part of a node's set-up that differs among Kubernetes distributions. It makes text, nothing else. */
 export interface Distribution {
-  /** Files in cloudinit/scripts: the functions that node.sh calls, and those that a server's scripts call. */
-  scripts: { node: string; admin: string };
+  /**
+   * Files in cloudinit/scripts: the functions that node.sh calls, those that a server's scripts call,
+   * and any of node.sh's that a worker can do without.
+   */
+  scripts: { node: string; admin: string; server?: string };
   rules: Rule;
   /** Its settings that cannot change on a live cluster. */
   facts(settings: Settings): Fact[];

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { cidr, hostAddress, ipAddress } from "./addresses";
 import { password } from "./credentials";
-import { flag, line, list, normal, oneOf, refuse, secret, verbatim, webAddress } from "./fields";
+import { flag, line, list, matching, normal, oneOf, refuse, verbatim, webAddress } from "./fields";
+import { join } from "./join";
 
 /** The normal form leaves out `+k3s1`, which is what a bare version means for k3s. */
 const version = line((text) => {
@@ -60,22 +61,30 @@ const options = z
   .record(z.string(), z.union([option, z.array(option)], { error: "give one value, or a list of `key=value` texts" }))
   .prefault({});
 
-const apiEndpoint = secret((text) => {
-  const spelled = text.includes("://") ? text.trim() : `https://${text.trim()}`;
-  if (!spelled.startsWith("https://") || !URL.canParse(spelled))
-    refuse("give an address such as https://10.0.0.5:6443");
-  const { hostname, port } = new URL(spelled);
-  return `https://${hostname}:${port || (/:443\/?$/.test(spelled) ? 443 : 6443)}`;
-});
+const fields = z.record(z.string(), z.json(), { error: "give a map of fields, not text" });
 
-const join = z.strictObject({
-  endpoint: apiEndpoint.meta({ secret: false, description: "Its API, such as `https://10.0.0.5:6443`." }),
-  token: secret().describe("Its agent token."),
+const kubeadm = z.strictObject({
+  podNetwork: matching(
+    /^(routes|(https?:\/\/|\/)\S+)$/,
+    "give routes, a manifest's URL, or its path on the first server",
+  )
+    .optional()
+    .describe("`routes` (the default), or the URL of a pod network's manifest, or its path on the first server."),
+  kubelet: fields.optional().describe("Fields of every node's KubeletConfiguration."),
+  kubeProxy: fields.optional().describe("Fields of the KubeProxyConfiguration, at the cluster's birth."),
+  containerd: fields.optional().describe("Merged into the `io.containerd.grpc.v1.cri` table of containerd's config."),
+  ignorePreflightErrors: list(
+    line((name) => (name.toLowerCase() === "all" ? refuse("name each check, such as Swap or NumCPU") : name)),
+  )
+    .prefault([])
+    .describe("Checks of kubeadm's that may fail, such as `NumCPU`."),
 });
 
 export const kubernetes = z.strictObject({
-  distribution: oneOf("k3s").prefault("k3s").describe("Which Kubernetes to install."),
-  version: version.optional().describe("An exact release, such as `v1.36.4+k3s1`. Every cluster needs one."),
+  distribution: oneOf("k3s", "kubeadm").prefault("k3s").describe("Which Kubernetes to install."),
+  version: version
+    .optional()
+    .describe("An exact release, such as `v1.36.4+k3s1`, or `v1.36.4` for kubeadm. Every cluster needs one."),
   podCidr: cidr.prefault("10.42.0.0/16").describe("Addresses of pods."),
   serviceCidr: cidr.prefault("10.43.0.0/16").describe("Addresses of services."),
   apiAddress: line(hostAddress).optional().describe("A free address that floats among the servers."),
@@ -83,10 +92,24 @@ export const kubernetes = z.strictObject({
   mirror: normal(webAddress, (url) => url.replace(/\/+$/, ""))
     .optional()
     .describe("Where nodes download releases, laid out like the project's own download site."),
+  imageRepository: line((text) =>
+    /^[a-z0-9][\w.-]*(:\d+)?(\/[a-z0-9][a-z0-9._-]*)*\/?$/.test(text)
+      ? text.replace(/\/$/, "")
+      : refuse("give a host and a path with no scheme, such as registry.example.com/kubernetes"),
+  )
+    .optional()
+    .describe("kubeadm only: where Kubernetes' own images come from. Default: `registry.k8s.io`."),
   registries: registries.prefault({}).describe("Image registries, in the shape of k3s's `registries.yaml`."),
-  serverConfig: options.describe("More keys for the servers' `config.yaml`."),
-  agentConfig: options.describe("More keys for the workers' `config.yaml`."),
-  join: join.optional().describe("A cluster that exists already, in place of `controlPlane`."),
+  serverConfig: options.describe(
+    "More keys for the servers' `config.yaml`. kubeadm takes `tls-san` and the `-arg` keys.",
+  ),
+  agentConfig: options.describe("More keys for the workers' `config.yaml`. kubeadm takes `kubelet-arg`."),
+  kubeadm: kubeadm.optional().describe("What only kubeadm takes."),
+  join: join
+    .optional()
+    .describe(
+      "A cluster that exists already, in place of `controlPlane`: a map, or a `kubeadm join` line as a secret.",
+    ),
 });
 
 export type KubernetesSettings = z.output<typeof kubernetes>;

@@ -1,0 +1,116 @@
+# shellcheck shell=bash
+# How a node is installed, joined and upgraded with kubeadm. What only servers do is in kubeadm-server.sh.
+# Takes: RELEASE_URL, BIRTH_CONFIG, IGNORED_CHECKS, DERIVED_SECRETS.
+
+OWN_FOLDER=/etc/kubernetes/kubestead
+BIRTH_FILE=$OWN_FOLDER/birth.yaml
+
+service_name() { echo kubelet; }
+
+kube_as_node() { kubectl --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s "$@"; }
+
+download_release() {
+  local arch program
+  arch=$(architecture) || fail "Kubernetes has no release for $(uname -m)"
+  for program in kubeadm kubelet kubectl; do
+    fetch_verified "$program" "$RELEASE_URL/bin/linux/$arch/$program"{,.sha256}
+  done
+  install_packages containerd containernetworking-plugins iptables jq
+  [[ $ROLE != server ]] || install_packages cron
+}
+
+install_release() {
+  local program file
+  SECRETS+=("${DERIVED_SECRETS[@]}")
+  download_release
+  progress "installing $VERSION"
+  for program in kubeadm kubelet kubectl; do
+    ! cmp --silent "$(release_dir)/$program" "/usr/local/bin/$program" || continue
+    install -D -m 0755 "$(release_dir)/$program" "/usr/local/bin/$program.new"
+    mv -f "/usr/local/bin/$program.new" "/usr/local/bin/$program"
+  done
+  # Every pod network looks for its plugins here, and adds its own.
+  mkdir -p /opt/cni/bin
+  cp --update /usr/lib/cni/{bridge,host-local,loopback,portmap} /opt/cni/bin
+  for file in "$OWN_FOLDER"/registries/*/hosts.toml; do
+    [[ " ${NODE_FILES[*]} " == *" $file "* ]] || rm -f "$file"
+  done
+}
+
+start_runtime() {
+  progress 'starting containerd' 'check kubernetes.registries and kubernetes.kubeadm.containerd' containerd
+  modprobe --all overlay br_netfilter
+  sysctl --load /etc/sysctl.d/90-kubestead.conf
+  systemctl daemon-reload
+  systemctl enable --no-reload containerd kubelet kubestead-routes
+  systemctl restart containerd
+}
+
+# kubeadm refuses a machine that holds the remains of an attempt, so those go first.
+begin_birth() {
+  start_runtime
+  [[ -z $(marker kubeadm) ]] || kubeadm reset --force
+  mark kubeadm "$VERSION"
+  put_file "$BIRTH_FILE" 0600 "$BIRTH_CONFIG"
+}
+
+end_birth() {
+  systemctl restart kubestead-routes
+  rm "$BIRTH_FILE"
+}
+
+join_as_worker() {
+  run_join
+  end_birth
+}
+
+run_join() {
+  local output deadline=$((SECONDS + 120))
+  begin_birth
+  progress 'joining with kubeadm' 'the API may be out of reach, or the token, its CA hash or the kubelet options wrong' kubelet
+  # An earlier machine of this name counts as Ready for a minute after its end, and kubeadm will not displace it.
+  until output=$(kubeadm join --config "$BIRTH_FILE" 2>&1); do
+    echo "$output"
+    [[ $output == *'status "Ready" already exists'* && $ROLE == worker ]] && ((SECONDS < deadline)) || return 1
+    sleep 10
+  done
+  echo "$output"
+}
+
+restart_node() {
+  start_runtime
+  [[ $(marker kubeadm) == "$VERSION" ]] || upgrade_node
+  progress 'starting the kubelet' 'check the last edit of kubernetes.kubeadm.kubelet or of kubelet-arg' kubelet
+  systemctl stop kubelet
+  systemctl reset-failed kubelet || true
+  systemctl start kubelet
+  wait_for_kubelet
+  [[ $ROLE != server ]] || configure_control_plane
+  systemctl restart kubestead-routes
+}
+
+# The first server to get here upgrades the cluster; every other node follows it.
+upgrade_node() {
+  local action=(node) recorded
+  if [[ $ROLE == server ]]; then
+    wait_for_control_plane
+    hold_api_address
+    recorded=$(kube --namespace kube-system get configmap kubeadm-config --output 'jsonpath={.data.ClusterConfiguration}')
+    grep -qxF "kubernetesVersion: $VERSION" <<<"$recorded" || action=(apply "$VERSION" --yes)
+  fi
+  progress "upgrading to $VERSION" 'kubeadm puts back a part that fails; check the image repository' kubelet
+  kubeadm upgrade "${action[@]}" --ignore-preflight-errors "$IGNORED_CHECKS"
+  # Each upgrade leaves a whole copy of etcd's data here, and the snapshot has been taken.
+  rm -rf /etc/kubernetes/tmp
+  [[ $ROLE != server ]] || mark control-plane "$(control_plane_digest)"
+  mark kubeadm "$VERSION"
+}
+
+wait_for_kubelet() {
+  within "$READY_TIMEOUT" kubelet_answers_or_has_given_up
+  kubelet_answers
+}
+
+kubelet_answers() { curl --fail --silent --show-error --max-time 5 http://127.0.0.1:10248/healthz; }
+
+kubelet_answers_or_has_given_up() { kubelet_answers || (($(systemctl show --value --property NRestarts kubelet) >= 6)); }

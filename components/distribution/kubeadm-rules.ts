@@ -1,0 +1,152 @@
+import { withoutPrefix } from "../settings/addresses";
+import { type Fact, fixed } from "../settings/facts";
+import { KNOWN_LATER } from "../settings/fields";
+import { KUBEADM_TOKEN } from "../settings/join";
+import { allMachines, planMachines } from "../settings/plan";
+import type { Problem } from "../settings/problems";
+import type { Settings } from "../settings/schema";
+import { imageRepository, optionList, podNetwork, ROUTES } from "./kubeadm-config";
+
+const OLDEST_MINOR = 33;
+
+const OPTIONS = {
+  serverConfig: [
+    "kube-apiserver-arg",
+    "kube-controller-manager-arg",
+    "kube-scheduler-arg",
+    "etcd-arg",
+    "kubelet-arg",
+    "tls-san",
+  ],
+  agentConfig: ["kubelet-arg"],
+};
+
+export function* kubeadmRules(settings: Settings): Iterable<Problem> {
+  for (const rule of [releaseRules, optionRules, registryRules, serverRules, networkRules]) yield* rule(settings);
+}
+
+function* releaseRules({ kubernetes: { version, join } }: Settings): Iterable<Problem> {
+  if (version?.includes("+")) {
+    yield { path: "kubernetes.version", value: version, fix: `that is a k3s release; write ${version.split("+")[0]}` };
+  } else if (version && Number(version.split(".")[1]) < OLDEST_MINOR) {
+    yield { path: "kubernetes.version", value: version, fix: `with kubeadm, use v1.${OLDEST_MINOR} or later` };
+  }
+  if (join && join.token !== KNOWN_LATER && !KUBEADM_TOKEN.test(join.token)) {
+    const fix =
+      "kubeadm needs the CA's hash too; write sha256:<hash>::<token>, " +
+      "or set kubernetes.join to the line that `kubeadm token create --ttl 0 --print-join-command` prints";
+    yield { path: "kubernetes.join.token", fix };
+  }
+}
+
+function* optionRules({ kubernetes }: Settings): Iterable<Problem> {
+  for (const section of ["serverConfig", "agentConfig"] as const) {
+    const known = OPTIONS[section];
+    for (const key of Object.keys(kubernetes[section])) {
+      const path = `kubernetes.${section}.${key}`;
+      if (!known.includes(key)) yield { path, fix: `with kubeadm, the keys here are ${known.join(", ")}` };
+      else if (key.endsWith("-arg") && !optionList(kubernetes[section], key).every(isFlag))
+        yield { path, fix: "write each item as flag=value, on one line" };
+    }
+  }
+}
+
+function isFlag(text: string): boolean {
+  return /^(--)?[a-z][\w-]*(=\P{Cc}*)?$/u.test(text);
+}
+
+function* registryRules({ kubernetes: { registries } }: Settings): Iterable<Problem> {
+  for (const section of ["mirrors", "configs"] as const) {
+    for (const name of Object.keys(registries[section])) {
+      if (/^[a-z0-9][\w.-]*(:\d+)?$/i.test(name) || (name === "*" && section === "mirrors")) continue;
+      yield {
+        path: `kubernetes.registries.${section}`,
+        value: name,
+        fix: "name a registry by its host and port alone",
+      };
+    }
+  }
+  for (const [name, { endpoint, rewrite }] of Object.entries(registries.mirrors)) {
+    const path = `kubernetes.registries.mirrors.${name}`;
+    if (rewrite)
+      yield { path: `${path}.rewrite`, fix: "only k3s rewrites names; put the prefix in the endpoint's path" };
+    if (!endpoint.every((url) => URL.canParse(url)))
+      yield { path: `${path}.endpoint`, fix: "give addresses such as https://mirror.example.com:5000" };
+  }
+}
+
+function* serverRules({ kubernetes, controlPlane }: Settings): Iterable<Problem> {
+  if (!controlPlane) return;
+  const { restore, serverToken, backup, count, cores, sockets, memory } = controlPlane;
+  const byHand = "kubestead restores only k3s; remove it, and see docs/kubeadm.md";
+  if (restore) yield { path: "controlPlane.restore", fix: byHand };
+  if (serverToken) yield { path: "controlPlane.serverToken", fix: byHand };
+  if (backup.s3) {
+    const fix = "with kubeadm, snapshots stay in /var/backups/etcd on each server; remove it, and copy them from there";
+    yield { path: "controlPlane.backup.s3", fix };
+  }
+  if (/^@every|\?/.test(backup.schedule)) {
+    const fix = "with kubeadm the system's cron runs it, which knows neither @every nor ?";
+    yield { path: "controlPlane.backup.schedule", value: backup.schedule, fix };
+  }
+  if (count > 1 && !kubernetes.apiAddress) {
+    const fix = "with kubeadm, several servers need it, and from the first `up` on; give a free address";
+    yield { path: "kubernetes.apiAddress", fix };
+  }
+
+  const checks = (name: string): boolean => !kubernetes.kubeadm?.ignorePreflightErrors.includes(name);
+  if (cores * sockets < 2 && checks("NumCPU"))
+    yield { path: "controlPlane.cores", value: cores, fix: "kubeadm wants 2 or more on a server" };
+  if (memory < 2048 && checks("Mem"))
+    yield { path: "controlPlane.memory", value: memory, fix: "kubeadm wants 2G or more on a server" };
+}
+
+function* networkRules(settings: Settings): Iterable<Problem> {
+  const { controlPlane, kubernetes, proxmox } = settings;
+  if (kubernetes.join) {
+    for (const key of ["podNetwork", "kubeProxy"] as const) {
+      if (kubernetes.kubeadm?.[key] === undefined) continue;
+      yield { path: `kubernetes.kubeadm.${key}`, fix: "the cluster that kubernetes.join names has its own; remove it" };
+    }
+  }
+  if (!controlPlane || podNetwork(settings) !== ROUTES) return;
+  const serversVlan = controlPlane.vlan ?? proxmox?.vlan;
+  for (const { path, settings: machine } of allMachines(planMachines(settings))) {
+    if ((machine.vlan ?? proxmox?.vlan) === serversVlan) continue;
+    const fix = "the default pod network needs all nodes on one segment; or set kubernetes.kubeadm.podNetwork";
+    yield { path: `${path}.vlan`, value: machine.vlan, reads: ["controlPlane.vlan", "kubernetes.kubeadm"], fix };
+  }
+}
+
+export function kubeadmFacts(settings: Settings): Fact[] {
+  const { kubernetes, controlPlane } = settings;
+  if (!controlPlane) return [];
+  return [
+    fixed(
+      "kubernetes.apiAddress",
+      withoutPrefix(kubernetes.apiAddress ?? "unset"),
+      "kubeadm writes it into every node at birth; put it back",
+    ),
+    fixed(
+      "kubernetes.imageRepository",
+      imageRepository(settings),
+      "it cannot change on a live cluster; put it back, and redirect it with kubernetes.registries.mirrors",
+    ),
+    fixed("kubernetes.serverConfig.etcd-arg", optionList(kubernetes.serverConfig, "etcd-arg").join(" ") || "unset"),
+    fixed("kubernetes.kubeadm.podNetwork", podNetwork(settings)),
+    fixed(
+      "kubernetes.kubeadm.kubeProxy",
+      JSON.stringify(kubernetes.kubeadm?.kubeProxy ?? {}),
+      "it is read once; put it back, and edit the ConfigMap kube-proxy",
+    ),
+  ];
+}
+
+/** For the other distributions: settings that they would ignore. */
+export function* kubeadmOnlyRules({ kubernetes }: Settings): Iterable<Problem> {
+  const fix = "that is for kubeadm; set kubernetes.distribution to kubeadm, or remove it";
+  const reads = ["kubernetes.distribution"];
+  if (kubernetes.imageRepository) yield { path: "kubernetes.imageRepository", reads, fix };
+  if (kubernetes.kubeadm) yield { path: "kubernetes.kubeadm", reads, fix };
+  if (KUBEADM_TOKEN.test(kubernetes.join?.token ?? "")) yield { path: "kubernetes.join", reads, fix };
+}
