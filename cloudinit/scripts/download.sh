@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Fetches pinned releases, and keeps nothing that fails its checksum.
-# Takes: VERSION.
+# Takes: VERSION, READY_TIMEOUT.
 
 release_dir() { echo "$STATE/releases/$VERSION"; }
 
@@ -14,7 +14,8 @@ architecture() {
 
 fetch() {
   curl --fail --silent --show-error --location --connect-timeout 10 --speed-limit 1024 --speed-time 30 \
-    --retry 4 --retry-connrefused --output "$2" --config - <<<"url = \"$1\"" ||
+    --max-time "$READY_TIMEOUT" --retry 4 --retry-all-errors --retry-max-time "$READY_TIMEOUT" \
+    --globoff --output "$2" --config - <<<"url = \"$1\"" ||
     fail "the download failed; check kubernetes.version and kubernetes.mirror, and the node's DNS and route out"
 }
 

@@ -1,7 +1,7 @@
 // Dynamic providers store this code in state. Keep it small, and import only Node's own modules.
 import { readFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
-import { request } from "node:https";
+import { type Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 
@@ -9,8 +9,8 @@ export interface Access {
   endpoint: string;
   apiToken: string;
   insecure: boolean;
-  /** The CA to trust. Default: the file that SSL_CERT_FILE names, which the Proxmox plugin reads too. */
-  ca?: string;
+  /** Opens connections on a trust of its own. Default: trust SSL_CERT_FILE, which the Proxmox plugin reads too. */
+  agent?: Agent;
 }
 
 export interface ListedVm {
@@ -28,15 +28,17 @@ export type ApiError = Error & { status?: number };
 
 type Parameters = Record<string, string | number>;
 
-function connectionFix({ endpoint }: Access, { code = "", message }: NodeJS.ErrnoException): string {
+export function connectionFix(endpoint: string, { code = "", message }: NodeJS.ErrnoException): string {
   if (/ENOTFOUND|EAI_AGAIN/.test(code))
     return `the name in ${endpoint} does not resolve; add it to DNS or /etc/hosts, or use the host's address`;
   if (code.includes("ALTNAME"))
     return `the certificate of ${endpoint} is for other names; use the host's own name or address`;
+  if (/EXPIRED|NOT_YET/.test(code))
+    return `the certificate of ${endpoint} is out of date; check the clocks, or run \`pvecm updatecerts --force\` there`;
   if (/CERT|VERIFY|SIGNATURE/.test(code)) {
     return `the certificate of ${endpoint} is not trusted (${message}); copy /etc/pve/pve-root-ca.pem from the host and export SSL_CERT_FILE=<its full path>`;
   }
-  if (code === "ENOENT") return `SSL_CERT_FILE names no file; give the CA's full path`;
+  if (/ENOENT|EISDIR/.test(code)) return `SSL_CERT_FILE names no file; give the CA's full path`;
   return `${endpoint} does not answer (${message}); check the port, usually 8006, and the route to the host`;
 }
 
@@ -44,12 +46,12 @@ function send(access: Access, method: string, path: string, parameters: Paramete
   const form = new URLSearchParams(parameters as Record<string, string>).toString();
   const [query, body] = method === "GET" || method === "DELETE" ? [form && `?${form}`, ""] : ["", form];
   return new Promise((resolve, reject) => {
-    const ca = access.ca ?? (process.env.SSL_CERT_FILE && readFileSync(process.env.SSL_CERT_FILE, "utf8"));
+    const ca = process.env.SSL_CERT_FILE && readFileSync(process.env.SSL_CERT_FILE, "utf8");
     const headers = {
       Authorization: `PVEAPIToken=${access.apiToken}`,
       ...(body && { "Content-Type": "application/x-www-form-urlencoded" }),
     };
-    const trust = { rejectUnauthorized: !access.insecure, ca: ca || undefined };
+    const trust = { rejectUnauthorized: !access.insecure, ca: ca || undefined, agent: access.agent };
     const call = request(
       `${access.endpoint}/api2/json${path}${query}`,
       { method, headers, timeout: 30_000, ...trust },
@@ -67,15 +69,15 @@ export async function callApi<Data>(
   parameters: Parameters = {},
 ): Promise<Data> {
   const response = await send(access, method, path, parameters).catch((error: Error) => {
-    throw new Error(connectionFix(access, error));
+    throw new Error(connectionFix(access.endpoint, error));
   });
   const body = await text(response);
   const status = response.statusCode;
-  if (status === 200) return (JSON.parse(body) as { data: Data }).data;
+  if (status === 200 && body.startsWith("{")) return (JSON.parse(body) as { data: Data }).data;
   const message =
     status === 401
       ? "Proxmox refuses the API token; check its id, secret and expiry under Datacenter > Permissions > API Tokens"
-      : `${method} ${path}: ${status} ${response.statusMessage} ${body}`;
+      : `${method} ${path}: ${status} ${response.statusMessage} ${body.startsWith("{") ? body : ""}`.trim();
   throw Object.assign(new Error(message), { status });
 }
 

@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Datacenter } from "./datacenter";
 
 const MAX_SNIPPET_BYTES = 1024 * 1024;
+export const PLACEHOLDER = "#cloud-config\n{}\n";
 
 export interface Snippet {
   host: pulumi.Input<string>;
@@ -52,7 +53,7 @@ export function lastingSnippet(
   snippet: Snippet,
   { parent, after }: { parent: pulumi.Resource; after: pulumi.Resource[] },
 ): { file: pulumi.Resource; content: pulumi.Resource } {
-  const file = uploadSnippet(`${name}-file`, datacenter, { ...snippet, content: "#cloud-config\n{}\n" }, { parent });
+  const file = uploadSnippet(`${name}-file`, datacenter, { ...snippet, content: PLACEHOLDER }, { parent });
   const content = uploadSnippet(name, datacenter, snippet, {
     parent,
     dependsOn: [file, ...after],

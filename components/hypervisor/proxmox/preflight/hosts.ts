@@ -5,37 +5,47 @@ import type { Problem } from "../../../settings/problems";
 import { callApi } from "../api";
 import { imageDatastore, usesSnippets } from "../needs";
 import { sshProblems } from "./ssh-login";
-import { holdsDisks, holdsFiles, type Host, type Interface, isBridge, type Storage, type Survey } from "./survey";
+import {
+  holdsDisks,
+  holdsFiles,
+  type Host,
+  type Interface,
+  interfacesOf,
+  isBridge,
+  type Storage,
+  type Survey,
+  unanswered,
+} from "./survey";
 
 const GIB = 1024 ** 3;
 
 export async function hostProblems(survey: Survey): Promise<Problem[]> {
-  const { access, proxmox, settings } = survey;
-  const hosts = await callApi<Host[]>(access, "GET", "/nodes");
+  const hosts = await callApi<Host[]>(survey.access, "GET", "/nodes");
   const found = await Promise.all(
-    proxmox.hosts.map(async (value): Promise<Problem[]> => {
-      const host = hosts.find(({ node }) => node === value);
-      const about = { path: "proxmox.hosts", value };
-      if (!host)
-        return [{ ...about, fix: `there is no such host; Proxmox has ${hosts.map(({ node }) => node).join(", ")}` }];
-      if (host.status !== "online")
-        return [{ ...about, fix: "that host is offline; start it, or take it off the list" }];
-      const [storages, interfaces] = await Promise.all([
-        callApi<Storage[]>(access, "GET", `/nodes/${value}/storage`),
-        callApi<Interface[]>(access, "GET", `/nodes/${value}/network`),
-      ]);
-      const vnets = interfaces.some(({ iface }) => iface === proxmox.bridge)
-        ? []
-        : await callApi<Interface[]>(access, "GET", `/nodes/${value}/network`, { type: "any_bridge" });
-      return [
-        ...storageProblems(survey, value, storages),
-        ...bridgeProblems(survey, value, [...interfaces, ...vnets]),
-        ...roomProblems(survey, host, storages),
-        ...(usesSnippets(settings) ? await sshProblems(survey, value, interfaces) : []),
-      ];
-    }),
+    survey.proxmox.hosts.map((name) => problemsOn(survey, name, hosts).catch(unanswered)),
   );
   return found.flat();
+}
+
+async function problemsOn(survey: Survey, name: string, hosts: Host[]): Promise<Problem[]> {
+  const { access, settings } = survey;
+  const host = hosts.find(({ node }) => node === name);
+  if (host?.status !== "online") {
+    const fix = host
+      ? "that host is offline; start it, or take it off the list"
+      : `there is no such host; Proxmox has ${hosts.map(({ node }) => node).join(", ")}`;
+    return [{ path: "proxmox.hosts", value: name, fix }];
+  }
+  const [storages, interfaces] = await Promise.all([
+    callApi<Storage[]>(access, "GET", `/nodes/${name}/storage`),
+    interfacesOf(access, name),
+  ]);
+  return [
+    ...storageProblems(survey, name, storages),
+    ...bridgeProblems(survey, name, interfaces),
+    ...roomProblems(survey, host, storages),
+    ...(usesSnippets(settings) ? await sshProblems(survey, name, interfaces).catch(unanswered) : []),
+  ];
 }
 
 function* storageProblems(
@@ -47,7 +57,10 @@ function* storageProblems(
     ["proxmox.diskDatastore", proxmox.diskDatastore, holdsDisks],
   ];
   if (usesSnippets(settings)) wanted.push(["proxmox.snippetDatastore", proxmox.snippetDatastore, holdsFiles]);
-  if (!settings.image.template) wanted.push(["proxmox.imageDatastore", imageDatastore(settings), holdsFiles]);
+  if (!settings.image.template) {
+    const path = proxmox.imageDatastore ? "proxmox.imageDatastore" : "proxmox.snippetDatastore";
+    wanted.push([path, imageDatastore(settings), holdsFiles]);
+  }
   for (const { path, settings } of machines.filter(({ hosts }) => hosts.includes(host))) {
     for (const { datastore } of settings.extraDisks)
       if (datastore) wanted.push([`${path}.extraDisks`, datastore, holdsDisks]);
@@ -68,7 +81,7 @@ function* bridgeProblems({ settings, proxmox }: Survey, host: string, interfaces
   const bridges = interfaces.filter(isBridge);
   const bridge = bridges.find(({ iface }) => iface === proxmox.bridge);
   if (!bridge) {
-    const known = [...new Set(bridges.map(({ iface }) => iface))].join(", ") || "none that this token sees";
+    const known = bridges.map(({ iface }) => iface).join(", ") || "none that this token sees";
     yield { path: "proxmox.bridge", value: proxmox.bridge, fix: `${host} has no such bridge; it has ${known}` };
   }
   const subnet = settings.network?.subnet;

@@ -1,27 +1,22 @@
 import { allMachines, planMachines } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import type { Settings } from "../../../settings/schema";
-import { type ApiError, callApi, listVms } from "../api";
+import { type Access, type ApiError, callApi, type ListedVm, listVms } from "../api";
 import { takenIds } from "../marks";
-import { privilegesNeeded } from "../needs";
+import { contentNeeded, privilegesNeeded } from "../needs";
 import { findLayout } from "../providers/source-template";
 import { hostProblems } from "./hosts";
-import type { Survey } from "./survey";
+import { type Storage, type Survey, unanswered } from "./survey";
 
 /** Asks Proxmox whether it can run these settings, and gives every reason why not. It changes nothing there. */
 export async function preflight(settings: Settings, clusterId: string): Promise<Problem[]> {
   const proxmox = settings.proxmox!;
   const access = { endpoint: proxmox.endpoint, apiToken: proxmox.apiToken!, insecure: proxmox.insecure };
-  let version: string;
-  try {
-    ({ version } = await callApi<{ version: string }>(access, "GET", "/version"));
-  } catch (error) {
-    const { status, message } = error as ApiError;
-    return [{ path: status === 401 ? "proxmox.apiToken" : "proxmox.endpoint", fix: message }];
-  }
+  const contact = await firstContact(access).catch((error: ApiError) => error);
+  if (contact instanceof Error) return [contactProblem(contact)];
+  const { version, existing } = contact;
 
   const machines = allMachines(planMachines(settings));
-  const existing = await listVms(access);
   const unborn = machines.filter(({ vmId }) => !existing.some(({ vmid }) => vmid === vmId));
   const survey: Survey = { settings, proxmox, access, clusterId, version, machines, unborn };
   const checks = [versionProblems, privilegeProblems, idProblems, templateProblems, mappingProblems, hostProblems];
@@ -29,15 +24,22 @@ export async function preflight(settings: Settings, clusterId: string): Promise<
   return found.flat();
 }
 
-function unanswered({ message }: Error): Problem[] {
-  return [{ path: "proxmox", fix: `a check got no answer: ${message}` }];
+async function firstContact(access: Access): Promise<{ version: string; existing: ListedVm[] }> {
+  const { version } = await callApi<{ version: string }>(access, "GET", "/version");
+  return { version, existing: await listVms(access) };
+}
+
+function contactProblem({ status, message }: ApiError): Problem {
+  if (status === 401) return { path: "proxmox.apiToken", fix: message };
+  const fix = status ? `it does not answer as Proxmox VE does (${message}); check the port, usually 8006` : message;
+  return { path: "proxmox.endpoint", fix };
 }
 
 function versionProblems({ version, proxmox }: Survey): Problem[] {
   const [major = 0, minor = 0] = version.split(".").map(Number);
   const problems: Problem[] = [];
   if (major < 8 || (major === 8 && minor < 4) || major > 9) {
-    const fix = `it runs Proxmox VE ${version}; kubestead is made for 8.4 and 9`;
+    const fix = `it runs Proxmox VE ${version}; kubestead is made for 8.4 and 9, so ${major > 9 ? "try it on a spare stack first" : "upgrade the host"}`;
     problems.push({ path: "proxmox.endpoint", value: proxmox.endpoint, warning: major > 9, fix });
   }
   if (proxmox.insecure) {
@@ -48,15 +50,22 @@ function versionProblems({ version, proxmox }: Survey): Problem[] {
 }
 
 async function privilegeProblems({ settings, access, version }: Survey): Promise<Problem[]> {
+  const storages = await callApi<Storage[]>(access, "GET", "/storage");
+  const addsContent = storages.some(({ storage, content }) =>
+    contentNeeded(settings)[storage]?.some((type) => !content.split(",").includes(type)),
+  );
+  const wanted = privilegesNeeded(settings, parseInt(version));
+  if (addsContent) wanted.push(["/storage", ["Datastore.Allocate"]]);
   const gaps = await Promise.all(
-    privilegesNeeded(settings, parseInt(version)).map(async ([path, needed]) => {
+    wanted.map(async ([path, needed]) => {
       const held = await callApi<Record<string, object>>(access, "GET", "/access/permissions", { path });
       const missing = needed.filter((privilege) => !(privilege in (held[path] ?? {})));
       return missing.length > 0 ? `${missing.join(", ")} on ${path}` : [];
     }),
   );
-  const remedy = "grant that; a token with privilege separation has none of its user's rights";
-  return gaps.flat().map((gap) => ({ path: "proxmox.apiToken", fix: `it lacks ${gap}; ${remedy}` }));
+  if (gaps.flat().length === 0) return [];
+  const remedy = "grant the role in docs/getting-started.md, to the token too if it has privilege separation";
+  return [{ path: "proxmox.apiToken", fix: `it lacks ${gaps.flat().join("; ")}; ${remedy}` }];
 }
 
 async function idProblems({ access, clusterId, machines }: Survey): Promise<Problem[]> {

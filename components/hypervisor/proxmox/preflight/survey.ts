@@ -1,7 +1,8 @@
 import type { PlannedMachine } from "../../../settings/plan";
+import type { Problem } from "../../../settings/problems";
 import type { ProxmoxSettings } from "../../../settings/proxmox";
 import type { Settings } from "../../../settings/schema";
-import type { Access } from "../api";
+import { type Access, callApi } from "../api";
 
 /** What each check of the preflight starts from. */
 export interface Survey {
@@ -50,4 +51,18 @@ export function holdsDisks({ content }: Storage): boolean {
 
 export function isBridge({ type }: Interface): boolean {
   return /bridge|vnet/i.test(type);
+}
+
+/** A host's interfaces, and the SDN vnets, which Proxmox lists only when asked for bridges. */
+export async function interfacesOf(access: Access, host: string): Promise<Interface[]> {
+  const [own, bridges] = await Promise.all([
+    callApi<Interface[]>(access, "GET", `/nodes/${host}/network`),
+    callApi<Interface[]>(access, "GET", `/nodes/${host}/network`, { type: "any_bridge" }),
+  ]);
+  return [...own, ...bridges.filter((bridge) => !own.some(({ iface }) => iface === bridge.iface))];
+}
+
+/** One check that Proxmox does not answer must not hide what the others find. */
+export function unanswered({ message }: Error): Problem[] {
+  return [{ path: "proxmox", fix: `a check got no answer: ${message}` }];
 }
