@@ -106,8 +106,8 @@ function digest(value: unknown): string {
 function memberScript(step: string, wanted: Wanted, extra: Variables = {}): string {
   const { settings, machine, credentials } = wanted;
   const distribution = distributionOf(settings);
-  const { node, admin } = distribution.scripts;
-  const forServers = credentials.role === "server" ? [admin, "api-address"] : [];
+  const { node, admin, server } = distribution.scripts;
+  const forServers = credentials.role === "server" ? [admin, ...(server ? [server] : []), "api-address"] : [];
   return stepScript(step, ["guest", "download", "node", node, ...forServers], settings, {
     NODE: machine.name,
     ROLE: credentials.role,
