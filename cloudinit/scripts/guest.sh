@@ -80,7 +80,7 @@ write_guest_files() {
     progress "writing $1" 'its folder may be read-only, or its owner unknown'
     [[ ! -d $1 ]] || fail 'a folder has that name'
     if ! grep -qxF "$1" <<<"$(marker files)"; then
-      [[ ! -e $1 && ! -L $1 ]] || { mkdir -p "$STATE/originals" && cp -a --parents "$1" "$STATE/originals"; }
+      [[ ! -e $1 && ! -L $1 ]] || { mkdir -p "$(dirname "$STATE/originals$1")" && cp -aT "$1" "$STATE/originals$1"; }
       printf '%s\n' "$1" >>"$STATE/files"
     fi
     put_file "$1" "$2" "$4"
