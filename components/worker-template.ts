@@ -1,11 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
 import { cloneConfig } from "../cloudinit/cloud-config";
+import { nodePrefix, type Scaling, templateName } from "./addons/kproximate";
 import { cloneScript, plainCloneScript } from "./distribution/node-scripts";
+import type { TemplateSpec } from "./hypervisor/hypervisor";
 import { existingCluster, type Membership } from "./membership";
 import type { ClusterArgs } from "./settings/schema";
 import { Site } from "./site";
 
-export type WorkerTemplateArgs = Omit<ClusterArgs, "controlPlane" | "workers" | "ansible">;
+export type WorkerTemplateArgs = Omit<
+  ClusterArgs,
+  "controlPlane" | "workers" | "ansible" | "autoscaler" | "flux" | "manifests"
+>;
 
 /** How ClusterComponent makes one on ground that it shares with the other parts. */
 export interface WorkerTemplatePart {
@@ -27,13 +32,15 @@ export class WorkerTemplate extends pulumi.ComponentResource {
   /** Secret. What each clone runs at its first boot. */
   readonly cloudConfig: pulumi.Output<string>;
   readonly ready: pulumi.Resource[];
+  /** With the autoscaler: how it finds the template, names its clones and logs in. */
+  readonly autoscaling?: { [Key in Exclude<keyof Scaling, "queuePassword">]: pulumi.Output<string> };
 
   constructor(name: string, args: WorkerTemplateArgs | WorkerTemplatePart, opts?: pulumi.ComponentResourceOptions) {
     super("kubestead:index:WorkerTemplate", name, {}, opts);
     const { site, cluster, after } = "site" in args ? args : alone(name, args, this);
     const copies = site.plan.templates.map((planned) => ({ planned, host: site.hostOf(planned) }));
     const machine = copies[0]!.planned;
-    const { workerTemplate, kubernetes, rotate, guest } = site.settings;
+    const { workerTemplate, kubernetes, rotate, autoscaler } = site.settings;
 
     const credentials =
       cluster && workerTemplate!.join
@@ -43,18 +50,28 @@ export class WorkerTemplate extends pulumi.ComponentResource {
       const script = known
         ? cloneScript({ settings, machine, credentials: known, keys, certificatePeriod: 0 })
         : plainCloneScript(settings, keys);
-      return cloneConfig(script, guest.cloudConfig);
+      return cloneConfig(script, settings.guest.cloudConfig);
     });
 
     const vintage = { version: kubernetes.version ?? "", agentToken: rotate.agentToken };
-    const spec = { copies, keys: site.authorizedKeys, cloudConfig: this.cloudConfig, vintage, after };
+    const autoscaling = autoscaler && autoscalerNames(site, machine.name, cluster!);
+    const spec = { copies, keys: site.authorizedKeys, cloudConfig: this.cloudConfig, vintage, after, autoscaling };
     const template = site.hypervisor.template(name, spec, this);
     this.info = template.info;
     this.ready = template.resources;
+    this.autoscaling = autoscaling && { ...autoscaling, apiToken: template.autoscalerToken! };
 
     if (!("site" in args)) site.close(this.ready);
     this.registerOutputs();
   }
+}
+
+function autoscalerNames(site: Site, plainName: string, { nodeToken }: Membership): TemplateSpec["autoscaling"] {
+  const name = pulumi.all([site.secrets, nodeToken]).apply(([known, token]) => templateName(known, plainName, token));
+  return {
+    templateName: pulumi.unsecret(name),
+    nodePrefix: site.ledger.clusterId.apply((id) => nodePrefix(site.settings, id)),
+  };
 }
 
 function alone(name: string, args: WorkerTemplateArgs, parent: pulumi.Resource): WorkerTemplatePart {

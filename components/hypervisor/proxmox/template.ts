@@ -1,10 +1,17 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Template, TemplateSpec } from "../hypervisor";
+import type { Placed, Template, TemplateSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
+import { autoscalerIdentity } from "./autoscaler-identity";
 import { cloneWatch } from "./providers/clone-watch";
+import { fleet } from "./providers/fleet";
+import { templateKeeper } from "./providers/template-keeper";
 import { lastingSnippet, snippetId } from "./snippet";
 import type { Workshop } from "./workshop";
 
+/**
+ * Deletion runs against the order of this function, and needs nothing of the cluster: the keepers retire the
+ * templates, so that no clone is begun; the fleet removes the autoscaler's clones; the watch clears up after both.
+ */
 export function createTemplate(
   name: string,
   workshop: Workshop,
@@ -12,42 +19,61 @@ export function createTemplate(
   parent: pulumi.Resource,
 ): Template {
   const { datacenter, source } = workshop;
-  const { access, clusterId, filePrefix } = datacenter;
+  const { access, clusterId, filePrefix, ready } = datacenter;
+  const { autoscaling } = spec;
+  const ours = { access, clusterId, nodePrefix: autoscaling?.nodePrefix };
+
+  const watched = { ...ours, vintage: JSON.stringify(spec.vintage) };
+  const watch = apiResource("CloneWatch", cloneWatch, `${name}-clones`, watched, { parent, dependsOn: [ready] });
+  const clones = ours.nodePrefix
+    ? apiResource(
+        "Fleet",
+        fleet,
+        `${name}-fleet`,
+        { ...ours, nodePrefix: ours.nodePrefix },
+        { parent, dependsOn: [watch] },
+      )
+    : watch;
+
   // With the host in the name, two hosts never share one file on shared storage.
   const fileName = (host: pulumi.Input<string>): pulumi.Output<string> =>
     pulumi.interpolate`${filePrefix}-worker-${host}.yaml`;
-
   // By host and not by template: a clone reads its snippet at every start, long after its template has gone.
   const snippets = spec.copies[0]!.planned.hosts.map((host) => {
     const snippet = { host, fileName: fileName(host), content: spec.cloudConfig };
     return lastingSnippet(`${name}-snippet-${host}`, datacenter, snippet, { parent, after: spec.after });
   });
 
-  const vms = spec.copies.map(({ planned, host }) => {
-    const { disk, extraDisks, ioThread } = planned.settings;
+  function copy({ planned, host }: Placed): ReturnType<Workshop["vm"]> {
+    const { vmId, settings } = planned;
+    const snippet = snippetId(datacenter, fileName(host));
+    const disks = [source.editionOn(host), settings.disk, settings.extraDisks, settings.ioThread];
+    const kept = { ...ours, vmId, edition: pulumi.jsonStringify([snippet, ...disks]) };
+    const keeper = apiResource("TemplateKeeper", templateKeeper, `${name}-${vmId}-keeper`, kept, {
+      parent,
+      dependsOn: [clones],
+    });
     return workshop.vm(
-      `${name}-${planned.vmId}`,
-      { planned, host, keys: spec.keys, snippetId: snippetId(datacenter, fileName(host)) },
-      { template: true, started: false },
+      `${name}-${vmId}`,
+      { planned, host, keys: spec.keys, snippetId: snippet },
+      { template: true, started: false, ...(autoscaling && { name: autoscaling.templateName }) },
       {
         parent,
-        dependsOn: snippets.map(({ file }) => file),
+        // The autoscaler goes on cloning under the old name until the snippet behind the new one is in place.
+        dependsOn: [keeper, ...snippets.map(({ file, content }) => (autoscaling ? content : file))],
+        deletedWith: keeper,
         // A template's disks cannot change, so an edit of them or of the image makes a new one.
         ignoreChanges: ["disks", "clone"],
-        replacementTrigger: pulumi.jsonStringify([
-          source.imageOn?.(host) ?? source.layout.vmId,
-          disk,
-          extraDisks,
-          ioThread,
-        ]),
+        replacementTrigger: pulumi.jsonStringify(disks),
       },
     );
-  });
+  }
 
-  const watched = { access, clusterId, vintage: JSON.stringify(spec.vintage) };
-  const watch = apiResource("CloneWatch", cloneWatch, `${name}-clones`, watched, { parent, dependsOn: vms });
+  const vms = spec.copies.map(copy);
+  const identity = autoscaling && autoscalerIdentity(`${name}-autoscaler`, datacenter, parent);
   return {
     info: pulumi.output({ name: vms[0]!.name, id: vms[0]!.vmId }),
-    resources: [watch, ...snippets.map(({ content }) => content)],
+    resources: [...vms, ...snippets.map(({ content }) => content), ...(identity?.resources ?? [])],
+    autoscalerToken: identity?.token,
   };
 }

@@ -1,0 +1,67 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Addon } from "./addons/addon";
+import { flux } from "./addons/flux";
+import { kproximate } from "./addons/kproximate";
+import { type AddonName, applyScript, removeScript } from "./addons/scripts";
+import { userManifests } from "./manifest-files";
+import { type Membership, randomSecret } from "./membership";
+import { RemoteScript } from "./remote";
+import type { Site } from "./site";
+import type { WorkerTemplate } from "./worker-template";
+
+export interface AddonsPart {
+  site: Site;
+  cluster: Membership | undefined;
+  template: WorkerTemplate | undefined;
+  /** Done when every fixed node is Ready. */
+  ready: pulumi.Resource[];
+}
+
+/** Puts the autoscaler, Flux and the user's manifests into the cluster, and takes out what leaves the settings. */
+export function installAddons(name: string, part: AddonsPart, parent: pulumi.Resource): void {
+  const { site, cluster, template, ready } = part;
+  if (!cluster?.stewardship) return;
+  const { steward, clusterBirth } = cluster.stewardship;
+  const { login } = steward;
+  const { settings, secrets } = site;
+
+  function install(
+    addonName: AddonName,
+    addon: pulumi.Output<Addon>,
+    after: pulumi.Resource[],
+    nodePrefix: pulumi.Input<string> = "",
+  ): pulumi.Resource {
+    // Stored first, so that even what a failed install left behind can be removed. A destroy dials nothing.
+    const removal = new RemoteScript(
+      `${name}-${addonName}-removal`,
+      { login, runs: "onDelete", text: pulumi.output(nodePrefix).apply((it) => removeScript(settings, addonName, it)) },
+      { parent, dependsOn: [...ready, ...after], deletedWith: site.ledger },
+    );
+    const text = pulumi
+      .all([addon, clusterBirth])
+      .apply(([known, turn]) => applyScript(settings, addonName, known, turn));
+    // An update that failed halfway would leave the old text in state, and going back to that would run nothing.
+    const anew = { replaceOnChanges: ["stdin"], deleteBeforeReplace: true };
+    const opts = { parent, dependsOn: [removal], ...anew };
+    return new RemoteScript(`${name}-${addonName}`, { login, runs: "always", text }, opts);
+  }
+
+  if (template?.autoscaling) {
+    const queuePassword = randomSecret(`${name}-autoscaler-queue-password`, parent);
+    const addon = pulumi
+      .all([secrets, template.autoscaling, queuePassword])
+      .apply(([known, scaling, password]) => kproximate(known, { ...scaling, queuePassword: password }));
+    install("autoscaler", addon, template.ready, template.autoscaling.nodePrefix);
+  }
+  const gitOps =
+    settings.flux &&
+    install(
+      "flux",
+      secrets.apply((known) => flux(known.flux!)),
+      [],
+    );
+  if (settings.manifests.length > 0) {
+    const addon = secrets.apply((known) => ({ documents: userManifests(known).documents, proofs: [] }));
+    install("manifests", addon, gitOps ? [gitOps] : []);
+  }
+}
