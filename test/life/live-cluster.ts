@@ -133,7 +133,7 @@ export class LiveCluster {
   async apply(...items: object[]) {
     const file = join(scratchDirectory("objects"), "list.json");
     writeFileSync(file, JSON.stringify({ apiVersion: "v1", kind: "List", items }));
-    await this.kubectl("apply", "-f", file);
+    await this.kubectl("apply", "--validate=false", "-f", file);
   }
 
   async nodes(): Promise<Record<string, KubeNode>> {
