@@ -1,3 +1,4 @@
+import { Agent } from "node:https";
 import { rootCertificates } from "node:tls";
 import type { Problem } from "../../../settings/problems";
 import { type ApiError, callApi } from "../api";
@@ -34,7 +35,7 @@ async function storageProblems({ access, proxmox }: Survey): Promise<Problem[]> 
 async function trustProblems({ access, proxmox, settings }: Survey): Promise<Problem[]> {
   const { insecure = proxmox.insecure, endpoint = proxmox.endpoint } = settings.autoscaler!;
   if (insecure) return [];
-  const asPodsDo = { ...access, insecure: false, ca: rootCertificates.join("\n") };
+  const asPodsDo = { ...access, insecure: false, agent: new Agent({ ca: [...rootCertificates] }) };
   if (await callApi(asPodsDo, "GET", "/version").then(Boolean, () => false)) return [];
   const fix = `kproximate trusts only public CAs, and none signed the certificate of ${proxmox.endpoint}; order one under System > Certificates, or set this to true`;
   return [{ path: "autoscaler.insecure", warning: endpoint !== proxmox.endpoint, fix }];
