@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { ansibleInventory, runPlaybook } from "./ansible";
 import { ControlPlane } from "./control-plane";
+import { installAddons } from "./install-addons";
 import { existingCluster } from "./membership";
 import type { NodeInfo } from "./node";
 import type { ClusterArgs } from "./settings/schema";
@@ -53,6 +54,7 @@ export class ClusterComponent extends pulumi.ComponentResource {
     const nodes = [...(controlPlane?.nodes ?? []), ...pools.flatMap((pool) => pool.nodes)];
     const ready = [...(controlPlane ? [controlPlane.ready] : []), ...pools.flatMap((pool) => pool.ready)];
     openInstall(runPlaybook(name, { site, nodes, ready }, this));
+    installAddons(name, { site, cluster, template, ready }, this);
     site.close([...ready, ...(template?.ready ?? [])]);
 
     this.kubeconfig = controlPlane?.kubeconfig;

@@ -9,7 +9,10 @@ import { withoutPrefix } from "./settings/addresses";
 import type { ClusterArgs } from "./settings/schema";
 import { Site } from "./site";
 
-export type ControlPlaneArgs = Omit<ClusterArgs, "workers" | "workerTemplate" | "ansible">;
+export type ControlPlaneArgs = Omit<
+  ClusterArgs,
+  "workers" | "workerTemplate" | "ansible" | "autoscaler" | "flux" | "manifests"
+>;
 
 /** How ClusterComponent makes one on ground that it shares with the other parts. */
 export interface ControlPlanePart {

@@ -9,7 +9,7 @@ settle() {
   progress 'setting labels and taints'
   set_taints
   # Applied on the server side, so a label that left the settings leaves the nodes.
-  kube apply --server-side --field-manager kubestead --force-conflicts --filename - <<<"$OBJECTS"
+  kube apply --server-side --validate=false --field-manager kubestead --force-conflicts --filename - <<<"$OBJECTS"
 }
 
 not_ready() {
