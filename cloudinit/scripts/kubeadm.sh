@@ -31,7 +31,7 @@ install_release() {
   done
   # Every pod network looks for its plugins here, and adds its own.
   mkdir -p /opt/cni/bin
-  cp --update /usr/lib/cni/{bridge,host-local,loopback,portmap} /opt/cni/bin
+  cp --update --preserve=timestamps --remove-destination /usr/lib/cni/{bridge,host-local,loopback,portmap} /opt/cni/bin
   for file in "$OWN_FOLDER"/registries/*/hosts.toml; do
     [[ " ${NODE_FILES[*]} " == *" $file "* ]] || rm -f "$file"
   done

@@ -44,7 +44,7 @@ lay_out_releases() {
 # add_blob <repository> <file> <media type>: moves the file in, and prints its descriptor.
 add_blob() {
   local digest
-  digest=sha256:$(sha256sum <"$2" | head -c 64)
+  digest=sha256:$(openssl dgst -sha256 -r "$2" | head -c 64)
   mv "$2" "$1/blobs/$digest"
   jq --null-input --arg digest "$digest" --arg mediaType "application/vnd.oci.image.$3" \
     --argjson size "$(stat --format %s "$1/blobs/$digest")" '$ARGS.named'
@@ -67,18 +67,26 @@ publish() {
   rm -r root
 }
 
-add_program() { install -D "$1" "root/usr/local/bin/$(basename "$1")"; }
+add_program() {
+  mkdir -p root/usr/local/bin
+  ln "$1" root/usr/local/bin
+}
 
 add_idle_program() {
   mkdir -p root/usr/local/bin
   tar -xOf "$BINARIES/images/lab.tar" layer.tar | tar -xC root/usr/local/bin
 }
 
+# add_libraries <name or pattern>...: from the guests' image, with the loader and the C library.
+add_libraries() {
+  (cd "$DEBIAN" && printf '%s\n' lib lib64 usr/lib64 && for name in 'ld-linux*' 'libc.so*' "$@"; do
+    compgen -G "usr/lib/x86_64-linux-gnu/$name"
+  done) | tar -cC "$DEBIAN" --files-from - | tar -xC root
+}
+
 add_iptables() {
-  local libraries
-  libraries=$(cd "$DEBIAN" && echo usr/lib/x86_64-linux-gnu/{xtables,ld-linux*,lib{c,m,mnl,nftnl,xtables,netfilter_conntrack,nfnetlink}.so*})
-  # shellcheck disable=SC2086 # a list of paths
-  tar -cC "$DEBIAN" lib lib64 usr/lib64 usr/sbin/xtables-nft-multi $libraries | tar -xC root
+  add_libraries xtables lib{m,mnl,nftnl,xtables,netfilter_conntrack,nfnetlink}'.so*'
+  install -D "$DEBIAN/usr/sbin/xtables-nft-multi" root/usr/sbin/xtables-nft-multi
   for name in ip{,6}tables{,-save,-restore}; do ln -s xtables-nft-multi "root/usr/sbin/$name"; done
 }
 
@@ -93,7 +101,10 @@ build_registry() {
       */pause:*) add_idle_program ;;
       */etcd:*) add_program "$BINARIES/etcd/bin/etcd" ;;
       */coredns:*) add_program "$CACHE/kubeadm/coredns/coredns" ;;
-      *) add_program "$BINARIES/$version/bin/$(basename "${image%:*}")" ;;
+      *)
+        add_program "$BINARIES/$version/bin/$(basename "${image%:*}")"
+        add_libraries
+        ;;
       esac
       [[ $image != */kube-proxy:* ]] || add_iptables
       publish "$image"
@@ -110,6 +121,6 @@ build_registry() {
 "$LAB_SOURCE/setup/host.sh" jq
 key=$(hash_of setup/kubeadm.sh kubeadm/coredns etcd k3s/pod)
 cached kubeadm/packages 1 "downloading the packages of a kubeadm node" download_packages
-cached kubeadm/releases "$key" "laying out the Kubernetes releases" lay_out_releases
+cached kubeadm/releases "${VERSIONS[-1]}" "laying out the Kubernetes releases" lay_out_releases
 cached kubeadm/coredns "$(hash_of kubeadm/coredns)" "building CoreDNS" build_coredns
 cached kubeadm/registry "$key" "building the Kubernetes images" build_registry
