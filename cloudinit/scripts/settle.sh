@@ -1,14 +1,15 @@
 # shellcheck shell=bash
 # Run on a server, last: gives a group's nodes their labels and taints, and sees that all are Ready.
-# Takes: NODES, TAINTS, OBJECTS, VERSION.
+# Takes: NODES, LABELS, TAINTS, OBJECTS, VERSION.
 
 settle() {
   progress 'waiting for every node to be Ready' 'the API does not answer on the server'
   within 60 kube get --raw /readyz
   within "$READY_TIMEOUT" all_ready || fail "$(not_ready | paste -sd ' '): not Ready at $VERSION; is the VM running?"
   progress 'setting labels and taints'
-  set_taints
-  # Applied on the server side, so a label that left the settings leaves the nodes.
+  take_off label "${LABELS[@]}"
+  take_off taint "${TAINTS[@]}"
+  ((${#TAINTS[@]} == 0)) || within 20 kube taint nodes "${NODES[@]}" "${TAINTS[@]}" --overwrite
   kube apply --server-side --validate=false --field-manager kubestead --force-conflicts --filename - <<<"$OBJECTS"
 }
 
@@ -22,17 +23,23 @@ not_ready() {
 
 all_ready() { [[ -z $(not_ready) ]]; }
 
-# A Node's taints are one value to the API, so an annotation records which of them are ours.
-set_taints() {
-  local name earlier taint listing
-  listing=$(kube get nodes --output 'jsonpath={range .items[*]}{.metadata.name} {.metadata.annotations.kubestead\.io/taints}{"\n"}{end}')
+# take_off label|taint WANTED...: others set these too, so an annotation records which ones are ours.
+take_off() {
+  local kind=$1 name earlier item listing
+  shift
+  listing=$(kube get nodes --output \
+    "jsonpath={range .items[*]}{.metadata.name} {.metadata.annotations.kubestead\\.io/${kind}s}{\"\\n\"}{end}")
   while read -r name earlier; do
     [[ " ${NODES[*]} " == *" $name "* ]] || continue
-    for taint in $earlier; do
-      [[ " ${TAINTS[*]} " == *" $taint "* ]] || kube taint node "$name" "$taint-" || true
+    for item in $earlier; do
+      [[ " $* " == *" $item "* ]] || within 20 is_taken_off "$kind" "$name" "$item"
     done
   done <<<"$listing"
-  ((${#TAINTS[@]} == 0)) || within 20 kube taint nodes "${NODES[@]}" "${TAINTS[@]}" --overwrite
+}
+
+is_taken_off() {
+  local answer
+  answer=$(kube "$1" node "$2" "$3-" 2>&1) || grep 'not found' <<<"$answer"
 }
 
 print_kubeconfig() { result "$(<"$ADMIN_KUBECONFIG")"; }

@@ -48,6 +48,7 @@ export function settleScript(group: Wanted[], turn: string): string {
   return stewardScript("settle", ["settle"], settings, {
     NODE: machine.path,
     NODES: group.map((member) => member.machine.name),
+    LABELS: Object.keys(machine.settings.labels),
     TAINTS: machine.settings.taints,
     OBJECTS: JSON.stringify({ apiVersion: "v1", kind: "List", items: objects }),
     VERSION: distributionOf(settings).release(settings),
@@ -57,7 +58,11 @@ export function settleScript(group: Wanted[], turn: string): string {
 
 function nodeObject(wanted: Wanted): object {
   const { labels, taints } = wanted.machine.settings;
-  const annotations = { "kubestead.io/disruption": disruptionOf(wanted), "kubestead.io/taints": taints.join(" ") };
+  const annotations = {
+    "kubestead.io/disruption": disruptionOf(wanted),
+    "kubestead.io/labels": Object.keys(labels).join(" "),
+    "kubestead.io/taints": taints.join(" "),
+  };
   return { apiVersion: "v1", kind: "Node", metadata: { name: wanted.machine.name, labels, annotations } };
 }
 
