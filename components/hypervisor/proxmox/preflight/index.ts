@@ -5,6 +5,7 @@ import { type Access, type ApiError, callApi, type ListedVm, listVms } from "../
 import { takenIds } from "../marks";
 import { contentNeeded, privilegesNeeded } from "../needs";
 import { findLayout } from "../providers/source-template";
+import { autoscalerProblems } from "./autoscaler";
 import { hostProblems } from "./hosts";
 import { type Storage, type Survey, unanswered } from "./survey";
 
@@ -19,7 +20,15 @@ export async function preflight(settings: Settings, clusterId: string): Promise<
   const machines = allMachines(planMachines(settings));
   const unborn = machines.filter(({ vmId }) => !existing.some(({ vmid }) => vmid === vmId));
   const survey: Survey = { settings, proxmox, access, clusterId, version, machines, unborn };
-  const checks = [versionProblems, privilegeProblems, idProblems, templateProblems, mappingProblems, hostProblems];
+  const checks = [
+    versionProblems,
+    privilegeProblems,
+    idProblems,
+    templateProblems,
+    mappingProblems,
+    hostProblems,
+    autoscalerProblems,
+  ];
   const found = await Promise.all(checks.map((check) => Promise.resolve(check(survey)).catch(unanswered)));
   return found.flat();
 }
