@@ -1,5 +1,6 @@
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
+import { PlainError } from "../../plain-error";
 import type { Datacenter } from "./datacenter";
 
 const MAX_SNIPPET_BYTES = 1024 * 1024;
@@ -24,7 +25,7 @@ export function uploadSnippet(
 ): pulumi.Resource {
   const data = pulumi.secret(snippet.content).apply((content) => {
     if (Buffer.byteLength(content) <= MAX_SNIPPET_BYTES) return content;
-    throw new pulumi.RunError(
+    throw new PlainError(
       "guest: the cloud-init snippet passes Proxmox's limit of 1 MiB; shorten files and commands",
     );
   });
