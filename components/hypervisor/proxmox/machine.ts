@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { VmLegacy } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
+import { PlainError } from "../../plain-error";
 import type { Machine, MachineSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import type { Datacenter } from "./datacenter";
@@ -73,7 +74,7 @@ function leasedAddress(vm: VmLegacy, mac: pulumi.Output<string>, name: string): 
       .find((address) => !/^(127|169\.254)\./.test(address));
     // In a preview, a stopped VM has no address yet.
     if (lease || !addresses || pulumi.runtime.isDryRun()) return lease ?? "";
-    throw new pulumi.RunError(
+    throw new PlainError(
       `${name}: the guest agent reports no IPv4 address. Check DHCP on its bridge and that qemu-guest-agent runs in it, then run \`pulumi up --refresh\`.`,
     );
   });
