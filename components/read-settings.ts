@@ -1,11 +1,11 @@
-import { existsSync } from "node:fs";
 import * as pulumi from "@pulumi/pulumi";
 import { distributionOf } from "./distribution";
 import { hypervisorRules } from "./hypervisor/rules";
+import { manifestRules } from "./manifest-files";
 import { report, stopOnErrors } from "./report";
 import { type Parsed, parseSettings, type Rule } from "./settings/parse";
-import type { Problem } from "./settings/problems";
 import { commonRules } from "./settings/rules";
+import { localRules } from "./settings/rules/local";
 import type { ClusterArgs, Settings } from "./settings/schema";
 
 export interface ReadSettings {
@@ -20,18 +20,27 @@ export function stackConfig(): ClusterArgs {
   const prefix = `${pulumi.getProject()}:`;
   const entries = Object.entries(pulumi.runtime.allConfig())
     .filter(([key]) => key.startsWith(prefix))
-    .map(([key, text]) => [key.slice(prefix.length), /^[[{]/.test(text) ? (JSON.parse(text) as unknown) : text]);
+    .map(([key, text]) => [key.slice(prefix.length), configValue(text)]);
   return Object.fromEntries(entries.filter(([, value]) => value !== "")) as ClusterArgs;
+}
+
+/** Pulumi hands over a map or a list as JSON, and text as it is, even text that opens with a bracket. */
+function configValue(text: string): unknown {
+  try {
+    return /^[[{]/.test(text) ? JSON.parse(text) : text;
+  } catch {
+    return text;
+  }
 }
 
 export function readSettings(args: ClusterArgs, owner: pulumi.Resource): ReadSettings {
   const { settings, problems } = checkSettings(args, pulumi.getStack());
   report(problems, "These settings need mending:", owner);
-  const secrets = pulumi.secret(args as object).apply((known) => {
+  const secrets = pulumi.secret<object>(args).apply((known) => {
     const parsed = checkSettings(known, pulumi.getStack());
     stopOnErrors(parsed.problems, "These secrets need mending:");
     return parsed.settings;
-  }) as pulumi.Output<Settings>;
+  });
   return { settings, secrets };
 }
 
@@ -42,14 +51,6 @@ export function checkSettings(args: ClusterArgs, stackName: string): Parsed {
     typeof proxmox === "object" && proxmox && !proxmox.apiToken && process.env.PROXMOX_VE_API_TOKEN;
   const complete = fromEnvironment ? { ...args, proxmox: { ...proxmox, apiToken: fromEnvironment } } : args;
   const distributionRules: Rule = (settings) => distributionOf(settings).rules(settings);
-  return parseSettings(complete, stackName, [...commonRules, hypervisorRules, distributionRules, localFileRules]);
-}
-
-function* localFileRules({ image, ansible, controlPlane }: Settings): Iterable<Problem> {
-  const snapshot = controlPlane?.restore?.includes("/") ? controlPlane.restore : undefined;
-  const files = { "image.file": image.file, "ansible.playbook": ansible?.playbook, "controlPlane.restore": snapshot };
-  for (const [path, value] of Object.entries(files)) {
-    if (value && !existsSync(value))
-      yield { path, value, fix: "no such file; give a full path, or one from the project's folder" };
-  }
+  const rules = [...commonRules, hypervisorRules, distributionRules, localRules, manifestRules];
+  return parseSettings(complete, stackName, rules);
 }

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { PlainError } from "./plain-error";
 import { describeProblem, describeProblems, type Problem } from "./settings/problems";
 
 export function report(problems: Problem[], heading: string, owner: pulumi.Resource): void {
@@ -7,8 +8,7 @@ export function report(problems: Problem[], heading: string, owner: pulumi.Resou
   stopOnErrors(problems, heading);
 }
 
-/** Pulumi prints a RunError with no stack trace. */
 export function stopOnErrors(problems: Problem[], heading: string): void {
   const errors = problems.filter(({ warning }) => !warning);
-  if (errors.length > 0) throw new pulumi.RunError(describeProblems(heading, errors));
+  if (errors.length > 0) throw new PlainError(describeProblems(heading, errors));
 }

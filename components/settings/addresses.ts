@@ -1,21 +1,36 @@
-import { IPv4 } from "ipaddr.js";
+import { IPv4, IPv6 } from "ipaddr.js";
 import { type Field, line, refuse, type Scalar } from "./fields";
 
 export const DHCP = "dhcp";
 
+/** No machine on a network can have these. */
+const NOT_A_HOST = ["unspecified", "loopback", "multicast", "broadcast"];
+
+/** Gives `a.b.c.d`, or `a.b.c.d/n` if a prefix length or a netmask follows. */
+function readAddress(text: string, example: string): string {
+  if (IPv6.isValid(withoutPrefix(text))) refuse(`IPv6 is not supported; give ${example}`);
+  const [address = "", suffix, ...rest] = text.split(/[\s/]+/);
+  if (!IPv4.isValidFourPartDecimal(address) || rest.length > 0) refuse(`give ${example}`);
+  if (NOT_A_HOST.includes(IPv4.parse(address).range())) refuse(`no other machine can reach that; give ${example}`);
+  if (suffix === undefined) return address;
+  const length = IPv4.isValidFourPartDecimal(suffix) ? IPv4.parse(suffix).prefixLengthFromSubnetMask() : suffix;
+  return IPv4.isValidCIDRFourPartDecimal(`${address}/${length}`) ? `${address}/${length}` : refuse(`give ${example}`);
+}
+
 export const ipAddress: Field<string, Scalar> = line((text) =>
-  IPv4.isValidFourPartDecimal(text) ? text : refuse("give an IPv4 address such as 192.168.100.1"),
+  withoutPrefix(readAddress(text, "an IPv4 address such as 192.168.100.1")),
 );
 
 /** An address, with or without its prefix length. The rules compare that length with the subnet's. */
 export function hostAddress(text: string): string {
-  if (IPv4.isValidFourPartDecimal(text) || IPv4.isValidCIDRFourPartDecimal(text)) return text;
-  return refuse("give an IPv4 address such as 192.168.100.10");
+  if (/^[\d.]+ ?- ?[\d.]+$/.test(text)) refuse("give only the first address of a run; the count says how many follow");
+  return readAddress(text, "an IPv4 address such as 192.168.100.10");
 }
 
-export const cidr: Field<string, Scalar> = line((text) =>
-  IPv4.isValidCIDRFourPartDecimal(text) ? networkOf(text) : refuse("give an IPv4 range such as 192.168.100.0/24"),
-);
+export const cidr: Field<string, Scalar> = line((text) => {
+  const range = readAddress(text, "an IPv4 range such as 192.168.100.0/24");
+  return range.includes("/") ? networkOf(range) : refuse(`add its prefix length, as in ${range}/24`);
+});
 
 export function networkOf(range: string): string {
   return `${IPv4.networkAddressFromCIDR(range).toString()}/${prefixLength(range)}`;

@@ -1,11 +1,14 @@
 import { posix } from "node:path";
 import { z } from "zod";
 import { passwordHash, privateKey, publicKeys } from "./credentials";
-import { flag, line, list, matching, normal, refuse, secret, verbatim } from "./fields";
+import { flag, KNOWN_LATER, line, list, matching, normal, ONLY_SECRETS, refuse, secret, verbatim } from "./fields";
 
 const commands = normal(
   z.union(
-    [verbatim, z.array(z.string({ error: "put the command in quotes; YAML reads `a: b` as a map" }).pipe(verbatim))],
+    [
+      verbatim,
+      z.array(z.string({ error: "give each command as text in quotes; YAML reads `a: b` as a map" }).pipe(verbatim)),
+    ],
     {
       error: "give a list of shell commands",
     },
@@ -13,13 +16,29 @@ const commands = normal(
   (value) => [value].flat(),
 ).prefault([]);
 
-const mode = normal(z.string({ error: 'put the mode in quotes, such as "0644"; YAML may read it as octal' }), (text) =>
-  /^[0-7]{3,4}$/.test(text.trim()) ? text.trim().padStart(4, "0") : refuse('give an octal mode such as "0644"'),
+const mode = normal(
+  z.string({ error: 'put the mode in quotes, such as "0644"; YAML may read it as octal' }),
+  (text) => {
+    const digits = /^(?:0o?)?([0-7]{3,4})$/.exec(text.trim())?.[1];
+    return digits ? digits.padStart(4, "0") : refuse('give an octal mode such as "0644"');
+  },
+);
+
+/** kubestead adds to these lists, and would overwrite anything else. */
+const CLOUD_CONFIG_LISTS = ["packages", "runcmd", "write_files"];
+
+const cloudConfig = normal(
+  z.record(z.string(), z.unknown(), { error: "give cloud-config keys as a map, not as text" }),
+  (config) => {
+    if (JSON.stringify(config).includes(JSON.stringify(KNOWN_LATER))) refuse(ONLY_SECRETS);
+    const notList = CLOUD_CONFIG_LISTS.find((key) => key in config && !Array.isArray(config[key]));
+    return notList ? refuse(`give ${notList} as a list`) : config;
+  },
 );
 
 const file = z.strictObject({
   path: line((text) =>
-    /^\/.*[^/]$/.test(text) ? posix.normalize(text) : refuse("give a file's absolute path"),
+    text.startsWith("/") && !/\/\.{0,2}$/.test(text) ? posix.normalize(text) : refuse("give a file's absolute path"),
   ).describe("Absolute path. Missing folders are made."),
   content: z
     .union([
@@ -50,10 +69,7 @@ export const guest = z.strictObject({
   commands: commands.describe("Run by bash as root before the join, and again when the list changes."),
   afterJoin: commands.describe("The same, once the node is Ready."),
   securityUpdates: flag.prefault(true).describe("Install security updates daily with apt. It never reboots."),
-  cloudConfig: z
-    .record(z.string(), z.unknown(), { error: "give cloud-config keys as a map, not as text" })
-    .prefault({})
-    .describe("Merged into the cloud-config of each machine, at its birth only."),
+  cloudConfig: cloudConfig.prefault({}).describe("Merged into the cloud-config of each machine, at its birth only."),
 });
 
 export type GuestSettings = z.output<typeof guest>;

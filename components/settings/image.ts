@@ -3,11 +3,13 @@ import { line, refuse, webAddress } from "./fields";
 
 const ALGORITHM_BY_LENGTH: Record<number, string> = { 64: "sha256", 128: "sha512" };
 
-/** Takes `sha256:…`, bare digits, or a line of a SHA256SUMS file. */
+/** Takes `sha256:…`, bare digits, or a line of a checksum file in GNU's or BSD's form. */
 const checksum = line((text) => {
-  const digest = /^(?:sha\d+[:=])?([0-9a-f]+)(\s.*)?$/.exec(text.toLowerCase())?.[1] ?? "";
+  const [, named, digest = ""] =
+    /^(?:(sha|md5)[-\d]*(?: ?\(.*\))?\s*[:= -]\s*)?([0-9a-f]+)(\s.*)?$/.exec(text.toLowerCase()) ?? [];
   const algorithm = ALGORITHM_BY_LENGTH[digest.length];
-  return algorithm ? { algorithm, digest } : refuse("give a SHA-256 or SHA-512 sum: 64 or 128 hex digits");
+  const isAsNamed = !named || text.toLowerCase().replace("sha-", "sha").startsWith(String(algorithm));
+  return algorithm && isAsNamed ? { algorithm, digest } : refuse("give a SHA-256 or SHA-512 sum: 64 or 128 hex digits");
 });
 
 export const image = z.strictObject({

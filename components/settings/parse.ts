@@ -1,10 +1,11 @@
-import { closest, distance } from "fastest-levenshtein";
-import type { z } from "zod";
+import { type Fault, faultsIn, type Tree, valueAt } from "./faults";
 import { KNOWN_LATER } from "./fields";
 import type { Problem } from "./problems";
 import { schema, type Settings } from "./schema";
 
-const MAX_SETTINGS_BYTES = 512 * 1024;
+export { didYouMean } from "./suggestions";
+
+const MAX_SECTION_KIB = 512;
 const MAX_POOLS = 50;
 
 export type Rule = (settings: Settings) => Iterable<Problem>;
@@ -15,100 +16,69 @@ export interface Parsed {
   problems: Problem[];
 }
 
-type Tree = Record<PropertyKey, unknown>;
-type Fault = { path: PropertyKey[]; fix: string; isUnknownKey?: boolean };
-
 /**
  * Reads settings into their normal form and finds every problem at once: a field that cannot be read is
  * left out, and the rules across fields still judge the rest.
  */
-export function parseSettings(args: object, defaultName: string, rules: Rule[]): Parsed {
-  const input: Tree = { name: defaultName, ...(plainCopy(args) as Tree) };
-  const oversize = limitProblems(input);
-  if (oversize.length > 0) return { settings: { ...schema.parse({}), name: defaultName }, problems: oversize };
+export function parseSettings(args: object, stackName: string, rules: Rule[]): Parsed {
+  const given = plainCopy(args) as Tree;
+  const oversize = limitProblems(given);
+  if (oversize.length > 0) return { settings: { ...schema.parse({}), name: stackName }, problems: oversize };
 
-  const problems = faultsIn(input).map(({ path, fix, isUnknownKey }) => ({
-    path: pathText(path),
-    value: isUnknownKey ? undefined : valueAt(input, path),
-    fix,
-  }));
-  const dropped = problems.length > 0 ? dropUnreadable(input) : [];
-  const settings = { name: "cluster", ...schema.parse(input) };
+  const named = { ...given, name: given.name ?? stackName };
+  const { data } = schema.safeParse(named);
+  const { settings, problems, dropped } = data
+    ? { settings: data as Settings, problems: [], dropped: [] }
+    : salvage(named, !given.name);
   const restsOnDropped = ({ path, reads = [] }: Problem): boolean =>
     [path, ...reads].some((read) => dropped.some((gone) => isWithin(read, gone) || isWithin(gone, read)));
   const broken = rules.flatMap((rule) => [...rule(settings)]).filter((problem) => !restsOnDropped(problem));
   return { settings, problems: [...problems, ...broken] };
 }
 
-export function didYouMean(key: string, known: string[]): string | undefined {
-  const simple = (text: string): string => text.toLowerCase().replace(/[-_]/g, "");
-  const simpleKeys = known.map(simple);
-  const nearest = closest(simple(key), simpleKeys);
-  return distance(simple(key), nearest) <= Math.max(2, key.length / 3) ? known[simpleKeys.indexOf(nearest)] : undefined;
+function salvage(given: Tree, isNamedByStack: boolean): Parsed & { dropped: string[] } {
+  const input = withoutBlanks(given);
+  const problems = faultsIn(input).map(({ path, fix, kind }) => ({
+    path: pathText(kind === "key" ? withoutValue(path) : path),
+    value: kind === "value" ? valueAt(input, path) : undefined,
+    fix: path[0] === "name" && isNamedByStack ? `the stack's name cannot stand in for it; set it, and ${fix}` : fix,
+  }));
+  const dropped = dropUnreadable(input);
+  return { settings: { name: "cluster", ...schema.parse(input) }, problems, dropped };
 }
 
-/** A key with nothing after it counts as left out, except in the maps where that has a meaning. */
-function plainCopy(value: unknown, keepNulls = false): unknown {
-  if (Array.isArray(value)) return value.map((item) => plainCopy(item, keepNulls));
+function plainCopy(value: unknown): unknown {
+  if (Array.isArray(value)) return value.filter((item) => item !== undefined).map(plainCopy);
   if (typeof value !== "object" || value === null) return value;
   if (value instanceof Promise || typeof (value as Tree).apply === "function") return KNOWN_LATER;
-  const entries = Object.entries(value).filter(([, item]) => item !== undefined && (keepNulls || item !== null));
-  return Object.fromEntries(
-    entries.map(([key, item]) => [key, plainCopy(item, keepNulls || key === "labels" || key === "cloudConfig")]),
-  );
+  const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+  return Object.fromEntries(entries.map(([key, item]) => [key, plainCopy(item)]));
+}
+
+/** A known key or a list item with nothing after it counts as left out, unless that has a meaning or drops a pool. */
+function withoutBlanks(input: Tree): Tree {
+  const isPool = (path: PropertyKey[]): boolean => path[0] === "workers" && path.length === 2;
+  const isBlank = ({ path, kind }: Fault): boolean => kind !== "key" && !isPool(path) && valueAt(input, path) === null;
+  for (const { path } of faultsIn(input).filter(isBlank)) remove(input, path);
+  return plainCopy(input) as Tree;
 }
 
 function limitProblems(input: Tree): Problem[] {
   const problems: Problem[] = [];
   for (const [path, section] of Object.entries(input)) {
-    if (Buffer.byteLength(JSON.stringify(section) ?? "") > MAX_SETTINGS_BYTES) {
-      problems.push({ path, fix: "the limit is 512 KiB; have the machines download large files instead" });
+    if (Buffer.byteLength(JSON.stringify(section) ?? "") > MAX_SECTION_KIB * 1024) {
+      problems.push({ path, fix: `the limit is ${MAX_SECTION_KIB} KiB; have large files downloaded instead` });
     }
   }
-  if (typeof input.workers === "object" && Object.keys(input.workers as Tree).length > MAX_POOLS) {
+  if (typeof input.workers === "object" && Object.keys(input.workers ?? {}).length > MAX_POOLS) {
     problems.push({ path: "workers", fix: `the limit is ${MAX_POOLS} pools` });
   }
   return problems;
 }
 
-function faultsIn(input: Tree): Fault[] {
-  const { error } = schema.safeParse(input, { error: defaultMessage });
-  return (error?.issues ?? [])
-    .flatMap((issue) => faultsOf(issue, []))
-    .map((fault) => (valueAt(input, fault.path) === undefined ? { ...fault, fix: "this setting is required" } : fault));
-}
-
-function defaultMessage(issue: z.core.$ZodRawIssue): string | undefined {
-  // Only here is the object's schema in reach, so the message carries its keys on to faultsOf.
-  if (issue.code === "unrecognized_keys") return Object.keys((issue.inst as z.ZodObject).shape).join(", ");
-  if (issue.code === "invalid_type")
-    return issue.expected === "array" ? "give a list" : "give a map of keys and values";
-  return undefined;
-}
-
-function faultsOf(issue: z.core.$ZodIssue, parent: PropertyKey[]): Fault[] {
-  const path = [...parent, ...issue.path];
-  if (issue.code === "unrecognized_keys") {
-    return issue.keys.map((key) => {
-      const meant = didYouMean(key, issue.message.split(", "));
-      const fix = `unknown key; ${meant ? `did you mean ${meant}?` : `the keys here are ${issue.message}`}`;
-      return { path: [...path, key], fix, isUnknownKey: true };
-    });
-  }
-  if (issue.code === "invalid_key") return [{ path, fix: issue.issues[0]!.message }];
-  if (issue.code === "invalid_union") {
-    // The spelling that was meant is the one that got past its outermost type.
-    const isInner = (inner: z.core.$ZodIssue): boolean =>
-      inner.path.length > 0 || ["custom", "unrecognized_keys"].includes(inner.code);
-    const meant = issue.errors.find((issues) => issues.some(isInner));
-    if (meant) return meant.flatMap((inner) => faultsOf(inner, path));
-  }
-  return [{ path, fix: issue.message }];
-}
-
 /** Removes what cannot be read, and any section that cannot do without it. Returns the paths removed. */
 function dropUnreadable(input: Tree): string[] {
-  const dropped: string[] = [];
+  const dropped = new Set<string>();
   for (let faults = faultsIn(input); faults.length > 0; faults = faultsIn(input)) {
     const paths = faults.map(({ path }) => {
       const listAt = path.findIndex((step) => typeof step === "number");
@@ -116,15 +86,15 @@ function dropUnreadable(input: Tree): string[] {
       return valueAt(input, path) === undefined ? path.slice(0, -1) : path;
     });
     for (const path of paths) {
-      delete (valueAt(input, path.slice(0, -1)) as Tree | undefined)?.[path.at(-1)!];
-      dropped.push(pathText(path));
+      remove(input, path);
+      dropped.add(pathText(path));
     }
   }
-  return dropped;
+  return [...dropped];
 }
 
-function valueAt(tree: unknown, path: PropertyKey[]): unknown {
-  return path.reduce((value, step) => (value as Tree | undefined)?.[step], tree);
+function remove(input: Tree, path: PropertyKey[]): void {
+  delete (valueAt(input, path.slice(0, -1)) as Tree | undefined)?.[path.at(-1)!];
 }
 
 function pathText(path: PropertyKey[]): string {
@@ -132,6 +102,11 @@ function pathText(path: PropertyKey[]): string {
     .map((step) => (typeof step === "number" ? `[${step}]` : `.${String(step)}`))
     .join("")
     .slice(1);
+}
+
+/** Whatever follows a colon or an equals sign in a mistyped key was meant as its value, and may be secret. */
+function withoutValue(path: PropertyKey[]): PropertyKey[] {
+  return path.with(-1, String(path.at(-1)).replace(/(?<=[:=]).+/s, "…"));
 }
 
 function isWithin(path: string, section: string): boolean {

@@ -1,17 +1,20 @@
+import { isIP, isIPv4 } from "node:net";
 import { z } from "zod";
 import { apiToken, hostKey, password, privateKey } from "./credentials";
 import { flag, integer, line, list, matching, normal, refuse } from "./fields";
 import { seconds } from "./quantities";
 
+/** Without a scheme the port is Proxmox's own. With one it is as a browser takes it, so that a proxy on 443 works. */
 const endpoint = line((text) => {
   if (/^http:/i.test(text)) refuse("Proxmox speaks only HTTPS; start with https://");
-  const hasScheme = text.includes("://");
-  const spelled = hasScheme ? text : `https://${text}`;
+  const spelled = text.includes("://") ? text : `https://${text.replace(/^([^:/#?]+|\[.*\])(?=[/#?]|$)/, "$1:8006")}`;
   const url = URL.canParse(spelled) ? new URL(spelled) : undefined;
-  if (url?.protocol !== "https:" || url.username || !/^\/*(api2\/json\/*)?$/.test(url.pathname)) {
+  // URL would read 192.168.1 and 192.168.1.010 as other addresses.
+  const isMisread = url && isIPv4(url.hostname) && !text.includes(url.hostname);
+  if (url?.protocol !== "https:" || url.username || isMisread || !/^\/*(api2(\/.*)?)?$/.test(url.pathname)) {
     refuse("give the address of the web interface, such as https://pve:8006");
   }
-  return hasScheme || /:\d+(\/|$)/.test(text) ? url.origin : `${url.origin}:8006`;
+  return url.origin;
 });
 
 export const hostName = matching(
@@ -21,15 +24,25 @@ export const hostName = matching(
 export const datastore = matching(/^[a-z][\w.-]*$/i, "give a storage id such as local-lvm");
 export const bridge = matching(/^[a-z][\w.-]{0,14}$/i, "give a bridge's name, such as vmbr0");
 export const vlan = integer(1, 4094);
-export const sshHost = matching(/^[\w.:-]+$/, "give a host name or an IP address");
+export const sshHost = line((text) => {
+  const bare = text.replace(/^\[(.*)\]$/, "$1");
+  if (isIP(bare) || /^(?![\d.]+$)\w[\w.-]*$/.test(bare)) return bare;
+  return refuse("give a host name or an IP address alone; the user and the port have keys of their own");
+});
 export const sshPort = integer(1, 65535);
 
 const tag = line((text) =>
   /^\w[\w+.-]*$/.test(text) ? text.toLowerCase() : refuse("a tag holds letters, digits and _ + . - only"),
 );
 
+const linuxUser = line((text) =>
+  /@(pam|pve)\b/.test(text) ? refuse("give the host's Linux login, such as root, with no realm") : text,
+);
+
 const hostLogin = z.strictObject({
-  user: line().prefault("root").describe("Login on the Proxmox hosts. It must be able to write the snippets folder."),
+  user: linuxUser
+    .prefault("root")
+    .describe("Login on the Proxmox hosts. It must be able to write the snippets folder."),
   privateKey: privateKey.optional().describe("Its key. With neither key nor password, the SSH agent is used."),
   password: password.optional().describe("Its password."),
   hosts: z
@@ -72,7 +85,7 @@ export const proxmox = z.strictObject({
     .describe("Time allowed for Proxmox's tasks."),
   preflight: flag.prefault(true).describe("Check the settings against Proxmox first. Turn it off under Pulumi mocks."),
   ssh: z
-    .union([hostLogin, normal(flag, (on) => on && hostLogin.parse({}))], { error: "give a login, or false" })
+    .union([hostLogin, normal(flag, (on) => on && hostLogin.parse({}))], { error: "give a map of the login, or false" })
     .prefault({})
     .describe("Login for uploading snippets. `false` uses the API token alone: no snippets, so no worker template."),
 });

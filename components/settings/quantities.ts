@@ -1,11 +1,11 @@
 import { type Field, line, refuse, type Scalar } from "./fields";
 
-const MIB_PER_UNIT = { m: 1, g: 1024, t: 1024 * 1024 };
+const MIB_PER_UNIT = { k: 1 / 1024, m: 1, g: 1024, t: 1024 * 1024 };
 type Unit = keyof typeof MIB_PER_UNIT;
 
 /** G, GB and Gi all mean GiB, as they do in Proxmox. */
 function mebibytes(text: string, bareUnit: Unit, example: string): number {
-  const match = /^(\d+(?:\.\d+)?)\s*(?:([mgt])i?b?)?$/.exec(text.toLowerCase());
+  const match = /^(\d+(?:\.\d+)?|\.\d+)\s*(?:([kmgt])i?b?)?$/.exec(text.toLowerCase());
   if (!match) refuse(`give a size such as ${example}`);
   return Number(match[1]) * MIB_PER_UNIT[(match[2] as Unit | undefined) ?? bareUnit];
 }
@@ -27,8 +27,9 @@ export const diskGib: Field<number, Scalar> = line((text) => {
   return size > 65536 ? refuse("the limit is 64T") : size;
 });
 
-const SECONDS_PER_UNIT = { h: 3600, m: 60, s: 1 };
-const DURATION_PART = /(\d+(?:\.\d+)?)\s*(h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*/g;
+const SECONDS_PER_UNIT = { d: 86400, h: 3600, m: 60, s: 1 };
+const DURATION_PART =
+  /(\d+(?:\.\d+)?)\s*(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)(?![a-z])\s*/g;
 
 export const seconds: Field<number, Scalar> = line((text) => {
   const spelled = /^\d+$/.test(text) ? `${text}s` : text.toLowerCase();

@@ -31,14 +31,17 @@ export function* groupRules(settings: Settings): Iterable<Problem> {
   if (total <= MAX_NODES) yield* clashes(allMachines(planMachines(settings)));
 }
 
-function* serverRules({ controlPlane, kubernetes }: Settings): Iterable<Problem> {
+function* serverRules({ controlPlane, kubernetes, libvirt }: Settings): Iterable<Problem> {
   if (!controlPlane) return;
   const path = "controlPlane.address";
   if (!controlPlane.address) yield { path, fix: "this setting is required: give a free address, or dhcp" };
   if (controlPlane.address?.includes(DHCP)) {
-    yield controlPlane.count > 1 || kubernetes.apiAddress
-      ? { path, value: DHCP, fix: "several servers, and kubernetes.apiAddress, need static addresses" }
-      : { path, value: DHCP, warning: true, fix: "reserve its lease on your router; the cluster is tied to it" };
+    if (controlPlane.count > 1 || kubernetes.apiAddress) {
+      yield { path, value: DHCP, fix: "several servers, and kubernetes.apiAddress, need static addresses" };
+    } else if (!libvirt || libvirt.bridge) {
+      // On a libvirt network, kubestead reserves it.
+      yield { path, value: DHCP, warning: true, fix: "reserve its lease on your router; the cluster is tied to it" };
+    }
   }
   if (controlPlane.count > 1 && !kubernetes.apiAddress) {
     const fix = "without it the kubeconfig and new workers rely on the first server; give a free address";

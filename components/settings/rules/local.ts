@@ -1,0 +1,29 @@
+import { accessSync, constants, statSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import type { Problem } from "../problems";
+import type { Settings } from "../schema";
+
+/** What the machine that runs Pulumi must have. */
+export function* localRules({ image, ansible, controlPlane, proxmox }: Settings): Iterable<Problem> {
+  const snapshot = controlPlane?.restore?.includes("/") ? controlPlane.restore : undefined;
+  const files = { "image.file": image.file, "ansible.playbook": ansible?.playbook, "controlPlane.restore": snapshot };
+  for (const [path, value] of Object.entries(files)) {
+    if (!value || isFile(value, constants.R_OK)) continue;
+    const cause = value.startsWith("~") ? "only a shell expands ~" : "no such file can be read";
+    yield { path, value, fix: `${cause}; give a full path, or one from the project's folder` };
+  }
+
+  const hasAnsible = (folder: string): boolean => isFile(join(folder, "ansible-playbook"), constants.X_OK);
+  if (ansible && proxmox?.preflight !== false && !process.env.PATH?.split(delimiter).some(hasAnsible)) {
+    yield { path: "ansible", fix: "ansible-playbook is not on PATH; install Ansible on the machine that runs Pulumi" };
+  }
+}
+
+function isFile(path: string, access: number): boolean {
+  try {
+    accessSync(path, access);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
