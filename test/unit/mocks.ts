@@ -116,7 +116,7 @@ async function run(program: () => object | void, options: MockOptions): Promise<
     id: `${resource.name}-id`,
     state: { ...resource.inputs, ...computed(resource), ...state?.(resource) },
   });
-  await pulumi.runtime.setMocks({ newResource, call: ({ inputs }) => inputs }, project, stack);
+  await pulumi.runtime.setMocks({ newResource, call: ({ inputs }) => inputs }, project, stack, false, "acme");
   const asText = (value: unknown) => (typeof value === "string" ? value : JSON.stringify(value));
   pulumi.runtime.setAllConfig(
     Object.fromEntries(Object.entries(config).map(([key, value]) => [`${project}:${key}`, asText(value)])),
