@@ -1,7 +1,24 @@
+import type { ComponentResource, ComponentResourceOptions } from "@pulumi/pulumi";
+import * as servers from "./control-plane";
+import * as template from "./worker-template";
+
 export { ClusterComponent } from "./cluster";
-export { ControlPlane, type ControlPlaneArgs } from "./control-plane";
+export type { ControlPlaneArgs } from "./control-plane";
 export type { NodeInfo } from "./node";
 export { stackConfig } from "./read-settings";
 export type { ClusterArgs } from "./settings/schema";
-export { WorkerPool } from "./worker-pool";
-export { type TemplateInfo, WorkerTemplate, type WorkerTemplateArgs } from "./worker-template";
+export type { TemplateInfo, WorkerTemplateArgs } from "./worker-template";
+
+// Inside a ClusterComponent the parts share much more with each other. These types leave that out.
+type Component<Args, Instance> = new (name: string, args: Args, opts?: ComponentResourceOptions) => Instance;
+
+export type ControlPlane = ComponentResource &
+  Pick<servers.ControlPlane, "apiEndpoint" | "kubeconfig" | "nodeToken" | "serverToken" | "sshPrivateKey">;
+
+/** The servers of a cluster, alone. */
+export const ControlPlane: Component<servers.ControlPlaneArgs, ControlPlane> = servers.ControlPlane;
+
+export type WorkerTemplate = ComponentResource & Pick<template.WorkerTemplate, "cloudConfig" | "info">;
+
+/** A template whose clones join the cluster that `kubernetes.join` names. */
+export const WorkerTemplate: Component<template.WorkerTemplateArgs, WorkerTemplate> = template.WorkerTemplate;
