@@ -9,7 +9,7 @@ export const KUBEADM_TOKEN = /^sha256:[0-9a-f]{64}(,sha256:[0-9a-f]{64})*::[a-z0
 
 const PRINT_IT = "paste what `kubeadm token create --ttl 0 --print-join-command` prints";
 
-interface Join {
+export interface Join {
   endpoint: string;
   token: string;
 }
