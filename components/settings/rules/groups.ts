@@ -54,7 +54,8 @@ function* poolRules(settings: Settings): Iterable<Problem> {
     const path = `workers.${pool}`;
     if (pool === SERVERS || pool === "template") yield { path, fix: "that name is reserved; choose another" };
     const names = planGroup(settings, pool, group, "worker").map(({ name }) => name);
-    for (const value of group.remove.filter((name) => !names.includes(name))) {
+    const value = group.remove.filter((name) => !names.includes(name));
+    if (value.length > 0) {
       const fix = `the pool has no such worker; its names run from ${names[0]} to ${names.at(-1)}`;
       yield { path: `${path}.remove`, value, reads: ["name", path], fix };
     }
