@@ -23,7 +23,10 @@ export const libvirt = z.strictObject({
   bridge: matching(/^\w[\w.-]{0,14}$/, "give a bridge's name, such as br0")
     .optional()
     .describe("A bridge of the host, in place of `network`."),
-  spice: flag.prefault(false).describe("Add a SPICE display on the host's loopback address, from each VM's next start."),
+  spice: flag
+    .prefault(false)
+    .describe("Add a SPICE display on the host's loopback address, from each VM's next start."),
+  emulate: flag.prefault(false).describe("Emulate the CPU even where the host offers KVM."),
   shutdownTimeout: seconds.prefault("3m").describe("Longest wait for a VM to shut down for new hardware."),
 });
 

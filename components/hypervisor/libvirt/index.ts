@@ -1,0 +1,14 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Hypervisor, HypervisorArgs } from "../hypervisor";
+import { openHost } from "./host";
+import { createMachine } from "./machine";
+import { createTemplate } from "./template";
+
+export function libvirtHypervisor(name: string, args: HypervisorArgs, owner: pulumi.Resource): Hypervisor {
+  const host = openHost(name, args, args.settings.libvirt!, owner);
+  return {
+    deliversCloudConfig: true,
+    machine: (machineName, spec, parent) => createMachine(machineName, host, spec, parent),
+    template: (templateName, spec, parent) => createTemplate(templateName, host, spec, parent),
+  };
+}

@@ -1,0 +1,101 @@
+import { createHash } from "node:crypto";
+import * as pulumi from "@pulumi/pulumi";
+import type { Variables } from "../../../cloudinit/script";
+import { libvirtNetwork } from "../../settings/libvirt";
+import type { PlannedMachine } from "../../settings/plan";
+import type { Machine, MachineSpec } from "../hypervisor";
+import type { Host } from "./host";
+import { seedFiles } from "./seed";
+import { markOf, Virsh } from "./virsh";
+import { domainXml, hardwareOf, NAMESPACE, reservationXml } from "./xml";
+
+export function createMachine(name: string, host: Host, spec: MachineSpec, parent: pulumi.Resource): Machine {
+  const { planned } = spec;
+  const subject = planned.name;
+  const mac = host.clusterId.apply((clusterId) => macOf(clusterId, planned));
+  const described = (uuid?: pulumi.Output<string>): pulumi.Output<Variables> =>
+    describeDomain(`${name}-domain`, host, planned, uuid);
+
+  const birth = pulumi
+    .all([described(), host.base, host.secrets, spec.keys, spec.cloudConfig ?? "", mac])
+    .apply(([variables, base, settings, keys, cloudConfig, known]) => {
+      const machine = { name: planned.name, address: planned.address, mac: known };
+      return { ...variables, BASE: base, SEED_FILES: seedFiles({ settings, keys, cloudConfig, machine }) };
+    });
+  const domain = host.inTurn((dependsOn) => {
+    const step = { step: "domain", subject, variables: birth, once: true, deletes: true } as const;
+    return new Virsh(`${name}-domain`, host, step, { parent, dependsOn, protect: spec.protect || undefined });
+  });
+  // The UUID, which libvirt chooses afresh for each domain.
+  const identity = domain.result;
+
+  return {
+    identity,
+    host: spec.host,
+    address: planned.address
+      ? pulumi.output(planned.address)
+      : leasedAddress(name, host, { subject, mac, identity }, parent),
+    applyHardware(after) {
+      const variables = described(identity).apply((known) => ({
+        ...known,
+        HARDWARE: hardwareOf(planned.settings),
+        SHUTDOWN_TIMEOUT: host.libvirt.shutdownTimeout,
+      }));
+      return new Virsh(`${name}-hardware`, host, { step: "hardware", subject, variables }, { ...after, parent });
+    },
+  };
+}
+
+function describeDomain(
+  resourceName: string,
+  { libvirt, ...host }: Host,
+  planned: PlannedMachine,
+  identity?: pulumi.Output<string>,
+): pulumi.Output<Variables> {
+  const sizes = [planned.settings.disk, ...planned.settings.extraDisks.map(({ size }) => size)];
+  return pulumi
+    .all([host.clusterId, markOf(host.clusterId), host.poolPath, identity ?? ""])
+    .apply(([clusterId, mark, poolPath, uuid]): Variables => {
+      const volumes = `${mark}${planned.name}.`;
+      const disks = sizes.map((_, index) => `${volumes}disk${index}.qcow2`);
+      const seed = `${volumes}seed.iso`;
+      const mac = macOf(clusterId, planned);
+      const domain = { libvirt, planned, clusterId, uuid: uuid || undefined, mac, poolPath, disks, seed };
+      return {
+        DOMAIN: planned.name,
+        CLUSTER_ID: clusterId,
+        NAMESPACE,
+        VOLUMES: volumes,
+        DISKS: disks.flatMap((disk, index) => [disk, String(sizes[index])]),
+        SEED: seed,
+        KVM_XML: libvirt.emulate ? "" : domainXml(domain, "kvm"),
+        EMULATED_XML: domainXml(domain, "qemu"),
+        REBUILD: `pulumi up --replace '**::${resourceName}'`,
+      };
+    });
+}
+
+/** Locally administered, and the same after a rebuild. */
+function macOf(clusterId: string, { key }: PlannedMachine): string {
+  const digits = createHash("sha256").update(`${clusterId}/${key}`).digest("hex");
+  return `52${digits.slice(0, 10).replace(/../g, ":$&")}`;
+}
+
+function leasedAddress(
+  name: string,
+  host: Host,
+  { subject, mac, identity }: { subject: string; mac: pulumi.Output<string>; identity: pulumi.Output<string> },
+  parent: pulumi.Resource,
+): pulumi.Output<string> {
+  const network = libvirtNetwork(host.libvirt);
+  const card = { DOMAIN: subject, MAC: mac, NETWORK: network ?? "" };
+  const variables = { ...card, READY_TIMEOUT: host.settings.timeouts.ready };
+  const step = { subject, once: true, triggers: [identity] };
+  const address = new Virsh(`${name}-lease`, host, { ...step, step: "lease", variables }, { parent }).result;
+  if (network) {
+    const xml = pulumi.all([mac, address]).apply((pair) => reservationXml(...pair));
+    const reserve = { variables: { ...card, HOST_XML: xml }, deletes: true, triggers: [address] };
+    new Virsh(`${name}-reservation`, host, { ...step, ...reserve, step: "reservation" }, { parent });
+  }
+  return address;
+}

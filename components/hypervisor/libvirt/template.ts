@@ -1,0 +1,54 @@
+import { posix } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
+import { join } from "shlex";
+import { libvirtNetwork } from "../../settings/libvirt";
+import type { MachineSettings } from "../../settings/machines";
+import type { Template, TemplateSpec } from "../hypervisor";
+import type { Host } from "./host";
+import { seedFiles } from "./seed";
+import { markOf, Virsh } from "./virsh";
+import { DEFAULT_CPU } from "./xml";
+
+/** libvirt has no templates. Ours is the base volume, a seed that joins, and the command that makes a VM of the two. */
+export function createTemplate(name: string, host: Host, spec: TemplateSpec, parent: pulumi.Resource): Template {
+  const { planned } = spec.copies[0]!;
+  // No machine's name has an underscore.
+  const seedName = pulumi.interpolate`${markOf(host.clusterId)}worker_seed.iso`;
+  const files = pulumi
+    .all([host.secrets, spec.keys, spec.cloudConfig])
+    .apply(([settings, keys, cloudConfig]) => seedFiles({ settings, keys, cloudConfig }));
+  const variables = { SEED: seedName, SEED_FILES: files };
+  const step = { step: "template", subject: planned.name, variables, deletes: true } as const;
+  const seed = host.inTurn(
+    (last) => new Virsh(`${name}-seed`, host, step, { parent, dependsOn: [...last, ...spec.after] }),
+  );
+
+  const info = pulumi.all([host.poolPath, host.base, seedName]).apply(([poolPath, ...names]) => {
+    const [volume, seed] = names.map((each) => posix.join(poolPath, each)) as [string, string];
+    const command = cloneCommand(host, planned.settings, volume, seed);
+    return { name: planned.name, id: planned.vmId, volume, seed, command };
+  });
+  return { info, resources: [seed] };
+}
+
+/** For a shell in which $NAME is set. cloud-init reads the hostname from the serial number, so one seed serves all. */
+function cloneCommand({ libvirt }: Host, settings: MachineSettings, volume: string, seed: string): string {
+  const { cores, sockets, cpuType, memory, disk, extraDisks } = settings;
+  const network = libvirtNetwork(libvirt);
+  const newDisk = (size: number): string => `pool=${libvirt.pool},size=${size},format=qcow2,bus=virtio`;
+  const options = [
+    ["--connect", libvirt.uri],
+    ["--osinfo", "linux2020"],
+    ["--memory", String(memory)],
+    ["--vcpus", `sockets=${sockets},cores=${cores},threads=1`],
+    cpuType === DEFAULT_CPU || cpuType === "host" ? [] : ["--cpu", cpuType],
+    libvirt.emulate ? ["--virt-type", "qemu"] : [],
+    ["--disk", `${newDisk(disk)},backing_store=${volume},backing_format=qcow2`],
+    ...extraDisks.map(({ size }) => ["--disk", newDisk(size)]),
+    ["--disk", `path=${seed},format=raw,bus=virtio,readonly=on`],
+    ["--network", `${network ? `network=${network}` : `bridge=${libvirt.bridge}`},model=virtio`],
+    ["--graphics", libvirt.spice ? "spice" : "none", "--video", "vga"],
+    ["--import", "--autostart", "--noautoconsole"],
+  ];
+  return `virt-install --name "\${NAME:?}" --sysinfo "system.serial=ds=nocloud;h=$NAME;i=$NAME" ${join(options.flat())}`;
+}

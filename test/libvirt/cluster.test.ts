@@ -1,0 +1,83 @@
+// The laptop example on real libvirtd and QEMU, booted to a Ready cluster. Without KVM this takes many minutes.
+import { expect } from "chai";
+import { type Lab, run, Stack, startLab, versions, waitFor } from "../lab";
+import { bootableImage, type Libvirt, startLibvirt } from "../lab/libvirt";
+
+interface Outputs {
+  kubeconfig: string;
+  nodeToken: string;
+  sshPrivateKey: string;
+  nodes: { name: string; address: string }[];
+  workerTemplate: { command: string };
+}
+
+describe("a cluster on libvirt", function () {
+  this.bail(true);
+  let lab: Lab, libvirt: Libvirt, stack: Stack, outputs: Outputs;
+
+  const isReady = async (node: string) => {
+    const ready = 'jsonpath={.status.conditions[?(@.type=="Ready")].status}';
+    return (await lab.kubectl(outputs.kubeconfig, "get", "node", node, "--output", ready)).stdout === "True";
+  };
+
+  before(async () => {
+    lab = await startLab();
+    libvirt = await startLibvirt();
+    stack = await Stack.create({
+      name: "home",
+      file: "examples/Pulumi.laptop.yaml",
+      settings: {
+        image: { url: undefined, file: bootableImage() },
+        kubernetes: { version: versions.current, mirror: `${lab.mirror.url}/k3s` },
+        network: { subnet: "192.168.122.0/24", gateway: "192.168.122.1" },
+        "workers.worker": { count: 1, address: "192.168.122.20" },
+        workerTemplate: { memory: "2G" },
+        timeouts: { connect: "30m", ready: "30m" },
+      },
+    });
+  });
+
+  after(async () => {
+    await libvirt?.stop();
+    await lab?.stop();
+  });
+
+  it("comes up Ready in one up, with a server on DHCP and a worker on a static address", async () => {
+    await stack.up("--skip-preview").stream().orThrow();
+    outputs = await stack.outputs<Outputs>();
+    for (const node of ["home-server-0", "home-worker-0"]) expect(await isReady(node), node).to.equal(true);
+    expect(libvirt.virsh("net-dumpxml", "default", "--inactive")).to.include(`ip='${outputs.nodes[0]!.address}'`);
+    expect(await stack.state())
+      .not.to.include(outputs.nodeToken)
+      .and.not.include("PRIVATE KEY");
+  });
+
+  it("has grown the root file system to the disk", async () => {
+    const login = { address: "192.168.122.20", user: "kubestead", privateKey: outputs.sshPrivateKey };
+    const { stdout } = await lab.ssh(login, "df --block-size G --output=size / | tail -n 1");
+    expect(parseInt(stdout)).to.be.within(30, 32);
+  });
+
+  it("changes nothing in a second up", async () => {
+    await stack.up("--skip-preview", "--expect-no-changes").orThrow();
+  });
+
+  it("gains a worker from the template's command", async () => {
+    const env = { ...stack.env, NAME: "extra-1" };
+    const { code, stderr } = await run("sh", ["-c", outputs.workerTemplate.command], { env });
+    expect(code, stderr).to.equal(0);
+    try {
+      await waitFor("extra-1 to be Ready", () => isReady("extra-1"), { timeoutMs: 30 * 60_000, intervalMs: 10_000 });
+    } finally {
+      libvirt.virsh("destroy extra-1; undefine extra-1 --storage vda");
+    }
+  });
+
+  it("leaves nothing after destroy", async () => {
+    stack.set("controlPlane.protect", false);
+    await stack.destroy("--run-program", "--skip-preview").orThrow();
+    expect(libvirt.names("list", "--all")).to.deep.equal([]);
+    expect(libvirt.names("pool-list", "--all")).to.deep.equal([]);
+    expect(libvirt.virsh("net-dumpxml", "default")).not.to.include("<host ");
+  });
+});
