@@ -14,7 +14,9 @@ import { seconds } from "./quantities";
 const network = z.strictObject({
   subnet: cidr.describe("The range that static addresses lie in."),
   gateway: ipAddress.describe("Its router."),
-  dns: list(ipAddress).prefault([]).describe("Name servers of new machines. Default: the host's own."),
+  dns: list(ipAddress)
+    .prefault([])
+    .describe("Name servers of new machines with a static address. Default: the host's own."),
 });
 
 const timeouts = z.strictObject({

@@ -37,6 +37,7 @@ describe("backup and restore", () => {
     s3.objects.set(`london/${basename(snapshot)}`, readFileSync(snapshot));
     const text = await cluster.failingUp({}, ["--skip-preview", "--refresh"]);
     expect(text).to.include("never starts an empty cluster").and.include("controlPlane.restore");
+    expect((await cluster.stack.outputs()).serverToken, "after a failed run").to.equal(cluster.outputs.serverToken);
     for (const n of [0, 1, 2]) await cluster.on(server(n), "test ! -e /var/lib/rancher/k3s/server");
   });
 
