@@ -43,7 +43,8 @@ export const templateKeeper: dynamic.ResourceProvider<TemplateKeeper, TemplateKe
       name: `retired-template-${vmId}`,
       description: template.config.description!.replace(`:template-${vmId}:`, `:retired-${vmId}:`),
     });
-    // One of its clones may be under way, so with the autoscaler the removal is left to the CloneWatch.
-    if (!nodePrefix && linkedTo(vmId, kin, nodePrefix).length === 0) await removeVm(access, template);
+    if (linkedTo(vmId, kin, nodePrefix).length > 0) return;
+    // A clone that the autoscaler has under way makes this fail. The CloneWatch then removes the template later.
+    await removeVm(access, template).catch((error: Error) => nodePrefix ?? Promise.reject(error));
   },
 };

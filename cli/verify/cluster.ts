@@ -1,0 +1,90 @@
+// The checks that only read.
+import { distributionOf } from "../../components/distribution";
+import { API_PORT } from "../../components/distribution/distribution";
+import { seconds } from "../../components/settings/quantities";
+import type { Deployed } from "./deployed";
+import { isReady, type KubeNode } from "./kube";
+import { fail, ok, skip, type Verdict, warn } from "./verdict";
+
+const HOUR = 3_600_000;
+const DAY = 24 * HOUR;
+
+export async function reachable({ kube }: Deployed): Promise<Verdict> {
+  await kube.send("GET", "/readyz");
+  const version = await kube.get<{ gitVersion: string }>("/version");
+  return version ? ok(`${kube.endpoint} runs ${version.gitVersion}`) : fail(`${kube.endpoint} is no Kubernetes API`);
+}
+
+/** Clones come and go, and lag behind an upgrade, so a fault of theirs is only a warning. */
+export async function nodes({ kube, settings, nodes: fixed }: Deployed): Promise<Verdict> {
+  const wanted = distributionOf(settings).release(settings);
+  const { items } = (await kube.get<{ items: KubeNode[] }>("/api/v1/nodes"))!;
+  const faultsOf = (name: string): string[] => {
+    const node = items.find(({ metadata }) => metadata.name === name);
+    if (!node) return [`${name} is missing`];
+    if (!isReady(node)) return [`${name} is not Ready`];
+    const version = node.status?.nodeInfo?.kubeletVersion;
+    return version === wanted ? [] : [`${name} runs ${version}, not ${wanted}`];
+  };
+  const ofFixed = fixed.flatMap(({ name }) => faultsOf(name));
+  if (ofFixed.length > 0) return fail(ofFixed.join("; "));
+  const ofClones = items.flatMap(({ metadata }) => faultsOf(metadata.name));
+  return ofClones.length > 0 ? warn(ofClones.join("; ")) : ok(`${items.length} Ready at ${wanted}`);
+}
+
+/** Each API server reads from the member beside it, and that read needs a quorum. */
+export async function etcd({ kube, nodes: fixed }: Deployed): Promise<Verdict> {
+  const servers = fixed.filter(({ role }) => role === "server");
+  const answers = await Promise.all(
+    servers.map(({ name, address }) =>
+      kube.send("GET", `https://${address}:${API_PORT}/readyz/etcd`).then(
+        (answer) => (answer === "ok" ? [] : [`${name} reports nothing on etcd`]),
+        ({ message }: Error) => [`${name}: ${message}`],
+      ),
+    ),
+  );
+  const faults = answers.flat();
+  return faults.length > 0 ? fail(faults.join("; ")) : ok(`${servers.length} of ${servers.length} members healthy`);
+}
+
+/** Runs after `etcd`, which has shown each server's certificate. */
+export function certificates({ kube }: Deployed): Verdict {
+  const [holder, expiry] = [...kube.expiries].reduce((one, other) => (other[1] < one[1] ? other : one));
+  const days = Math.floor((expiry.getTime() - Date.now()) / DAY);
+  const detail = `the first to expire, that of ${holder}, has ${days} days left`;
+  return days >= 120 ? ok(detail) : (days >= 30 ? warn : fail)(`${detail}; run \`pulumi up\` to renew it`);
+}
+
+interface SnapshotFile {
+  status?: { creationTime?: string; readyToUse?: boolean };
+}
+
+export async function snapshot({ kube, settings }: Deployed): Promise<Verdict> {
+  if (settings.kubernetes.distribution !== "k3s") return skip("only k3s lists its snapshots in the API");
+  const files = await kube.get<{ items: SnapshotFile[] }>("/apis/k3s.cattle.io/v1/etcdsnapshotfiles");
+  const taken = (files?.items ?? []).flatMap(({ status }) => (status?.readyToUse ? Date.parse(status.creationTime!) : []));
+  const { schedule } = settings.controlPlane!.backup;
+  const isOverdue = (since: number): boolean => Date.now() - since > longestPause(schedule) + HOUR;
+  const ago = (time: number): string => `${((Date.now() - time) / HOUR).toFixed(1)} hours`;
+  const remedy = `the schedule is "${schedule}"; see \`journalctl -u k3s\` on a server`;
+  if (taken.length > 0) {
+    const last = Math.max(...taken);
+    return isOverdue(last) ? fail(`the last is ${ago(last)} old, and ${remedy}`) : ok(`the last is ${ago(last)} old`);
+  }
+  const { metadata } = (await kube.get<Pick<KubeNode, "metadata">>("/api/v1/namespaces/kube-system"))!;
+  const born = Date.parse(metadata.creationTimestamp);
+  return isOverdue(born) ? fail(`there is none, and ${remedy}`) : warn(`none yet; the cluster is ${ago(born)} old`);
+}
+
+/** An upper bound on the time between two runs of a cron schedule, in milliseconds: its coarsest field decides. */
+export function longestPause(schedule: string): number {
+  const [word = "", every] = schedule.split(" ");
+  if (word === "@every") return (seconds.safeParse(every).data ?? 31 * 86_400) * 1000;
+  const named: Record<string, number> = { "@hourly": HOUR, "@daily": DAY, "@weekly": 7 * DAY, "@monthly": 31 * DAY };
+  if (named[word]) return named[word];
+  const [, hour, day, month, weekday] = schedule.split(" ").map((field) => (/^[*?]$/.test(field) ? "" : field));
+  if (month) return 366 * DAY;
+  if (day) return 62 * DAY;
+  if (weekday) return 7 * DAY;
+  return hour ? Math.min(24, Number(/^\*\/(\d+)$/.exec(hour)?.[1] ?? 24)) * HOUR : HOUR;
+}
