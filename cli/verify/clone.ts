@@ -26,7 +26,12 @@ export async function cloneJoins(deployed: Deployed): Promise<Verdict> {
   const began = Date.now();
   try {
     // Linked, as the autoscaler makes them; otherwise full, which every storage can do.
-    const parameters = { newid: clone.vmid, name, full: Number(!autoscaler), ...(proxmox.pool && { pool: proxmox.pool }) };
+    const parameters = {
+      newid: clone.vmid,
+      name,
+      full: Number(!autoscaler),
+      ...(proxmox.pool && { pool: proxmox.pool }),
+    };
     await runTask(access, "POST", `${vmPath(template)}/clone`, parameters);
     await runTask(access, "POST", `${vmPath(clone)}/status/start`);
     const verdict = await awaitJoin(deployed, name, interrupt.signal);
@@ -38,7 +43,11 @@ export async function cloneJoins(deployed: Deployed): Promise<Verdict> {
 }
 
 /** Gives the failure, if there is one. */
-async function awaitJoin({ kube, settings }: Deployed, name: string, signal: AbortSignal): Promise<Verdict | undefined> {
+async function awaitJoin(
+  { kube, settings }: Deployed,
+  name: string,
+  signal: AbortSignal,
+): Promise<Verdict | undefined> {
   const path = `/api/v1/nodes/${name}`;
   let node: KubeNode | undefined;
   for (const deadline = Date.now() + settings.timeouts.ready * 1000; Date.now() < deadline; await setTimeout(1000)) {

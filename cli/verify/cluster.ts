@@ -62,7 +62,9 @@ interface SnapshotFile {
 export async function snapshot({ kube, settings }: Deployed): Promise<Verdict> {
   if (settings.kubernetes.distribution !== "k3s") return skip("only k3s lists its snapshots in the API");
   const files = await kube.get<{ items: SnapshotFile[] }>("/apis/k3s.cattle.io/v1/etcdsnapshotfiles");
-  const taken = (files?.items ?? []).flatMap(({ status }) => (status?.readyToUse ? Date.parse(status.creationTime!) : []));
+  const taken = (files?.items ?? []).flatMap(({ status }) =>
+    status?.readyToUse ? Date.parse(status.creationTime!) : [],
+  );
   const { schedule } = settings.controlPlane!.backup;
   const isOverdue = (since: number): boolean => Date.now() - since > longestPause(schedule) + HOUR;
   const ago = (time: number): string => `${((Date.now() - time) / HOUR).toFixed(1)} hours`;

@@ -37,7 +37,8 @@ export async function readDeployed(name: string | undefined): Promise<Deployed> 
   const read = async <Data>(...command: string[]): Promise<Data> =>
     JSON.parse(await pulumi(...command, "--json", "--show-secrets", "--stack", stack)) as Data;
   const [outputs, config] = await Promise.all([read<Outputs>("stack", "output"), read<Config>("config")]);
-  if (!outputs.kubeconfig) throw new Error(`${stack} has no kubeconfig output: run \`pulumi up\`, with controlPlane set.`);
+  if (!outputs.kubeconfig)
+    throw new Error(`${stack} has no kubeconfig output: run \`pulumi up\`, with controlPlane set.`);
 
   const entries = Object.entries(config)
     .filter(([key, { value }]) => key.startsWith("kubestead:") && value !== "")

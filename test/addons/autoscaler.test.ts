@@ -1,0 +1,204 @@
+import { expect } from "chai";
+import { callApi } from "../../components/hypervisor/proxmox/api";
+import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
+import { type Lab, type Stack, startLab } from "../lab";
+import { leaksIn, ProcessWatch } from "../lab/leaks";
+import { Cluster } from "./helm";
+import { Kproximate } from "./kproximate";
+
+/** What the docs add to the role, so that the token may make the autoscaler's. */
+const MAKING_IDENTITIES = ["Permissions.Modify", "Realm.AllocateUser", "Sys.Modify", "User.Modify"];
+const AUTOSCALER = { maxNodes: 3, insecure: true };
+
+interface Scaled {
+  stack: Stack;
+  cluster: Cluster;
+  scaler: Kproximate;
+  text: string;
+}
+
+/** Runs `up` while playing the Helm controller. */
+async function upWithChart(lab: Lab, stack: Stack, cluster: Cluster, formerTemplate?: string): Promise<Scaled> {
+  const [{ text }, values] = await Promise.all([
+    stack.up("--skip-preview").orThrow(),
+    cluster.installKproximate(formerTemplate),
+  ]);
+  return { stack, cluster, scaler: new Kproximate(lab, values), text };
+}
+
+/** The kubeconfig is needed to play Helm, so the cluster comes first. */
+async function upWithoutChart(lab: Lab, stack: Stack): Promise<Cluster> {
+  await stack.up("--skip-preview").orThrow();
+  const cluster = new Cluster(lab, (await stack.outputs<any>()).kubeconfig);
+  await cluster.tightenHelmChartCrd();
+  return cluster;
+}
+
+describe("the autoscaler, on two hosts with directory storage", () => {
+  let lab: Lab;
+  let ours: Scaled;
+  let nodes: string[];
+  const names = () => lab.proxmox.vms.map(({ name }) => name);
+  const templateIds = () => lab.proxmox.vms.filter(({ template }) => template).map(({ id }) => id);
+  const identities = () =>
+    [...lab.proxmox.access.users.keys(), ...lab.proxmox.access.roles.keys()].filter((id) => /^kprox/.test(id));
+
+  before(async () => {
+    const privileges = [...rolePrivileges(9), ...MAKING_IDENTITIES];
+    lab = await startLab({ hosts: ["london-a", "london-b"], directoryStorage: true, privileges });
+  });
+  after(() => lab?.stop());
+
+  it("gives every host a template and a snippet, and leaks no secret", async () => {
+    const settings = { "proxmox.hosts": ["london-a", "london-b"], "proxmox.diskDatastore": "disks" };
+    const stack = await lab.stack({ settings });
+    const cluster = await upWithoutChart(lab, stack);
+    stack.set("autoscaler", AUTOSCALER);
+    const processes = new ProcessWatch();
+    ours = await upWithChart(lab, stack, cluster);
+
+    const copies = lab.proxmox.vms.filter(({ name }) => name === ours.scaler.config.kpNodeTemplateName);
+    expect(copies.map(({ id, host }) => `${id} ${host}`)).to.eql(["9001 london-a", "10001 london-b"]);
+    const snippets = lab.proxmox.files().filter(({ id, content }) => /-worker-/.test(id) && content.includes("K10"));
+    expect(snippets.map(({ host }) => host)).to.eql(["london-a", "london-b"]);
+
+    const { kproximate, rabbitmq } = await cluster.valuesOf("kproximate");
+    const secrets = { token: kproximate.secrets.pmToken, queue: rabbitmq.auth.password };
+    const chart = JSON.stringify(await cluster.get("kube-system", "helmchart/kproximate"));
+    expect(leaksIn([ours.text, await stack.state(), processes.stop(), chart].join(), secrets)).to.eql([]);
+  });
+
+  it("scales up by two with the token that it was given, and down again", async () => {
+    nodes = [await ours.scaler.scaleUp(), await ours.scaler.scaleUp()];
+    expect(nodes.map((name) => lab.proxmox.vm(name).host)).to.eql(["london-a", "london-b"]);
+    for (const name of nodes) await lab.waitUntilReady(ours.cluster.kubeconfig, name);
+
+    const gone = nodes.pop()!;
+    await ours.scaler.scaleDown(ours.cluster, gone);
+    expect(names()).not.to.include(gone);
+    const refusal = await callApi(ours.scaler.access, "POST", "/access/users", { userid: "x@pve" }).catch(
+      (error) => error,
+    );
+    expect(refusal).to.have.property("status", 403);
+  });
+
+  it("changes nothing at the next up, even after a refresh", async () => {
+    const { changes } = await ours.stack.up("--skip-preview", "--refresh").orThrow();
+    expect(changes.map(({ op, name, diffs }) => `${op} ${name} ${diffs}`)).to.eql([]);
+  });
+
+  it("renames the template in place for a snippet edit", async () => {
+    const former = ours.scaler.config.kpNodeTemplateName;
+    const template = lab.proxmox.vm(9001);
+    ours.stack.set("workerTemplate.labels", { tier: "burst" });
+    ours = await upWithChart(lab, ours.stack, ours.cluster, former);
+    expect(lab.proxmox.vm(9001)).to.equal(template);
+    expect(template.name).to.equal(ours.scaler.config.kpNodeTemplateName).and.not.equal(former);
+  });
+
+  it("asks for a new id for a disk edit, and keeps the old template until its clones are gone", async () => {
+    ours.stack.set("workerTemplate.disk", 40);
+    const refused = await ours.stack.preview();
+    expect(refused.code).not.to.equal(0);
+    expect(refused.text).to.include("workerTemplate.vmId is 9001").and.include(nodes[0]);
+
+    ours.stack.set("workerTemplate.vmId", 9100);
+    ours = await upWithChart(lab, ours.stack, ours.cluster, ours.scaler.config.kpNodeTemplateName);
+    const successor = await ours.scaler.scaleUp();
+    expect(templateIds()).to.eql([9001, 9100, 10100]);
+
+    await lab.waitUntilReady(ours.cluster.kubeconfig, successor);
+    await ours.scaler.scaleDown(ours.cluster, nodes[0]!);
+    nodes = [successor];
+  });
+
+  it("takes its chart, nodes, user and spent template along when the setting goes", async () => {
+    ours.stack.set("autoscaler", undefined);
+    await ours.stack.up("--skip-preview").orThrow();
+    expect(names()).to.eql(["london-a-server-0", "london-a-worker-template"]);
+    expect(await ours.cluster.kubectl("get", "nodes", "-o", "name")).to.equal("node/london-a-server-0\n");
+    expect(
+      await ours.cluster.kubectl("get", "helmcharts,secrets,configmaps,namespaces", "-A", "-o", "name"),
+    ).not.to.match(/kproximate|autoscaler/);
+    expect(identities()).to.eql([]);
+  });
+});
+
+describe("two clusters on one Proxmox 8 host, whose names share a prefix", () => {
+  let lab: Lab;
+  let lon: Scaled;
+  let other: Scaled;
+  let givenToken: string;
+  const names = () => lab.proxmox.vms.map(({ name }) => name);
+
+  before(async () => {
+    lab = await startLab({ version: "8.4", privileges: [...rolePrivileges(8), ...MAKING_IDENTITIES] });
+    const bringUp = async (name: string, offset: number, apiToken?: string) => {
+      const settings = {
+        controlPlane: { address: `192.168.100.${10 + offset}`, vmId: 9000 + 100 * offset, protect: false },
+        "workerTemplate.vmId": 9001 + 100 * offset,
+      };
+      const stack = await lab.stack({ name, settings });
+      const cluster = await upWithoutChart(lab, stack);
+      stack.set("autoscaler", AUTOSCALER);
+      if (apiToken) stack.setSecret("autoscaler.apiToken", apiToken);
+      return upWithChart(lab, stack, cluster);
+    };
+    const { value } = (await lab.proxmox.pvesh("POST", "/access/users/kubestead@pve/token/scaler", {
+      privsep: 0,
+    })) as any;
+    givenToken = `kubestead@pve!scaler=${value}`;
+    [lon, other] = await Promise.all([bringUp("lon", 0, givenToken), bringUp("lon-2", 1)]);
+  });
+  after(() => lab?.stop());
+
+  it("destroys a dead one with a rotated token while its autoscaler goes on cloning, and touches nothing else", async () => {
+    const { proxmox } = lab;
+    expect(lon.scaler.access.apiToken).to.equal(givenToken);
+    await lon.scaler.scaleUp();
+    await other.scaler.scaleUp({ start: false });
+    await proxmox.pvesh("POST", "/nodes/london-a/qemu/9001/clone", { newid: 500, name: "lon-by-hand" });
+    const namesake = `${lon.scaler.config.kpNodeNamePrefix}-00000000-0000-0000-0000-000000000000`;
+    await proxmox.addStranger(501, { config: { name: namesake } });
+    const bystanders = proxmox.vms.filter(({ id }) => id < 9000 || id >= 9100).map(({ name }) => name);
+
+    await proxmox.crashGuest(9000);
+    lon.stack.setSecret("proxmox.apiToken", await proxmox.rotateToken());
+    // The given token stays valid, so only the template's retirement can stop this.
+    let destroying = true;
+    const cloning = (async () => {
+      while (destroying)
+        await lon.scaler.scaleUp({ start: false }).catch(() => new Promise((wake) => setTimeout(wake, 300)));
+    })();
+    const { text } = await lon.stack
+      .destroy("--run-program", "--skip-preview")
+      .orThrow()
+      .finally(() => (destroying = false));
+    await cloning;
+
+    expect(names()).to.eql(bystanders);
+    expect(text).to.match(/left behind[^\n]*: lon-by-hand \(500\)\s*$/m);
+  });
+
+  it("destroys the other, with the user and role that it made", async () => {
+    other.stack.setSecret("proxmox.apiToken", lab.proxmox.apiToken);
+    await other.stack.destroy("--run-program", "--skip-preview").orThrow();
+    expect(lab.proxmox.vms.map(({ id }) => id)).to.eql([500, 501]);
+    const { users, roles, acl } = lab.proxmox.access;
+    expect(JSON.stringify([...users.keys(), ...roles.keys(), acl])).not.to.include("kproximate");
+    expect(lab.proxmox.files()).to.eql([]);
+  });
+});
+
+describe("the autoscaler's preflight", () => {
+  let lab: Lab;
+  before(async () => void (lab = await startLab({ hosts: ["london-a", "london-b"] })));
+  after(() => lab?.stop());
+
+  it("names missing privileges, an unlisted host and a private CA at once", async () => {
+    const { code, text } = await (await lab.stack({ settings: { autoscaler: { maxNodes: 2 } } })).preview();
+    expect(code).not.to.equal(0);
+    for (const part of [...MAKING_IDENTITIES, "would fail on london-b", "trusts only public CAs"])
+      expect(text).to.include(part);
+  });
+});
