@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Placed, Template, TemplateSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { autoscalerIdentity } from "./autoscaler-identity";
+import { conversion } from "./conversion";
 import { cloneWatch } from "./providers/clone-watch";
 import { fleet } from "./providers/fleet";
 import { templateKeeper } from "./providers/template-keeper";
@@ -44,7 +45,7 @@ export function createTemplate(
     return lastingSnippet(`${name}-snippet-${host}`, datacenter, snippet, { parent, after: spec.after });
   });
 
-  function copy({ planned, host }: Placed): ReturnType<Workshop["vm"]> {
+  function copy({ planned, host }: Placed): { vm: ReturnType<Workshop["vm"]>; id: pulumi.Output<number> } {
     const { vmId, settings } = planned;
     const snippet = snippetId(datacenter, fileName(host));
     const disks = [source.editionOn(host), settings.disk, settings.extraDisks, settings.ioThread];
@@ -53,26 +54,29 @@ export function createTemplate(
       parent,
       dependsOn: [clones],
     });
-    return workshop.vm(
+    const converted = conversion(datacenter, vmId);
+    const vm = workshop.vm(
       `${name}-${vmId}`,
       { planned, host, keys: spec.keys, snippetId: snippet },
-      { template: true, started: false, ...(autoscaling && { name: autoscaling.templateName }) },
+      { template: converted.byProvider, started: false, ...(autoscaling && { name: autoscaling.templateName }) },
       {
         parent,
         // The autoscaler goes on cloning under the old name until the snippet behind the new one is in place.
         dependsOn: [keeper, ...snippets.map(({ file, content }) => (autoscaling ? content : file))],
         deletedWith: keeper,
         // A template's disks cannot change, so an edit of them or of the image makes a new one.
-        ignoreChanges: ["disks", "clone"],
+        ignoreChanges: ["disks", "clone", "template"],
         replacementTrigger: pulumi.jsonStringify(disks),
       },
     );
+    return { vm, id: converted.finish(vm) };
   }
 
-  const vms = spec.copies.map(copy);
+  const copies = spec.copies.map(copy);
+  const vms = copies.map(({ vm }) => vm);
   const identity = autoscaling && autoscalerIdentity(`${name}-autoscaler`, datacenter, parent);
   return {
-    info: pulumi.output({ name: vms[0]!.name, id: vms[0]!.vmId }),
+    info: pulumi.output({ name: vms[0]!.name, id: pulumi.all(copies.map(({ id }) => id))[0]! }),
     resources: [...vms, ...snippets.map(({ content }) => content), ...(identity?.resources ?? [])],
     autoscalerToken: identity?.token,
   };
