@@ -6,15 +6,16 @@
 # What passes by itself: a CRD, a namespace or a webhook that a chart is still installing, or a busy API server.
 PASSING='no matches for kind|could not find the requested resource|namespaces? .* (not found|is being terminated)'
 PASSING+='|failed calling webhook|connection refused|was refused|etcdserver:|deadline exceeded|unable to handle'
+PASSING+='|Client\.Timeout|i/o timeout|TLS handshake timeout|connection reset|unexpected EOF'
 
 apply_addon() {
   local earlier batch applied=''
   read_inventory
   # Listed before they exist, so that a run cut short leaves nothing unlisted.
-  write_inventory "${earlier[@]}" "${REFERENCES[@]}"
+  within "$READY_TIMEOUT" write_inventory "${earlier[@]}" "${REFERENCES[@]}"
   for batch in "${BATCHES[@]}"; do apply_batch "$batch"; done
   prune
-  write_inventory "${REFERENCES[@]}"
+  within "$READY_TIMEOUT" write_inventory "${REFERENCES[@]}"
   set -- "${PROOFS[@]}"
   while (($# > 0)); do
     progress "waiting for $2" "$4"
@@ -86,7 +87,7 @@ delete_object() {
   elif [[ -n $(field "$1" "$2" '{.metadata.labels.kustomize\.toolkit\.fluxcd\.io/name}') ]]; then
     progress "keeping $2, which Flux has taken over"
   else
-    kube delete --namespace "$1" "$2" --ignore-not-found --wait=false
+    within "$READY_TIMEOUT" kube delete --namespace "$1" "$2" --ignore-not-found --wait=false
     within "$READY_TIMEOUT" is_gone "$1" "$2" "$uid"
   fi
 }
