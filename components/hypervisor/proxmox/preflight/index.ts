@@ -2,7 +2,7 @@ import { allMachines, planMachines } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import type { Settings } from "../../../settings/schema";
 import { type Access, type ApiError, callApi, type ListedVm, listVms } from "../api";
-import { takenIds } from "../marks";
+import { type Claim, takenIds } from "../marks";
 import { contentNeeded, privilegesNeeded } from "../needs";
 import { findLayout } from "../providers/source-template";
 import { autoscalerProblems } from "./autoscaler";
@@ -13,29 +13,37 @@ import { type Storage, type Survey, unanswered } from "./survey";
 export async function preflight(settings: Settings, clusterId: string): Promise<Problem[]> {
   const proxmox = settings.proxmox!;
   const access = { endpoint: proxmox.endpoint, apiToken: proxmox.apiToken!, insecure: proxmox.insecure };
-  const contact = await firstContact(access).catch((error: ApiError) => error);
-  if (contact instanceof Error) return [contactProblem(contact)];
-  const { version, existing } = contact;
-
   const machines = allMachines(planMachines(settings));
-  const unborn = machines.filter(({ vmId }) => !existing.some(({ vmid }) => vmid === vmId));
+  const contact = await firstContact(access, clusterId, machines).catch((error: ApiError) => error);
+  if (contact instanceof Error) return [contactProblem(contact)];
+  const { version, existing, taken } = contact;
+
+  // A machine whose id is someone else's is still to be made.
+  const unborn = machines.filter(
+    ({ key, vmId }) => !existing.some(({ vmid }) => vmid === vmId) || taken.some((claim) => claim.key === key),
+  );
   const survey: Survey = { settings, proxmox, access, clusterId, version, machines, unborn };
   const checks = [
     versionProblems,
     privilegeProblems,
-    idProblems,
     templateProblems,
     mappingProblems,
     hostProblems,
     autoscalerProblems,
   ];
   const found = await Promise.all(checks.map((check) => Promise.resolve(check(survey)).catch(unanswered)));
-  return found.flat();
+  return [...taken.map(({ path, vmId, fix }) => ({ path: `${path}.vmId`, value: vmId, fix })), ...found.flat()];
 }
 
-async function firstContact(access: Access): Promise<{ version: string; existing: ListedVm[] }> {
+interface Contact {
+  version: string;
+  existing: ListedVm[];
+  taken: Awaited<ReturnType<typeof takenIds>>;
+}
+
+async function firstContact(access: Access, clusterId: string, claims: Claim[]): Promise<Contact> {
   const { version } = await callApi<{ version: string }>(access, "GET", "/version");
-  return { version, existing: await listVms(access) };
+  return { version, existing: await listVms(access), taken: await takenIds(access, clusterId, claims) };
 }
 
 function contactProblem({ status, message }: ApiError): Problem {
@@ -75,11 +83,6 @@ async function privilegeProblems({ settings, access, version }: Survey): Promise
   if (gaps.flat().length === 0) return [];
   const remedy = "grant the role in docs/getting-started.md, to the token too if it has privilege separation";
   return [{ path: "proxmox.apiToken", fix: `it lacks ${gaps.flat().join("; ")}; ${remedy}` }];
-}
-
-async function idProblems({ access, clusterId, machines }: Survey): Promise<Problem[]> {
-  const taken = await takenIds(access, clusterId, machines);
-  return taken.map(({ path, vmId, fix }) => ({ path: `${path}.vmId`, value: vmId, fix }));
 }
 
 async function templateProblems({ settings: { image, guest }, access, unborn }: Survey): Promise<Problem[]> {

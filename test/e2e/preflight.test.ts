@@ -1,0 +1,252 @@
+// What the preflight finds on the Proxmox double. No guest boots. A few cases go through `pulumi`; the rest call it.
+import { expect } from "chai";
+import { type ChildProcess, spawn } from "node:child_process";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { generatePrivateKey } from "sshpk";
+import { markOf } from "../../components/hypervisor/proxmox/marks";
+import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
+import { preflight } from "../../components/hypervisor/proxmox/preflight";
+import { checkSettings } from "../../components/read-settings";
+import { describeProblem } from "../../components/settings/problems";
+import { type Lab, run, scratchDirectory, type StackOptions, startLab, waitFor } from "../lab";
+
+describe("the preflight", () => {
+  const environment = { ...process.env };
+  const otherKey = generatePrivateKey("ed25519");
+  const otherHostKey = otherKey.toPublic().toString("ssh").split(" ", 2).join(" ");
+  const knownHosts = (home = process.env.HOME!) => join(home, ".ssh/known_hosts");
+  const grant = (privileges: string[]) =>
+    lab.proxmox.pvesh("PUT", "/access/roles/Kubestead", { privs: privileges.join() });
+  let lab: Lab;
+
+  /** The findings for sound settings with these changes, one line each. */
+  async function findings(proxmox: object = {}, rest: object = {}) {
+    const { apiToken, ssh } = lab.proxmox;
+    const sound = { endpoint: "london-a", hosts: ["london-a"], apiToken, ssh: { privateKey: ssh.privateKey } };
+    const args = {
+      proxmox: { ...sound, ...proxmox },
+      network: { subnet: "192.168.100.0/24", gateway: "192.168.100.1" },
+      image: { url: lab.mirror.imageUrl },
+      kubernetes: { version: "v1.34.3+k3s1" },
+      controlPlane: { address: "192.168.100.10", vmId: 8000 },
+      ...rest,
+    };
+    const { settings, problems } = checkSettings(args, "test");
+    expect(problems.filter(({ warning }) => !warning)).to.eql([]);
+    const found = await preflight(settings, "0000");
+    return found.map((problem) => `${problem.warning ? "warning: " : ""}${describeProblem(problem)}`).join("\n");
+  }
+
+  before(async () => {
+    const hosts = { hosts: ["london-a", "london-b"], offline: ["london-b"] };
+    lab = await startLab({ ...hosts, memoryGiB: 16, storageGiB: 64, allocationMs: 0 });
+    await lab.proxmox.addStranger(9000);
+    await lab.proxmox.addTemplate("packer", { id: 500, name: "debian-packer" });
+  });
+
+  beforeEach(() => {
+    Object.assign(process.env, { HOME: scratchDirectory("home"), SSL_CERT_FILE: lab.proxmox.caFile });
+  });
+
+  afterEach(async () => {
+    for (const name of ["SSL_CERT_FILE", "SSH_AUTH_SOCK"]) delete process.env[name];
+    Object.assign(process.env, environment);
+    lab.proxmox.faults.reportedVersion = undefined;
+    await grant(rolePrivileges(9));
+  });
+
+  after(() => lab?.stop());
+
+  it("finds nothing in sound settings", async () => {
+    expect(await findings()).to.equal("");
+  });
+
+  it("reports every error and warning in one preview, each with its fix, and changes nothing", async () => {
+    lab.proxmox.faults.reportedVersion = "8.3.5";
+    await grant(rolePrivileges(9).filter((privilege) => privilege !== "VM.Clone"));
+    const stack = await lab.stack({
+      settings: {
+        proxmox: { hosts: ["london-a", "london-b", "paris"], snippetDatastore: "files", bridge: "vmbr7" },
+        image: { url: undefined, template: "debian" },
+        "proxmox.insecure": true,
+        controlPlane: { memory: "32G", disk: "100G" },
+      },
+      secrets: { "proxmox.ssh.password": "not the password" },
+    });
+    const { code, text } = await stack.preview();
+    expect(code).to.not.equal(0);
+    const report = text.slice(text.indexOf("Diagnostics:"));
+    for (const line of [
+      /- proxmox.endpoint .* runs Proxmox VE 8.3.5; .* upgrade the host/,
+      /- proxmox.hosts is "paris": there is no such host; Proxmox has london-a, london-b/,
+      /- proxmox.hosts is "london-b": that host is offline; start it/,
+      /- proxmox.snippetDatastore is "files": london-a has no such storage for files; it has local$/m,
+      /- proxmox.bridge is "vmbr7": london-a has no such bridge; it has vmbr0/,
+      /- image.template is "debian": there is no such template; this token sees debian-packer \(500\)/,
+      /- controlPlane.vmId is 9000: stranger on london-a holds it.*choose a free id/,
+      /- proxmox.apiToken: it lacks .*VM.Clone on \/vms; grant the role/,
+      /- proxmox.ssh: london-a refuses the SSH login as root; check proxmox.ssh.password/,
+      /warning: proxmox.insecure is true: .*SSL_CERT_FILE/,
+      /warning: .* want 32.0 GiB of memory, and 14.0 GiB is free; lower memory/,
+      /warning: proxmox.diskDatastore .* GiB is free; lower disk/,
+    ]) {
+      expect(report).to.match(line);
+    }
+    expect(report.split("cannot run these settings")).to.have.length(2);
+    expect(text).to.not.match(/^\s+at .*:\d+/m);
+    expect(lab.proxmox.requests.filter(({ method }) => method !== "GET")).to.eql([]);
+  });
+
+  it("warns of a subnet that is not the bridge's, and of a newer Proxmox", async () => {
+    lab.proxmox.faults.reportedVersion = "10.0.1";
+    const network = { subnet: "192.168.7.0/24", gateway: "192.168.7.1" };
+    const [version, subnet, ...more] = (
+      await findings({}, { network, controlPlane: { address: "192.168.7.10" } })
+    ).split("\n");
+    expect(version).to.match(/^warning: proxmox.endpoint .* runs Proxmox VE 10.0.1/);
+    expect(subnet).to.match(/^warning: network.subnet .* vmbr0 on london-a is in 192.168.100.0\/24; use that subnet/);
+    expect(more).to.eql([]);
+  });
+
+  it("refuses a datastore of the wrong kind, and a PCI mapping that a host lacks", async () => {
+    const workers = { gpu: { pci: ["gpu"] } };
+    expect(await findings({ diskDatastore: "local", imageDatastore: "local-lvm" }, { workers }))
+      .to.match(/diskDatastore is "local": london-a has no such storage for disks; it has local-lvm/)
+      .and.match(/imageDatastore is "local-lvm": london-a has no such storage for files; it has local/)
+      .and.match(/workers.gpu.pci is "gpu": london-a has no such mapping; add it/);
+  });
+
+  it("misses each privilege of the documented role in some setting", async () => {
+    const cloning = { image: { template: "debian-packer" }, workers: { gpu: { pci: ["gpu"] } } };
+    for (const privilege of rolePrivileges(9)) {
+      await grant(rolePrivileges(9).filter((other) => other !== privilege));
+      const found = [
+        await findings({ ssh: false, pool: "k8s" }),
+        await findings({ ssh: false, hosts: ["london-a", "london-b"] }, cloning),
+      ];
+      expect(found.join("\n")).to.include(`it lacks ${privilege} on /`);
+    }
+  });
+
+  it("finds a taken id even when the token cannot see the VM", async () => {
+    await grant(rolePrivileges(9).filter((privilege) => privilege !== "VM.Audit"));
+    expect(await findings({}, { controlPlane: { address: "192.168.100.10", vmId: 9000 } })).to.include(
+      "controlPlane.vmId is 9000: a VM that this token cannot see holds it",
+    );
+  });
+
+  describe("names the fix when it cannot reach the API:", () => {
+    it("a name that does not resolve", async () => {
+      expect(await findings({ endpoint: "nowhere.lab" })).to.match(/^proxmox.endpoint: .*not resolve; add it to DNS/);
+    });
+
+    it("a closed port", async () => {
+      expect(await findings({ endpoint: "london-a:8007" })).to.match(/^proxmox.endpoint: .*check the port/);
+    });
+
+    it("a CA that is not trusted, with no token sent", async () => {
+      const requests = lab.proxmox.requests.length;
+      delete process.env.SSL_CERT_FILE;
+      expect(await findings()).to.match(/^proxmox.endpoint: .*not trusted.*pve-root-ca.pem.*SSL_CERT_FILE/);
+      process.env.SSL_CERT_FILE = join(process.env.HOME!, "missing.pem");
+      expect(await findings()).to.include("SSL_CERT_FILE names no file");
+      expect(lab.proxmox.requests).to.have.length(requests);
+    });
+
+    it("a wrong token, which it does not quote", async () => {
+      const secret = "01234567-89ab-cdef-0123-456789abcdef";
+      expect(await findings({ apiToken: `kubestead@pve!pulumi=${secret}` }))
+        .to.match(/^proxmox.apiToken: Proxmox refuses the API token; check its id, secret and expiry/)
+        .and.not.include(secret);
+    });
+  });
+
+  describe("of the SSH login", () => {
+    const pinning = (hostKey: string) => ({
+      ssh: { privateKey: lab.proxmox.ssh.privateKey, hosts: { "london-a": { hostKey } } },
+    });
+    let agent: ChildProcess | undefined;
+
+    async function startAgent(privateKey?: string) {
+      const directory = scratchDirectory("agent");
+      const socket = join(directory, "socket");
+      agent = spawn("ssh-agent", ["-D", "-a", socket], { stdio: "ignore" });
+      await waitFor("the agent", () => existsSync(socket), { intervalMs: 20 });
+      process.env.SSH_AUTH_SOCK = socket;
+      if (privateKey) {
+        writeFileSync(join(directory, "key"), privateKey, { mode: 0o600 });
+        expect((await run("ssh-add", [join(directory, "key")])).code).to.equal(0);
+      }
+      return socket;
+    }
+
+    /** A plain template needs a snippet, so the plugin logs in too, and boots nothing. */
+    function templateStack(name: string, vmId: number, { settings, ...options }: StackOptions) {
+      const plain = { name, controlPlane: undefined, workerTemplate: { vmId, join: false } };
+      return lab.stack({ ...options, settings: { ...plain, ...settings } });
+    }
+
+    const hasSnippet = (name: string) => lab.proxmox.files().some(({ id }) => id.includes(`snippets/${name}-`));
+
+    afterEach(() => agent?.kill());
+
+    it("names a missing agent, an empty one, a wrong key and a closed port", async () => {
+      expect(await findings({ ssh: {} })).to.match(/^proxmox.ssh: there is no SSH agent; start one, or set/);
+      await startAgent();
+      expect(await findings({ ssh: {} })).to.match(/^proxmox.ssh: .*refuses.*ssh-copy-id root@192.168.100.2/);
+      expect(await findings({ ssh: { privateKey: otherKey.toString("openssh") } })).to.match(
+        /refuses.*authorized_keys/,
+      );
+      expect(await findings({ ssh: { hosts: { "london-a": { port: 2222 } } } })).to.match(
+        /^proxmox.ssh.hosts.london-a.address: SSH to london-a port 2222 fails .*give the address and port/,
+      );
+    });
+
+    it("only warns in a run that makes no machine", async () => {
+      const controlPlane = { address: "192.168.100.10", vmId: 8500 };
+      await lab.proxmox.addStranger(8500, { config: { description: markOf("0000", { key: "server-0", vmId: 8500 }) } });
+      expect(await findings({ ssh: {} }, { controlPlane })).to.match(/^warning: proxmox.ssh: there is no SSH agent/m);
+    });
+
+    it("refuses a wrong pinned key, and does not remember it", async () => {
+      expect(await findings(pinning(otherHostKey))).to.match(
+        /^proxmox.ssh.hosts.london-a.hostKey: 192.168.100.2 shows another host key than the pinned one; compare/,
+      );
+      expect(await findings(pinning(lab.proxmox.ssh.hostKey))).to.equal("");
+      expect(readFileSync(knownHosts(), "utf8").trim()).to.equal(`192.168.100.2 ${lab.proxmox.ssh.hostKey}`);
+    });
+
+    it("refuses a host whose key is not the one in known_hosts, hashed or not", async () => {
+      mkdirSync(join(process.env.HOME!, ".ssh"));
+      writeFileSync(knownHosts(), `192.168.100.2 ${otherHostKey}\n`);
+      expect(await findings()).to.include("ssh-keygen -R '192.168.100.2'");
+      expect((await run("ssh-keygen", ["-H", "-f", knownHosts()])).code).to.equal(0);
+      expect(await findings()).to.include("ssh-keygen -R '192.168.100.2'");
+      expect(await findings(pinning(lab.proxmox.ssh.hostKey))).to.include("known_hosts has an older key");
+    });
+
+    it("uploads by password, with a pinned host key and an empty home", async () => {
+      const { password, hostKey } = lab.proxmox.ssh;
+      const stack = await templateStack("by-password", 7000, {
+        settings: { "proxmox.ssh.hosts.london-a.hostKey": hostKey },
+        secrets: { "proxmox.ssh.password": password },
+      });
+      expect(existsSync(knownHosts(stack.env.HOME))).to.equal(false);
+      const { text } = await stack.up("--skip-preview").orThrow();
+      expect(hasSnippet("by-password")).to.equal(true);
+      expect(readFileSync(knownHosts(stack.env.HOME), "utf8").trim()).to.equal(`192.168.100.2 ${hostKey}`);
+      expect(text + (await stack.state())).to.not.include(password);
+    });
+
+    it("uploads by agent, with the token in the environment", async () => {
+      const SSH_AUTH_SOCK = await startAgent(lab.proxmox.ssh.privateKey);
+      const env = { SSH_AUTH_SOCK, PROXMOX_VE_API_TOKEN: lab.proxmox.apiToken };
+      const stack = await templateStack("by-agent", 7001, { env });
+      for (const path of ["proxmox.ssh", "proxmox.apiToken"]) stack.set(path, undefined);
+      const { text } = await stack.up("--skip-preview").orThrow();
+      expect(hasSnippet("by-agent")).to.equal(true);
+      expect(text + (await stack.state())).to.not.include(lab.proxmox.apiToken.split("=")[1]);
+    });
+  });
+});
