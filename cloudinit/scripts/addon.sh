@@ -78,7 +78,6 @@ prune() {
 delete_object() {
   local uid
   [[ ! $2 =~ ^Namespace/(default|kube-system|kube-public|kube-node-lease)$ ]] || return 0
-  progress "removing $2" 'a finalizer holds it, and its controller does not run'
   uid=$(field "$1" "$2" '{.metadata.uid}')
   # An object outside any namespace may have been applied just now under another reference.
   [[ -n $uid && $applied != *"$uid"* ]] || return 0
@@ -87,6 +86,7 @@ delete_object() {
   elif [[ -n $(field "$1" "$2" '{.metadata.labels.kustomize\.toolkit\.fluxcd\.io/name}') ]]; then
     progress "keeping $2, which Flux has taken over"
   else
+    progress "removing $2" 'a finalizer holds it, and its controller does not run'
     within "$READY_TIMEOUT" kube delete --namespace "$1" "$2" --ignore-not-found --wait=false
     within "$READY_TIMEOUT" is_gone "$1" "$2" "$uid"
   fi
