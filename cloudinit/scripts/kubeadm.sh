@@ -66,12 +66,13 @@ join_as_worker() {
 
 run_join() {
   local output deadline=$((SECONDS + 120))
-  begin_birth
-  progress 'joining with kubeadm' 'the API may be out of reach, or the token, its CA hash or the kubelet options wrong' kubelet
-  # An earlier machine of this name counts as Ready for a minute after its end, and kubeadm will not displace it.
-  until output=$(kubeadm join --config "$BIRTH_FILE" 2>&1); do
+  while true; do
+    begin_birth
+    progress 'joining with kubeadm' 'the API may be out of reach, or the token, its CA hash or a kubelet option wrong' kubelet
+    ! output=$(kubeadm join --config "$BIRTH_FILE" 2>&1) || break
     echo "$output"
-    [[ $output == *'status "Ready" already exists'* && $ROLE == worker ]] && ((SECONDS < deadline)) || return 1
+    # An earlier machine of this name counts as Ready for a minute after its end, and kubeadm will not displace it.
+    [[ $output == *'status "Ready" already exists'* ]] && ((SECONDS < deadline)) || return 1
     sleep 10
   done
   echo "$output"

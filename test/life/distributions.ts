@@ -1,4 +1,5 @@
 import { type Lab, versions } from "../lab";
+import { kubeadmSettings, kubeadmVersions } from "../lab/kubeadm";
 
 /** What the life tests need to know of a distribution. */
 export interface Flavour {
@@ -23,4 +24,14 @@ export const k3s: Flavour = {
   listSnapshots: "ls /var/lib/rancher/k3s/server/db/snapshots",
 };
 
-export const flavours: Flavour[] = [k3s];
+const kubeadmEtcd = "/etc/kubernetes/pki/etcd";
+
+export const kubeadm: Flavour = {
+  name: "kubeadm",
+  versions: kubeadmVersions,
+  settings: kubeadmSettings,
+  listMembers: `curl -sS --cacert ${kubeadmEtcd}/ca.crt --cert ${kubeadmEtcd}/peer.crt --key ${kubeadmEtcd}/peer.key -d '{}' https://127.0.0.1:2379/v3/cluster/member/list`,
+  listSnapshots: "ls /var/backups/etcd",
+};
+
+export const flavours: Flavour[] = [k3s, kubeadm];

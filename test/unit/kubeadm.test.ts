@@ -54,7 +54,10 @@ describe("kubeadm's credentials", () => {
   });
 
   it("stay the same from one release of this library to the next", () => {
-    expect([bootstrapToken("secret"), certificateKey("secret")]).to.eql(["sbv2p0.k9dzrqriof17ozdq", "bde54452245e617157b9e2bca26364a326baf479c11d8ccccffc6203814eb8c8"]);
+    expect([bootstrapToken("secret"), certificateKey("secret")]).to.eql([
+      "sbv2p0.k9dzrqriof17ozdq",
+      "bde54452245e617157b9e2bca26364a326baf479c11d8ccccffc6203814eb8c8",
+    ]);
   });
 
   it("keep the CA's hash through a rotation", () => {
@@ -150,7 +153,10 @@ describe("kubeadm's files", () => {
     const edits = {
       "kubernetes.kubeadm.containerd": { containerd: { snapshotter: "zfs" } },
       "kubernetes.registries": {
-        mirrors: { "docker.io": { endpoint: ["z.example:5000", "https://a.example/v2/hub"] }, "*": { endpoint: "all" } },
+        mirrors: {
+          "docker.io": { endpoint: ["z.example:5000", "https://a.example/v2/hub"] },
+          "*": { endpoint: "all" },
+        },
         configs: { "z.example:5000": { auth: { username: "me", password }, tls: { ca_file: "/ca.pem" } } },
       },
     };
@@ -190,7 +196,12 @@ describe("kubeadm's refusals", () => {
     ["kubernetes.serverConfig.disable", ["traefik"], "the keys here are kube-apiserver-arg"],
     ["kubernetes.agentConfig.kubelet-arg", ["a=1\nb"], "on one line"],
     ["kubernetes.registries.mirrors", { "a/b": { endpoint: "x" } }, "host and port alone"],
-    ["kubernetes.registries.mirrors.hub.rewrite", { a: "b" }, "only k3s", { "kubernetes.registries.mirrors.hub.endpoint": "x" }],
+    [
+      "kubernetes.registries.mirrors.hub.rewrite",
+      { a: "b" },
+      "only k3s",
+      { "kubernetes.registries.mirrors.hub.endpoint": "x" },
+    ],
     ["kubernetes.imageRepository", "https://example.com", "no scheme"],
     ["kubernetes.kubeadm.podNetwork", "flannel", "a manifest's URL"],
     ["workerTemplate.vlan", 7, "one segment"],
