@@ -46,6 +46,8 @@ export async function serveApi(datacenter: Datacenter, host: Host, dispatch: Dis
   }
 
   const server = createServer(host.certificate, (request, response) => void answer(request, response));
+  // On a busy machine the idle timer can fire with a request already waiting, and would reset its connection.
+  server.keepAliveTimeout = 0;
   await once(server.listen(8006, host.address), "listening");
   return () => {
     server.close();
