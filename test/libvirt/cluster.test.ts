@@ -11,8 +11,7 @@ interface Outputs {
   workerTemplate: { command: string };
 }
 
-describe("a cluster on libvirt", function () {
-  this.bail(true);
+describe("a cluster on libvirt", () => {
   let lab: Lab, libvirt: Libvirt, stack: Stack, outputs: Outputs;
 
   const isReady = async (node: string) => {
@@ -30,8 +29,8 @@ describe("a cluster on libvirt", function () {
         image: { url: undefined, file: bootableImage() },
         kubernetes: { version: versions.current, mirror: `${lab.mirror.url}/k3s` },
         network: { subnet: "192.168.122.0/24", gateway: "192.168.122.1" },
-        "workers.worker": { count: 1, address: "192.168.122.20" },
-        workerTemplate: { memory: "2G" },
+        "workers.worker": { count: 1, cores: 1, address: "192.168.122.20" },
+        workerTemplate: { cores: 1, memory: "2G" },
         timeouts: { connect: "30m", ready: "30m" },
       },
     });
