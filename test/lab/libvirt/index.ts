@@ -58,7 +58,11 @@ export async function startLibvirt(): Promise<Libvirt> {
   writeFileSync(join(directory, "network.xml"), create({ network: DEFAULT_NETWORK }).end());
   virsh("net-define", join(directory, "network.xml"));
 
-  const { bin, stopSshd } = await startSshd(directory);
+  const { bin, stopSshd } = await startSshd(directory).catch((error: unknown) => {
+    // Or it would keep the failed test from ending.
+    daemon.kill();
+    throw error;
+  });
   return {
     remoteUri: "qemu+ssh://root@london-c/system",
     letIn: (env) => void (env.PATH = [bin, env.PATH].join(delimiter)),
