@@ -214,7 +214,12 @@ export function rounds(lab: LabValues): Round[] {
     },
     {
       name: "another distribution",
-      edits: { "kubernetes.distribution": "kubeadm", "kubernetes.imageRepository": "registry.example" },
+      edits: under("kubernetes", {
+        distribution: "kubeadm",
+        imageRepository: "registry.example",
+        ...under("kubeadm", { podNetwork: "routes", ignorePreflightErrors: ["Swap"], kubelet: { maxPods: 50 } }),
+        ...under("kubeadm", { kubeProxy: { mode: "ipvs" }, containerd: { disable_apparmor: true } }),
+      }),
       refusals: ["kubernetes.distribution would go from"],
     },
     {
@@ -242,6 +247,7 @@ export function rounds(lab: LabValues): Round[] {
           poolPath: "/p",
           network: "n",
           spice: true,
+          emulate: true,
           shutdownTimeout: "1m",
         }),
       },

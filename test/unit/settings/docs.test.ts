@@ -1,5 +1,6 @@
 import Ajv from "ajv";
 import { expect } from "chai";
+import { generatePrivateKey } from "sshpk";
 import { load } from "js-yaml";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -31,6 +32,9 @@ function completed(part: any) {
   if (part.kubernetes?.join) delete base.controlPlane;
   if (part.kubernetes?.distribution === "kubeadm") base.kubernetes.version = "v1.34.3";
   if (part.proxmox?.ssh === false || part.guest?.privateKey) delete base.workerTemplate;
+  // The pages set these on the command line.
+  const knownHosts = `github.com ${generatePrivateKey("ed25519").toPublic().toString("ssh")}`;
+  if (part.flux?.url.startsWith("git@")) base.flux = { secret: { privateKey: KNOWN_LATER, knownHosts } };
   return merged(base, part);
 }
 
