@@ -4,7 +4,9 @@ import { generatePrivateKey } from "sshpk";
 import { birthConfig, cloneConfig } from "../../cloudinit/cloud-config";
 import { PLACEHOLDER } from "../../components/hypervisor/proxmox/snippet";
 import { type Lab, type Result, type Stack, startLab, type Vm, waitFor } from "../lab";
+import { changesIn } from "../lab/inspect";
 import { leaksIn, ProcessWatch, secretsOf } from "../lab/leaks";
+import { countSshConnections } from "../lab/network";
 
 describe("one `up` on a fresh Proxmox 8.4 host", () => {
   const server = "london-a-server-0";
@@ -123,8 +125,10 @@ describe("one `up` on a fresh Proxmox 8.4 host", () => {
   for (const flags of [[], ["--refresh"]]) {
     it(`changes nothing in a further \`${["up", ...flags].join(" ")}\``, async () => {
       const since = lab.proxmox.requests.length;
-      const { changes } = await stack.up("--skip-preview", ...flags).orThrow();
-      expect(changes.map(({ op, name, diffs }) => `${op} ${name} ${diffs.join()}`)).to.eql([]);
+      const connections = await countSshConnections(async () => {
+        expect(changesIn(await stack.up("--skip-preview", ...flags).orThrow())).to.eql([]);
+      });
+      expect(connections, "SSH connections").to.equal(0);
       expect(lab.proxmox.requests.slice(since).filter(({ method }) => method !== "GET")).to.eql([]);
     });
   }

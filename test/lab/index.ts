@@ -1,5 +1,5 @@
 export { coreosPrivateKey, type Guest } from "./guests";
-export { startLab, versions, type Lab, type Login } from "./lab";
+export { startLab, versions, withLab, type Lab, type Login } from "./lab";
 export type { Mirror } from "./mirror";
 export { projectRoot, scratchDirectory } from "./paths";
 export { run, waitFor } from "./process";

@@ -61,6 +61,11 @@ export async function startLab(options: ProxmoxOptions = {}): Promise<Lab> {
   }
 }
 
+export async function withLab(options: ProxmoxOptions, work: (lab: Lab) => Promise<unknown>): Promise<void> {
+  const lab = await startLab(options);
+  await work(lab).finally(() => lab.stop());
+}
+
 export function kubectlPath(): string {
   return cachePath("kubernetes/1.34.3/bin/kubectl");
 }

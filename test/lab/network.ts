@@ -57,6 +57,19 @@ export function plugIn(name: string, { mac, bridge, vlan }: { mac: string; bridg
   };
 }
 
+/** How many SSH connections this namespace opens during `work`, to Proxmox hosts and guests alike. */
+export async function countSshConnections(work: () => Promise<unknown>): Promise<number> {
+  const counter =
+    "table inet ssh { chain out { type filter hook output priority 0; tcp dport 22 tcp flags syn counter; }; }";
+  must("nft", `add ${counter}`);
+  try {
+    await work();
+    return Number(/packets (\d+)/.exec(must("nft", "list table inet ssh"))![1]);
+  } finally {
+    must("nft", "delete table inet ssh");
+  }
+}
+
 /** A VLAN is a bridge of its own, named as Proxmox names it. The router is not on it. */
 function vlanBridge(bridge: string, vlan: number): string {
   const name = `${bridge}v${vlan}`;

@@ -31,7 +31,6 @@ export interface DatacenterOptions extends StorageOptions {
   pciMappings?: Record<string, string[]>;
   /** How long the allocation of one disk takes. Default: 700. */
   allocationMs?: number;
-  bootDelayMs?: number;
   /** Stands in for real guests. */
   boot?: typeof boot;
 }
@@ -72,7 +71,7 @@ export class Datacenter {
     this.storage = new Storage(this.directory, this.version, options);
     this.volumes = new Volumes(options.allocationMs ?? 700);
     this.pciMappings = options.pciMappings ?? {};
-    this.boot = (spec) => (options.boot ?? boot)({ ...spec, delayMs: options.bootDelayMs });
+    this.boot = options.boot ?? boot;
   }
 
   host(name: string): Host {

@@ -4,8 +4,8 @@
 source "$(dirname "$0")/common.sh"
 
 packages=(
-  ansible-core apt-utils debian-archive-keyring dnsmasq-base iproute2 mmdebstrap openssh-client openssh-server
-  openssl procps shellcheck systemd-container tini "$@"
+  ansible-core apt-utils debian-archive-keyring dnsmasq-base iproute2 mmdebstrap nftables openssh-client
+  openssh-server openssl procps shellcheck systemd-container tini "$@"
 )
 
 exec 9>"$CACHE/host.lock"

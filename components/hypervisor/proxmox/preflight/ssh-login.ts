@@ -16,20 +16,25 @@ export async function sshProblems(survey: Survey, host: string, interfaces: Inte
   const reported =
     interfaces.find(({ gateway, address }) => gateway && address) ?? interfaces.find(({ address }) => address);
   const address = given ?? (port === 22 ? reported?.address : undefined) ?? host;
-  const problem = await loginProblem(ssh, host, address, port);
   // A run that makes no machine may upload nothing. But a pin that has not been proven would leave the plugin trusting.
-  return problem ? [{ ...problem, warning: survey.unborn.length === 0 && !hostKey }] : [];
+  const isPinNew = hostKey !== undefined && !knownKeys(knownAs(address, port)).includes(hostKey);
+  const mustWork = survey.unborn.length > 0 || isPinNew;
+  if (!ssh.privateKey && !ssh.password && !process.env.SSH_AUTH_SOCK) {
+    return [{ path: "proxmox.ssh", warning: !mustWork, fix: `there is no SSH agent; start one, or ${SET_ONE}` }];
+  }
+  const problem = mustWork && (await loginProblem(ssh, host, address, port));
+  return problem ? [problem] : [];
+}
+
+function knownAs(address: string, port: number): string {
+  return port === 22 ? address : `[${address}]:${port}`;
 }
 
 async function loginProblem(ssh: Ssh, host: string, address: string, port: number): Promise<Problem | undefined> {
   const { user: username, privateKey, password } = ssh;
   const agent = privateKey || password ? undefined : process.env.SSH_AUTH_SOCK;
-  if (!privateKey && !password && !agent) {
-    return { path: "proxmox.ssh", fix: `there is no SSH agent; start one, or ${SET_ONE}` };
-  }
-
   const hostPath = `proxmox.ssh.hosts.${host}`;
-  const name = port === 22 ? address : `[${address}]:${port}`;
+  const name = knownAs(address, port);
   const forget = `run \`ssh-keygen -R '${name}'\``;
   const pinned = ssh.hosts[host]?.hostKey;
   const known = knownKeys(name);

@@ -64,6 +64,11 @@ export class Run implements PromiseLike<Result> {
     return this.result.then.bind(this.result);
   }
 
+  /** Also the id of the session that holds the program and every plugin. */
+  get pid(): number {
+    return this.child.pid!;
+  }
+
   /** The result of a command that must succeed. */
   async orThrow(): Promise<Result> {
     const result = await this.result;
@@ -87,7 +92,7 @@ export class Run implements PromiseLike<Result> {
     if (this.killed || this.child.exitCode !== null || !this.shouldKill?.(this.progress())) return;
     this.killed = true;
     // Each plugin has a process group of its own, but all are in the session that the CLI leads.
-    const session = execFileSync("ps", ["-o", "pgid=", "--sid", String(this.child.pid)], { encoding: "utf8" });
+    const session = execFileSync("ps", ["-o", "pgid=", "--sid", String(this.pid)], { encoding: "utf8" });
     for (const group of new Set(session.match(/\d+/g))) {
       try {
         process.kill(-Number(group), "SIGKILL");
