@@ -6,4 +6,5 @@ runtime:
   options:
     # tsx starts in a fraction of the time that the built-in ts-node takes.
     typescript: false
-    nodeargs: --require tsx/cjs
+    # Pulumi's SDK keeps a stack trace for each property of each resource. Raise the limit to debug a crash.
+    nodeargs: --require tsx/cjs --stack-trace-limit=1

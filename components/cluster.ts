@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { ansibleInventory, runPlaybook } from "./ansible";
 import { ControlPlane } from "./control-plane";
+import { gate } from "./gate";
 import { installAddons } from "./install-addons";
 import { existingCluster } from "./membership";
 import type { NodeInfo } from "./node";
@@ -33,8 +34,7 @@ export class ClusterComponent extends pulumi.ComponentResource {
     const children = { parent: this };
 
     // A playbook that runs before the install needs every machine, and those are made below.
-    let openInstall: (playbook: pulumi.Resource[]) => void = () => {};
-    const installAfter = new Promise<pulumi.Resource[]>((resolve) => (openInstall = resolve));
+    const [installAfter, openInstall] = pulumi.deferredOutput<never[]>();
 
     const controlPlane = settings.controlPlane && new ControlPlane(`${name}-server`, { site, installAfter }, children);
     const cluster = controlPlane?.membership ?? existingCluster(name, site, this);
@@ -53,7 +53,7 @@ export class ClusterComponent extends pulumi.ComponentResource {
 
     const nodes = [...(controlPlane?.nodes ?? []), ...pools.flatMap((pool) => pool.nodes)];
     const ready = [...(controlPlane ? [controlPlane.ready] : []), ...pools.flatMap((pool) => pool.ready)];
-    openInstall(runPlaybook(name, { site, nodes, ready }, this));
+    openInstall(gate(...runPlaybook(name, { site, nodes, ready }, this)));
     installAddons(name, { site, cluster, template, ready }, this);
     site.close([...ready, ...(template?.ready ?? [])]);
 

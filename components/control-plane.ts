@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { API_PORT, uploadedSnapshotPath } from "./distribution/distribution";
 import { bootstrapScript, snapshotFolderScript } from "./distribution/node-scripts";
 import { kubeconfigFromOutside, kubeconfigScript, upgradeScript } from "./distribution/steward-scripts";
+import { type Gate, gate } from "./gate";
 import { type Membership, randomSecret } from "./membership";
 import { type Admission, Node, settle } from "./node";
 import { copyFile, RemoteScript } from "./remote";
@@ -17,7 +18,7 @@ export type ControlPlaneArgs = Omit<
 /** How ClusterComponent makes one on ground that it shares with the other parts. */
 export interface ControlPlanePart {
   site: Site;
-  installAfter: Promise<pulumi.Resource[]>;
+  installAfter: Gate;
 }
 
 /** The servers, and the command that starts the cluster and returns its node token. */
@@ -47,7 +48,7 @@ export class ControlPlane extends pulumi.ComponentResource {
     const site = (this.site = "site" in args ? args.site : new Site(name, args, this));
     const { controlPlane, kubernetes, rotate } = site.settings;
     if (!controlPlane) throw new pulumi.RunError("A ControlPlane needs the controlPlane section.");
-    const installAfter = "site" in args ? args.installAfter : Promise.resolve([]);
+    const installAfter = "site" in args ? args.installAfter : gate();
 
     this.nodes = site.plan.servers.map(
       (planned, ordinal) =>
@@ -74,9 +75,9 @@ export class ControlPlane extends pulumi.ComponentResource {
       .apply((known) => site.distribution.serverToken(...known));
 
     const wanted = this.nodes.map((node) => node.wanted(admission(this.nodeToken)));
-    const rolled = this.joinAndRoll(wanted, installAfter);
+    const steps = this.joinAndRoll(wanted, installAfter);
     const stewardship = { steward: this.first, clusterBirth: bootstrap.id };
-    this.ready = settle(name, { nodes: this.nodes, wanted, ...stewardship }, { parent: this, dependsOn: [rolled] });
+    this.ready = settle(name, { nodes: this.nodes, wanted, ...stewardship }, { parent: this, dependsOn: steps.after });
 
     const address = kubernetes.apiAddress ? withoutPrefix(kubernetes.apiAddress) : this.first.machine.address;
     const endpoint = pulumi.interpolate`https://${address}:${API_PORT}`;
@@ -85,24 +86,23 @@ export class ControlPlane extends pulumi.ComponentResource {
       : endpoint;
     this.kubeconfig = this.readKubeconfig();
     this.sshPrivateKey = site.privateKey;
-    this.membership = { endpoint, nodeToken: this.nodeToken, passwordSeed: serverSecret, stewardship, after: [rolled] };
+    this.membership = { endpoint, nodeToken: this.nodeToken, passwordSeed: serverSecret, stewardship, ...steps };
 
     if (!("site" in args)) site.close([this.ready]);
     this.registerOutputs();
   }
 
   /** It belongs to the cluster, not to a machine: only a restore runs it again, so a rebuilt server starts no new cluster. */
-  private bootstrap(admission: Admission, installAfter: Promise<pulumi.Resource[]>): RemoteScript {
+  private bootstrap(admission: Admission, installAfter: Gate): RemoteScript {
     const restore = this.site.settings.controlPlane!.restore ?? "";
     const text = pulumi
       .all([this.first.wanted(admission), this.site.ledger.wasRestored])
       .apply(([wanted, wasRestored]) => bootstrapScript(wanted, !wasRestored));
     const before = [this.first.prepared, ...(restore.includes("/") ? [this.uploadSnapshot(restore)] : [])];
-    const dependsOn = installAfter.then((playbook) => [...before, ...playbook]);
     return new RemoteScript(
       `${this.name}-bootstrap`,
       { login: this.first.login, text, runs: "once", triggers: [restore] },
-      { parent: this, dependsOn },
+      { parent: this, dependsOn: gate(installAfter, ...before) },
     );
   }
 
@@ -119,39 +119,33 @@ export class ControlPlane extends pulumi.ComponentResource {
     return copyFile(`${this.name}-snapshot`, copy, { parent: this, dependsOn: [folder] });
   }
 
-  /** Servers leave, join and restart one at a time. Returns the last step. */
-  private joinAndRoll(wanted: ReturnType<Node["wanted"]>[], installAfter: Promise<pulumi.Resource[]>): pulumi.Resource {
+  /** Servers leave, join and restart one at a time. */
+  private joinAndRoll(
+    wanted: ReturnType<Node["wanted"]>[],
+    installAfter: Gate,
+  ): Pick<Membership, "leaves" | "opened" | "after"> {
     const { nodes, first, site } = this;
     // Every dead member is struck off before any new one joins, since etcd takes in nobody while it is unhealthy.
     const leaves: pulumi.Resource[] = [];
-    for (const node of nodes)
-      leaves.push(
-        node.leave(
-          nodes.find((other) => other !== node),
-          leaves.slice(-1),
-        ),
-      );
+    for (const node of nodes) {
+      const steward = nodes.find((other) => other !== node);
+      leaves.push(node.leave(steward, gate(...leaves.slice(-1))));
+    }
 
     const joins: RemoteScript[] = [];
-    for (const [ordinal, node] of nodes.entries()) {
-      const before = [...leaves, ...joins];
-      joins.push(
-        node.join(
-          wanted[ordinal]!,
-          installAfter.then((playbook) => [...before, ...playbook]),
-        ),
-      );
-    }
+    for (const [ordinal, node] of nodes.entries())
+      joins.push(node.join(wanted[ordinal]!, gate(installAfter, ...leaves, ...joins)));
 
     const upgradeGate = new RemoteScript(
       `${this.name}-upgrade-gate`,
       { login: first.login, text: upgradeScript(site.settings, first.planned), runs: "onChange" },
       { parent: this, dependsOn: [...joins, ...nodes.map(({ prepared }) => prepared)] },
     );
-    return nodes.reduce<pulumi.Resource>(
-      (previous, node, ordinal) => node.roll(wanted[ordinal]!, joins[ordinal]!, node, [previous]),
+    const rolled = nodes.reduce<pulumi.Resource>(
+      (previous, node, ordinal) => node.roll(wanted[ordinal]!, joins[ordinal]!, node, gate(previous)),
       upgradeGate,
     );
+    return { leaves, opened: joins.slice(0, 1), after: [rolled] };
   }
 
   /** Read again whenever the certificates are renewed. */

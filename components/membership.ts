@@ -10,6 +10,10 @@ export interface Membership {
   passwordSeed: pulumi.Output<string>;
   /** The server that drains and labels workers, and the cluster's birth. A cluster that is not ours has none. */
   stewardship?: { steward: Node; clusterBirth: pulumi.Output<string> };
+  /** The servers' `leave` steps. Workers that go in the same run go before them. */
+  leaves: pulumi.Resource[];
+  /** Done when the endpoint answers. */
+  opened: pulumi.Resource[];
   /** Done when every server is as the settings want it. */
   after: pulumi.Resource[];
 }
@@ -28,6 +32,8 @@ export function existingCluster(name: string, site: Site, parent: pulumi.Resourc
     endpoint: pulumi.unsecret(join.endpoint),
     nodeToken: join.token,
     passwordSeed: randomSecret(`${name}-password-seed`, parent),
+    leaves: [],
+    opened: [],
     after: [],
   };
 }

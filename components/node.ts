@@ -12,8 +12,9 @@ import {
   type Wanted,
 } from "./distribution/node-scripts";
 import { drainScript, leaveScript, resumeScript, settleScript } from "./distribution/steward-scripts";
+import { type Gate, gate } from "./gate";
 import type { Machine } from "./hypervisor/hypervisor";
-import { type Login, RemoteScript, type Script } from "./remote";
+import { type Login, loginTo, RemoteScript, type Script } from "./remote";
 import type { PlannedMachine } from "./settings/plan";
 import type { Site } from "./site";
 
@@ -32,8 +33,6 @@ export interface Admission {
   /** Node passwords are derived from it. */
   passwordSeed: pulumi.Input<string>;
 }
-
-type After = pulumi.Input<pulumi.Input<pulumi.Resource>[]>;
 
 /**
  * One fixed machine, and the steps of its life. It boots and downloads as soon as it is made;
@@ -63,13 +62,8 @@ export class Node extends pulumi.ComponentResource {
       this,
     );
 
-    const stranger = {
-      address: this.machine.address,
-      privateKey: site.privateKey,
-      hostKey: undefined,
-      settings: site.secrets,
-    };
-    this.login = { ...stranger, hostKey: hostKey?.publicKeyOpenssh ?? this.learnHostKey(stranger) };
+    const stranger = { address: this.machine.address, privateKey: site.privateKey, settings: site.secrets };
+    this.login = loginTo({ ...stranger, hostKey: hostKey?.publicKeyOpenssh ?? this.learnHostKey(loginTo(stranger)) });
 
     const text = pulumi
       .all([site.secrets, site.authorizedKeys])
@@ -101,7 +95,7 @@ export class Node extends pulumi.ComponentResource {
    * Runs on `steward` when this node is removed, or before a rebuilt machine joins in its place;
    * never when the whole cluster goes. The last server has nobody to see it off.
    */
-  leave(steward: Node | undefined, after: After): pulumi.Resource {
+  leave(steward: Node | undefined, after: Gate): pulumi.Resource {
     const { login } = steward ?? this;
     const text = leaveScript(this.site.settings, this.planned);
     return this.step(
@@ -111,16 +105,16 @@ export class Node extends pulumi.ComponentResource {
     );
   }
 
-  join(wanted: pulumi.Output<Wanted>, after: After): RemoteScript {
+  join(wanted: pulumi.Output<Wanted>, after: Gate): RemoteScript {
     const script: Step = { text: wanted.apply(joinScript), runs: "once", triggers: [this.machine.identity] };
-    return this.step("join", script, pulumi.mergeOptions({ dependsOn: after }, { dependsOn: [this.prepared] }));
+    return this.step("join", script, { dependsOn: gate(after, this.prepared) });
   }
 
   /** Brings an edit to a live node. A node that joined with the present settings has nothing to do, and is not dialled. */
-  roll(wanted: pulumi.Output<Wanted>, joined: RemoteScript, steward: Node | undefined, after: After): pulumi.Resource {
+  roll(wanted: pulumi.Output<Wanted>, joined: RemoteScript, steward: Node | undefined, after: Gate): pulumi.Resource {
     const runsAtFirst = pulumi.all([wanted, joined.result]).apply(([now, then]) => revisionOf(now) !== then);
     const onChange = { runs: "onChange", runsAtFirst } as const;
-    const inTurn = pulumi.mergeOptions({ dependsOn: after }, { dependsOn: [joined, this.prepared] });
+    const inTurn = { dependsOn: gate(after, joined, this.prepared) };
     const following = (
       earlier: RemoteScript | undefined,
       render: (now: Wanted, turn: string) => string,

@@ -2,14 +2,31 @@ import { remote, type types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import type { Settings } from "./settings/schema";
 
-/** How to reach one machine. */
-export interface Login {
+export interface LoginArgs {
   address: pulumi.Input<string>;
   privateKey: pulumi.Input<string>;
   /** Absent only for the one script that learns it. */
-  hostKey: pulumi.Input<string> | undefined;
+  hostKey?: pulumi.Input<string>;
   /** For the user, the time limits and the bastion. */
   settings: pulumi.Output<Settings>;
+}
+
+/** How to reach one machine, worked out once for all of its scripts. */
+export interface Login extends LoginArgs {
+  connection: pulumi.Output<types.input.remote.ConnectionArgs>;
+  shell: pulumi.Output<string>;
+}
+
+export function loginTo(args: LoginArgs): Login {
+  const connection = pulumi
+    .all([args.settings, args.address, args.privateKey, args.hostKey])
+    .apply(([{ guest, timeouts, bastion }, host, privateKey, hostKey]) => {
+      // The plugin counts attempts, not time: its first ten pauses take about 11 s, and each later one 5 s.
+      const patience = { dialErrorLimit: 8 + Math.ceil(timeouts.connect / 5), perDialTimeout: 5 };
+      const proxy = bastion && { ...bastion, ...patience };
+      return { host, user: guest.user, privateKey, hostKey, proxy, ...patience };
+    });
+  return { ...args, connection, shell: pulumi.unsecret(args.settings.apply(shellCommand)) };
 }
 
 export interface Script {
@@ -30,7 +47,7 @@ export interface Script {
 export class RemoteScript extends remote.Command {
   constructor(name: string, script: Script, opts: pulumi.CustomResourceOptions) {
     const { login, runs, triggers } = script;
-    const shell = pulumi.unsecret(login.settings.apply(shellCommand));
+    const { connection, shell } = login;
     const onlyIf = (condition: pulumi.Input<boolean>): pulumi.Output<string> =>
       pulumi.all([condition, shell]).apply(([holds, command]) => (holds ? command : undefined)!);
     const commands = {
@@ -44,7 +61,7 @@ export class RemoteScript extends remote.Command {
       name,
       {
         ...commands[runs](),
-        connection: connection(login),
+        connection,
         stdin: pulumi.secret(script.text),
         triggers,
         logging: "stderr",
@@ -69,7 +86,7 @@ export function copyFile(
   opts: pulumi.CustomResourceOptions,
 ): pulumi.Resource {
   const source = new pulumi.asset.FileAsset(copy.from);
-  const args = { connection: connection(copy.login), source, remotePath: copy.to, triggers: copy.triggers };
+  const args = { connection: copy.login.connection, source, remotePath: copy.to, triggers: copy.triggers };
   return new remote.CopyToRemote(name, args, opts);
 }
 
@@ -77,18 +94,4 @@ export function copyFile(
 function shellCommand({ guest, timeouts }: Settings): string {
   const seconds = 3 * timeouts.ready + timeouts.drain;
   return `${guest.user === "root" ? "" : "sudo -n "}timeout --kill-after 10 ${seconds} bash -s`;
-}
-
-function connection({
-  address,
-  privateKey,
-  hostKey,
-  settings,
-}: Login): pulumi.Output<types.input.remote.ConnectionArgs> {
-  return pulumi.all([settings, address, privateKey, hostKey]).apply(([{ guest, timeouts, bastion }, ...login]) => {
-    // The plugin counts attempts, not time: its first ten pauses take about 11 s, and each later one 5 s.
-    const patience = { dialErrorLimit: 8 + Math.ceil(timeouts.connect / 5), perDialTimeout: 5 };
-    const proxy = bastion && { ...bastion, ...patience };
-    return { host: login[0], user: guest.user, privateKey: login[1], hostKey: login[2], proxy, ...patience };
-  });
 }

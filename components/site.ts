@@ -27,12 +27,15 @@ export class Site {
   /** Ours and the user's. */
   readonly authorizedKeys: pulumi.Output<string[]>;
   readonly certificatePeriod: pulumi.Output<number>;
+  /** True in the run that makes the ledger, when no machine can be in service yet. */
+  readonly isFirstRun: pulumi.Output<boolean>;
 
   constructor(
     private readonly name: string,
     args: ClusterArgs,
     private readonly parent: pulumi.Resource,
   ) {
+    const startedAt = Date.now();
     const { settings, secrets } = readSettings(args, parent);
     const plan = planMachines(settings);
     const distribution = distributionOf(settings);
@@ -49,6 +52,7 @@ export class Site {
     this.hypervisor = createHypervisor(name, { settings, secrets, plan, clusterId: ledger.clusterId }, parent);
     this.privateKey = pulumi.secret(privateKey);
     this.authorizedKeys = publicKeys.apply((ours) => [...ours, ...settings.guest.sshKeys]);
+    this.isFirstRun = ledger.bornAt.apply((bornAt) => startedAt <= bornAt && bornAt <= Date.now());
     this.certificatePeriod = ledger.bornAt.apply((bornAt) =>
       bornAt ? Math.max(0, Math.floor((Date.now() - bornAt) / CERTIFICATE_PERIOD_MS)) : 0,
     );

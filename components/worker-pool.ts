@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { type Gate, gate } from "./gate";
 import type { Membership } from "./membership";
 import { Node, settle } from "./node";
 import type { Site } from "./site";
@@ -8,7 +9,7 @@ export interface WorkerPoolPart {
   /** A key of `workers`. */
   pool: string;
   cluster: Membership;
-  installAfter: Promise<pulumi.Resource[]>;
+  installAfter: Gate;
   /** The last steps of the pool before this one. */
   rollAfter: pulumi.Resource[];
 }
@@ -32,21 +33,23 @@ export class WorkerPool extends pulumi.ComponentResource {
     const credentials = pulumi.output({ role: "worker" as const, endpoint, nodeToken });
     const wanted = this.nodes.map((node) => node.wanted({ credentials, passwordSeed }));
 
+    // In the first run no node is in service, so there are fewer turns to wait for.
+    const waitFor = (atFirst: pulumi.Resource[], later: pulumi.Resource[]): Gate =>
+      site.isFirstRun.apply((isFirstRun) => gate(...(isFirstRun ? atFirst : later)));
+    const [mayLeave, mayJoin] = [waitFor(cluster.leaves, cluster.after), waitFor(cluster.opened, [])];
+
     const leaves: pulumi.Resource[] = [];
     const rolls: pulumi.Resource[] = [];
     for (const [index, node] of this.nodes.entries()) {
-      const inLane = (steps: pulumi.Resource[]): pulumi.Resource[] =>
-        index < maxUnavailable ? [] : [steps[index - maxUnavailable]!];
-      const left = node.leave(stewardship?.steward, [...cluster.after, ...inLane(leaves)]);
-      const joined = node.join(
-        wanted[index]!,
-        installAfter.then((playbook) => [left, ...playbook]),
-      );
+      const isFirstInLane = index < maxUnavailable;
+      const left = node.leave(stewardship?.steward, isFirstInLane ? mayLeave : gate(leaves[index - maxUnavailable]!));
+      const joined = node.join(wanted[index]!, gate(left, mayJoin, installAfter));
+      const turn = isFirstInLane ? gate(...rollAfter) : waitFor([], [rolls[index - maxUnavailable]!]);
       leaves.push(left);
-      rolls.push(node.roll(wanted[index]!, joined, stewardship?.steward, [...rollAfter, ...inLane(rolls)]));
+      rolls.push(node.roll(wanted[index]!, joined, stewardship?.steward, turn));
     }
 
-    this.rolled = rolls.length > 0 ? rolls.slice(-maxUnavailable) : rollAfter;
+    this.rolled = rolls.length > 0 ? rolls : rollAfter;
     this.ready =
       stewardship && rolls.length > 0
         ? [settle(name, { nodes: this.nodes, wanted, ...stewardship }, { parent: this, dependsOn: this.rolled })]

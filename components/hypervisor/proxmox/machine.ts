@@ -26,7 +26,12 @@ export function createMachine(name: string, workshop: Workshop, spec: MachineSpe
   const { datacenter, source } = workshop;
   const { planned, protect } = spec;
   const birth = spec.cloudConfig && birthSnippet(name, datacenter, spec, parent);
-  const opts = { parent, protect: protect || undefined, dependsOn: birth && [birth.file], ignoreChanges: SET_AT_BIRTH };
+  const opts = {
+    parent,
+    protect: protect || undefined,
+    dependsOn: birth ? [birth.file] : [],
+    ignoreChanges: SET_AT_BIRTH,
+  };
   const vm = workshop.vm(name, { ...spec, snippetId: birth?.id }, {}, opts);
   // A VM that was deleted by hand comes back under the same id, but never with the same MAC address.
   const identity = vm.networkDevices.apply((devices) => devices?.[0]?.macAddress ?? "");
