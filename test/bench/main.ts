@@ -1,0 +1,36 @@
+// `npm run bench`: docs/performance.md gives the method.
+import { writeFileSync } from "node:fs";
+import { cpus, totalmem } from "node:os";
+import { parseArgs } from "node:util";
+import { creation } from "./creation";
+import { fanOut, preview } from "./scale";
+import { type Bench, ratios, Samples, summary } from "./samples";
+import { steadyState } from "./steady-state";
+
+const scenarios: Record<string, (bench: Bench) => Promise<void>> = { creation, steadyState, preview, fanOut };
+
+async function main(): Promise<void> {
+  const { values } = parseArgs({
+    options: {
+      json: { type: "string" },
+      rounds: { type: "string", default: "3" },
+      only: { type: "string", multiple: true, default: Object.keys(scenarios) },
+      timeline: { type: "string", default: "docs/timeline.svg" },
+    },
+  });
+  const rounds = Number(values.rounds);
+  if (!Number.isInteger(rounds) || rounds < 1) throw new Error("--rounds takes a whole number from 1 up");
+  if (!values.only.every((name) => name in scenarios))
+    throw new Error(`--only takes one of ${Object.keys(scenarios).join(", ")}`);
+
+  console.log(`${cpus().length} cores of ${cpus()[0].model}, ${(totalmem() / 2 ** 30).toFixed(0)} GiB`);
+  const samples = new Samples();
+  for (const name of values.only) await scenarios[name]({ rounds, samples, timelineFile: values.timeline });
+  console.log(`\n${summary(samples)}`);
+  if (values.json) writeFileSync(values.json, `${JSON.stringify(ratios(samples), null, 2)}\n`);
+}
+
+main().catch((error: Error) => {
+  console.error(`bench: ${error.message}`);
+  process.exit(1); // run.sh removes whatever is still running.
+});

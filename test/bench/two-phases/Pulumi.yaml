@@ -1,0 +1,7 @@
+name: two-phases
+main: index.ts
+runtime:
+  name: nodejs
+  options:
+    typescript: false
+    nodeargs: --require tsx/cjs --stack-trace-limit=1
