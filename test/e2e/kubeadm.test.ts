@@ -1,17 +1,22 @@
 import { expect } from "chai";
 import { waitFor } from "../lab";
-import { busyboxImage, kubeadmNodeSettings, kubeadmSettings } from "../lab/kubeadm";
-import { leaksIn, secretsOf } from "../lab/leaks";
-import { annex, clusterIn, SERVER } from "./kubeadm-cluster";
+import { busyboxImage, kubeadmNodeSettings } from "../lab/kubeadm";
+import { leaksIn, ProcessWatch, secretsOf } from "../lab/leaks";
+import { kubeadm } from "../life/distributions";
+import { ANNEX, liveCluster, server } from "../life/live-cluster";
+
+const SERVER = server(0);
 
 describe("kubeadm", () => {
-  const cluster = clusterIn((lab) => ({
-    ...kubeadmSettings(lab),
+  const settings = {
     "guest.afterJoin": ["cp /etc/kubernetes/pki/ca.crt /root/after-join"],
     "workerTemplate.labels": { tier: "clone" },
     "workerTemplate.taints": ["clone=yes:PreferNoSchedule"],
-  }));
-  const { kubectl, on } = cluster;
+  };
+  const cluster = liveCluster({ flavour: kubeadm, settings, deployed: false });
+  const [kubectl, on] = [cluster.kubectl.bind(cluster), cluster.on.bind(cluster)];
+  /** The console's text, and every process's arguments. */
+  let seen: string;
   const field = (object: string, path: string) => kubectl("-n", "kube-system", "get", object, `-o=jsonpath={${path}}`);
 
   /** A web server that answers with the address that the request came from. */
@@ -32,6 +37,10 @@ describe("kubeadm", () => {
   }
 
   it("has a Ready, schedulable server after one `up`", async () => {
+    const processes = new ProcessWatch();
+    const { text } = await cluster.stack.up("--skip-preview").orThrow();
+    seen = text + processes.stop();
+    await cluster.witness();
     expect(await field(`node/${SERVER}`, '.status.conditions[?(@.type=="Ready")].status')).to.equal("True");
     expect(await field(`node/${SERVER}`, ".spec.taints")).to.equal("");
     expect(await on(SERVER, "cat /root/after-join")).to.include("BEGIN CERTIFICATE");
@@ -56,7 +65,7 @@ describe("kubeadm", () => {
     const printed = await on(SERVER, "kubeadm token create --ttl 0 --print-join-command");
     const stack = await cluster.lab.stack({
       name: "annex",
-      settings: { ...kubeadmNodeSettings(cluster.lab), ...annex },
+      settings: { ...kubeadmNodeSettings(cluster.lab), ...ANNEX },
       secrets: { "kubernetes.join": `sudo ${printed.replaceAll(" --", " \\\n\t--")}` },
     });
     const { text } = await stack.up("--skip-preview").orThrow();
@@ -86,6 +95,6 @@ describe("kubeadm", () => {
     const { stack, lab, outputs } = cluster;
     const [, serversToken, certificateKey] = outputs.serverToken.split("::");
     const secrets = { ...(await secretsOf(stack, lab.proxmox)), serversToken, certificateKey };
-    expect(leaksIn(cluster.seen + (await stack.state()), secrets)).to.eql([]);
+    expect(leaksIn(seen + (await stack.state()), secrets)).to.eql([]);
   });
 });

@@ -5,6 +5,8 @@ import type { Result } from "./stack";
 
 export interface ClusterOutputs {
   kubeconfig: string;
+  nodeToken: string;
+  serverToken: string;
   sshPrivateKey: string;
   apiEndpoint: string;
   ansibleInventory: string;
@@ -12,9 +14,13 @@ export interface ClusterOutputs {
 }
 
 export interface KubeNode {
-  metadata: { name: string; labels: Record<string, string> };
-  spec: { taints?: { key: string; value?: string; effect: string }[] };
-  status: { conditions: { type: string; status: string }[] };
+  metadata: { name: string; uid: string; labels: Record<string, string> };
+  spec: { unschedulable?: boolean; taints?: { key: string; value?: string; effect: string }[] };
+  status: { conditions: { type: string; status: string }[]; nodeInfo: { kubeletVersion: string } };
+}
+
+export function isReady(node: KubeNode): boolean {
+  return node.status.conditions.some(({ type, status }) => type === "Ready" && status === "True");
 }
 
 export async function kubeNodes(lab: Lab, kubeconfig: string): Promise<KubeNode[]> {
@@ -25,9 +31,7 @@ export async function kubeNodes(lab: Lab, kubeconfig: string): Promise<KubeNode[
 
 /** Their names, sorted. */
 export async function readyNodes(lab: Lab, kubeconfig: string): Promise<string[]> {
-  return (await kubeNodes(lab, kubeconfig))
-    .filter(({ status }) => status.conditions.some(({ type, status }) => type === "Ready" && status === "True"))
-    .map(({ metadata }) => metadata.name);
+  return (await kubeNodes(lab, kubeconfig)).filter(isReady).map(({ metadata }) => metadata.name);
 }
 
 /** Runs a command on the VM's console. It has to succeed. */

@@ -1,23 +1,17 @@
 // The laptop example on real libvirtd and QEMU, booted to a Ready cluster. Without KVM this takes many minutes.
 import { expect } from "chai";
 import { type Lab, run, Stack, startLab, versions, waitFor } from "../lab";
+import { type ClusterOutputs, readyNodes } from "../lab/inspect";
 import { bootableImage, type Libvirt, startLibvirt } from "../lab/libvirt";
 
-interface Outputs {
-  kubeconfig: string;
-  nodeToken: string;
-  sshPrivateKey: string;
-  nodes: { name: string; address: string }[];
+interface Outputs extends ClusterOutputs {
   workerTemplate: { command: string };
 }
 
 describe("a cluster on libvirt", () => {
   let lab: Lab, libvirt: Libvirt, stack: Stack, outputs: Outputs;
 
-  const isReady = async (node: string) => {
-    const ready = 'jsonpath={.status.conditions[?(@.type=="Ready")].status}';
-    return (await lab.kubectl(outputs.kubeconfig, "get", "node", node, "--output", ready)).stdout === "True";
-  };
+  const isReady = async (node: string) => (await readyNodes(lab, outputs.kubeconfig)).includes(node);
 
   before(async () => {
     lab = await startLab();

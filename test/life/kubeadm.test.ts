@@ -1,11 +1,13 @@
 import { expect } from "chai";
-import { clusterIn, SERVER } from "../e2e/kubeadm-cluster";
-import { kubeadmSettings } from "../lab/kubeadm";
 import { leaksIn, secretsOf } from "../lab/leaks";
+import { kubeadm } from "./distributions";
+import { liveCluster, server } from "./live-cluster";
+
+const SERVER = server(0);
 
 describe("kubeadm: a cluster at rest", () => {
-  const cluster = clusterIn(kubeadmSettings);
-  const { on } = cluster;
+  const cluster = liveCluster({ flavour: kubeadm, independent: true });
+  const on = cluster.on.bind(cluster);
 
   it("gives workers nothing of the servers'", async () => {
     const { stack, lab, outputs } = cluster;

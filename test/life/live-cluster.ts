@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Lab, type ProxmoxOptions, type Result, scratchDirectory, type Stack, startLab, waitFor } from "../lab";
+import { type ClusterOutputs, inGuest, isReady, type KubeNode } from "../lab/inspect";
 import { credentialsOf, mostDownAtOnce } from "./api-watch";
 import { type Flavour, k3s } from "./distributions";
 
@@ -13,24 +14,17 @@ export const GENERAL_POOL = { address: "192.168.100.20", vmId: 9100 };
 export const server = (ordinal: number) => `london-a-server-${ordinal}`;
 export const worker = (ordinal: number) => `london-a-general-${ordinal}`;
 
-export interface Outputs {
-  kubeconfig: string;
-  nodeToken: string;
-  serverToken: string;
-  sshPrivateKey: string;
-  nodes: { name: string; role: string; address: string; host: string; id: number }[];
-}
-
-export interface KubeNode {
-  metadata: { name: string; uid: string; labels: Record<string, string> };
-  spec: { unschedulable?: boolean; taints?: { key: string }[] };
-  status: { conditions: { type: string; status: string }[]; nodeInfo: { kubeletVersion: string } };
-}
+/** A stack of workers for a cluster that is not its own. */
+export const ANNEX = {
+  controlPlane: undefined,
+  "workers.extra": { address: "192.168.100.30", vmId: 9200, labels: { from: "annex" } },
+  "workerTemplate.vmId": 9201,
+};
 
 interface Story {
   flavour?: Flavour;
   proxmox?: ProxmoxOptions;
-  settings: Record<string, unknown>;
+  settings?: Record<string, unknown>;
   /** False leaves the first `up` to the tests. */
   deployed?: boolean;
   /** True when no test builds on the one before. */
@@ -65,7 +59,7 @@ export function liveCluster({
 export class LiveCluster {
   lab!: Lab;
   stack!: Stack;
-  outputs!: Outputs;
+  outputs!: ClusterOutputs;
   private readonly marker = randomUUID();
   private ca = "";
 
@@ -73,7 +67,7 @@ export class LiveCluster {
 
   /** Writes the marker and records the CA, by which the cluster is known again after each event. */
   async witness() {
-    this.outputs = await this.stack.outputs<Outputs>();
+    this.outputs = await this.stack.outputs<ClusterOutputs>();
     this.ca = credentialsOf(this.outputs.kubeconfig).ca;
     await this.kubectl("create", "configmap", "marker", `--from-literal=value=${this.marker}`);
   }
@@ -102,7 +96,7 @@ export class LiveCluster {
   }
 
   async expectWhole() {
-    this.outputs = await this.stack.outputs<Outputs>();
+    this.outputs = await this.stack.outputs<ClusterOutputs>();
     expect(credentialsOf(this.outputs.kubeconfig).ca).to.equal(this.ca);
     expect(await this.kubectl("get", "configmap", "marker", "-o", "jsonpath={.data.value}")).to.equal(this.marker);
     const nodes = await this.nodes();
@@ -149,10 +143,8 @@ export class LiveCluster {
   }
 
   /** Runs a command as root on a machine's console. */
-  async on(name: string, command: string): Promise<string> {
-    const { code, stdout, stderr } = await this.lab.proxmox.vm(name).guest!.exec(command);
-    expect(code, `${command} on ${name}: ${stderr}`).to.equal(0);
-    return stdout;
+  on(name: string, command: string): Promise<string> {
+    return inGuest(this.lab.proxmox.vm(name), command);
   }
 
   async etcdMembers(asked = server(0)): Promise<string[]> {
@@ -161,10 +153,6 @@ export class LiveCluster {
     };
     return members.map(({ peerURLs }) => new URL(peerURLs[0]).hostname).sort();
   }
-}
-
-export function isReady(node: KubeNode) {
-  return node.status.conditions.some(({ type, status }) => type === "Ready" && status === "True");
 }
 
 /** When the last step on the resource with this name began and ended. */

@@ -1,7 +1,8 @@
 import { expect } from "chai";
-import { flavours } from "./distributions";
-import { expectInTurn, GENERAL_POOL, guardedPod, isReady, liveCluster, server, span, worker } from "./live-cluster";
 import { waitFor } from "../lab";
+import { isReady } from "../lab/inspect";
+import { flavours } from "./distributions";
+import { expectInTurn, GENERAL_POOL, guardedPod, liveCluster, server, span, worker } from "./live-cluster";
 
 for (const flavour of flavours) {
   describe(`${flavour.name}: an upgrade`, () => {
