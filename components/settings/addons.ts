@@ -1,13 +1,21 @@
 import type { Input } from "@pulumi/pulumi";
 import { z } from "zod";
 import { apiToken, password, privateKey } from "./credentials";
-import { type Field, flag, integer, line, matching, normal, refuse, secret, verbatim } from "./fields";
+import { type Field, flag, integer, line, matching, normal, refuse, type Scalar, secret, verbatim } from "./fields";
 import { MAX_NODES } from "./machines";
 import { proxmox } from "./proxmox";
 
 type Tree = Record<string, unknown>;
 
-function chart(address: string, version: string) {
+export interface ChartSettings {
+  address: string;
+  version: string;
+  values: Tree;
+}
+
+type ChartArgs = { address?: Scalar; version?: Scalar; values?: Tree };
+
+function chart(address: string, version: string): z.ZodPrefault<z.ZodType<ChartSettings, ChartArgs>> {
   return z
     .strictObject({
       address: matching(/^oci:\/\/[\w.:/-]+$/, `give an OCI address such as ${address}`)
@@ -95,4 +103,3 @@ export const addons = {
 
 export type AutoscalerSettings = z.output<typeof autoscaler>;
 export type FluxSettings = z.output<typeof flux>;
-export type ChartSettings = FluxSettings["chart"];

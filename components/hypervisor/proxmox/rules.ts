@@ -6,7 +6,7 @@ import type { Settings } from "../../settings/schema";
 export const NO_TOKEN = "run `pulumi config set --secret --path proxmox.apiToken`, or set PROXMOX_VE_API_TOKEN";
 
 /** What Proxmox cannot do, as far as the settings alone tell. */
-export function* proxmoxRules(settings: Settings, proxmox: ProxmoxSettings): Iterable<Problem> {
+export function* proxmoxRules(settings: Settings, proxmox: ProxmoxSettings): Generator<Problem, void, void> {
   if (!proxmox.apiToken && proxmox.preflight) yield { path: "proxmox.apiToken", fix: `it is not set; ${NO_TOKEN}` };
 
   const imagePath = settings.image.url ? new URL(settings.image.url).pathname : (settings.image.file ?? "");
@@ -30,7 +30,7 @@ export function* proxmoxRules(settings: Settings, proxmox: ProxmoxSettings): Ite
     yield* noSnippetRules(settings, "guest.privateKey is for a template without cloud-init");
 }
 
-function* tokenOnlyRules(settings: Settings): Iterable<Problem> {
+function* tokenOnlyRules(settings: Settings): Generator<Problem, void, void> {
   yield* noSnippetRules(settings, "with proxmox.ssh false none can be uploaded");
   const onDhcp = fixedNodes(planMachines(settings)).find(({ address }) => !address);
   if (onDhcp && !settings.image.template) {

@@ -25,9 +25,7 @@ export function uploadSnippet(
 ): pulumi.Resource {
   const data = pulumi.secret(snippet.content).apply((content) => {
     if (Buffer.byteLength(content) <= MAX_SNIPPET_BYTES) return content;
-    throw new PlainError(
-      "guest: the cloud-init snippet passes Proxmox's limit of 1 MiB; shorten files and commands",
-    );
+    throw new PlainError("guest: the cloud-init snippet passes Proxmox's limit of 1 MiB; shorten files and commands");
   });
   return new proxmoxve.FileLegacy(
     name,

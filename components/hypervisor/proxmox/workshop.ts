@@ -8,7 +8,7 @@ import { vmArgs, type VmSpec } from "./vm-args";
 /** More disks than this at once on one storage, and Proxmox's lock on it times out. */
 const AT_ONCE_PER_DATASTORE = 4;
 
-type VmOptions = pulumi.CustomResourceOptions & { dependsOn: pulumi.Resource[] };
+type VmOptions = Omit<pulumi.CustomResourceOptions, "dependsOn"> & { dependsOn: pulumi.Resource[] };
 
 /** Where every VM is made, a few at a time per storage. */
 export class Workshop {

@@ -18,7 +18,7 @@ export function* addonRules(settings: Settings): Iterable<Problem> {
   if (flux) yield* fluxRules(flux);
 }
 
-function* helmRules(settings: Settings, path: string): Iterable<Problem> {
+function* helmRules(settings: Settings, path: string): Generator<Problem, void, void> {
   const { distribution, version, serverConfig } = settings.kubernetes;
   const installer = "k3s's Helm controller installs it";
   if (distribution !== "k3s") {
@@ -38,7 +38,7 @@ function* helmRules(settings: Settings, path: string): Iterable<Problem> {
   }
 }
 
-function* autoscalerRules({ autoscaler, proxmox, workerTemplate }: Settings): Iterable<Problem> {
+function* autoscalerRules({ autoscaler, proxmox, workerTemplate }: Settings): Generator<Problem, void, void> {
   if (!proxmox) return yield { path: "autoscaler", reads: ["proxmox"], fix: "kproximate works with Proxmox alone" };
   if (!workerTemplate?.join) {
     const fix = "it clones the worker template; add workerTemplate, with join left on";
