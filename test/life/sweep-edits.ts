@@ -160,6 +160,7 @@ export function rounds(lab: LabValues): Round[] {
     {
       name: "add-ons",
       edits: {
+        "proxmox.hosts": ["london-a", "london-b", "london-c"],
         ...under("autoscaler", {
           maxNodes: 3,
           headroom: 0.5,
