@@ -42,6 +42,15 @@ export function linkedTo(vmId: number, kin: Kin[], nodePrefix: string | undefine
   return kin.filter((vm) => isClone(vm) && (restsOnIt(vm) || (vm.mark.vmId === vmId && isAutoscaled(vm, nodePrefix))));
 }
 
+export function retired(kin: Kin[]): Kin[] {
+  return kin.filter((vm) => !isClone(vm) && vm.mark.key.startsWith("retired-"));
+}
+
+/** The retired templates whose last linked clone has gone. */
+export function unneeded(kin: Kin[], { nodePrefix }: { nodePrefix?: string }): Kin[] {
+  return retired(kin).filter(({ vmid }) => linkedTo(vmid, kin, nodePrefix).length === 0);
+}
+
 export function namesOf(vms: ListedVm[]): string {
   return vms.map(({ name, vmid }) => `${name} (${vmid})`).join(", ");
 }

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
 import type { Access } from "../api";
-import { isAutoscaled, isClone, type Kin, kinOf, linkedTo, namesOf, removeVm } from "../clones";
+import { isAutoscaled, isClone, type Kin, kinOf, namesOf, removeVm, retired, unneeded } from "../clones";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface CloneWatch {
@@ -15,14 +15,6 @@ interface CloneWatch {
 function nameHandClones(kin: Kin[], { nodePrefix }: CloneWatch, fate: string): void {
   const names = namesOf(kin.filter((vm) => isClone(vm) && !isAutoscaled(vm, nodePrefix)));
   if (names) console.warn(`Clones made by hand ${fate}: ${names}`);
-}
-
-function retired(kin: Kin[]): Kin[] {
-  return kin.filter((vm) => !isClone(vm) && vm.mark.key.startsWith("retired-"));
-}
-
-function unneeded(kin: Kin[], { nodePrefix }: CloneWatch): Kin[] {
-  return retired(kin).filter(({ vmid }) => linkedTo(vmid, kin, nodePrefix).length === 0);
 }
 
 /**

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { dynamic } from "@pulumi/pulumi";
 import { type Access, callApi, inBatches, listVms, type VmConfig, vmPath } from "../api";
-import { isAutoscaled, kinOf, removeVm } from "../clones";
+import { isAutoscaled, kinOf, removeVm, unneeded } from "../clones";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface Fleet {
@@ -21,7 +21,10 @@ async function isCloning(access: Access): Promise<boolean> {
   return configs.some(({ lock }) => lock === "clone");
 }
 
-/** Stands for the autoscaler's clones, and removes them when it goes. By then no template has the name that it seeks. */
+/**
+ * Stands for the autoscaler's clones. When it goes it removes them, and the retired templates that they rested on.
+ * By then no template has the name that the autoscaler seeks.
+ */
 export const fleet: dynamic.ResourceProvider<Fleet, Fleet> & Deleting = {
   configure(request) {
     this.currentToken = tokenIn(request);
@@ -35,9 +38,10 @@ export const fleet: dynamic.ResourceProvider<Fleet, Fleet> & Deleting = {
       const isLate = Date.now() > deadline;
       const busy = !isLate && (await isCloning(access));
       const clones = (await kinOf(access, olds.clusterId)).filter((vm) => isAutoscaled(vm, olds.nodePrefix));
-      if (clones.length === 0 && !busy) return;
+      if (clones.length === 0 && !busy) break;
       // The autoscaler may be starting or deleting one just now.
       for (const vm of clones) await removeVm(access, vm).catch((error: Error) => isLate && Promise.reject(error));
     }
+    for (const template of unneeded(await kinOf(access, olds.clusterId), olds)) await removeVm(access, template);
   },
 };
