@@ -6,12 +6,10 @@ source "$(dirname "$0")/common.sh"
 "$LAB_SOURCE/setup/libvirt.sh"
 "$LAB_SOURCE/setup/host.sh" e2fsprogs fdisk mtools syslinux syslinux-common virtinst
 
-fetch_kernel() {
-  mmdebstrap --variant=extract --include=linux-image-cloud-amd64,busybox-static bookworm "$1/root" \
-    http://deb.debian.org/debian
-}
+packages=linux-image-cloud-amd64,busybox-static,cloud-guest-utils
+fetch_kernel() { mmdebstrap --variant=extract --include="$packages" bookworm "$1/root" http://deb.debian.org/debian; }
 
-cached libvirt/kernel bookworm "fetching a kernel" fetch_kernel
+cached libvirt/kernel "bookworm-$packages" "fetching a kernel" fetch_kernel
 contents=$(readlink "$CACHE"/{images/base,kubernetes/{1.34.3,cni,etcd,images}} | sha256sum | cut -c1-6)
 cached libvirt/image "$(hash_of libvirt/image)-$contents" "building the bootable image" \
   unshare --mount --net --pid --fork --mount-proc "$LAB_SOURCE/libvirt/image/disk.sh"

@@ -13,6 +13,7 @@ cd "$out/build"
 mount -t overlay -o "lowerdir=$cache/images/base/root,upperdir=$PWD/upper,workdir=$PWD/work" overlay "$root"
 
 cp -a "$kernel/lib/modules" "$root/usr/lib/"
+cp -a "$kernel/usr/bin/growpart" "$root/usr/bin/"
 for part in 1.34.3 cni etcd images; do
   mkdir -p "$root/opt/lab/$part"
   cp -a "$cache/kubernetes/$part/." "$root/opt/lab/$part"
