@@ -14,5 +14,6 @@ export function apiResource<Plain extends { access: Access }>(
   opts: pulumi.CustomResourceOptions,
 ): pulumi.CustomResource & { [Key in keyof Plain]: pulumi.Output<Plain[Key]> } {
   const options = { ...opts, additionalSecretOutputs: ["access"] };
-  return new ApiResource(provider, name, inputs, options, "kubestead", kind) as never;
+  // A copy, because Pulumi writes into it.
+  return new ApiResource(provider, name, { ...inputs }, options, "kubestead", kind) as never;
 }

@@ -3,7 +3,7 @@ import type { Placed, Template, TemplateSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { autoscalerIdentity } from "./autoscaler-identity";
 import { conversion } from "./conversion";
-import { cloneWatch } from "./providers/clone-watch";
+import { cloneNotice, cloneWatch } from "./providers/clone-watch";
 import { fleet } from "./providers/fleet";
 import { templateKeeper } from "./providers/template-keeper";
 import { lastingSnippet, snippetId } from "./snippet";
@@ -24,8 +24,9 @@ export function createTemplate(
   const { autoscaling } = spec;
   const ours = { access, clusterId, nodePrefix: autoscaling?.nodePrefix };
 
-  const watched = { ...ours, vintage: JSON.stringify(spec.vintage) };
-  const watch = apiResource("CloneWatch", cloneWatch, `${name}-clones`, watched, { parent, dependsOn: [ready] });
+  const noticed = { ...ours, vintage: JSON.stringify(spec.vintage) };
+  apiResource("CloneNotice", cloneNotice, `${name}-notice`, noticed, { parent, dependsOn: [ready, ...spec.after] });
+  const watch = apiResource("CloneWatch", cloneWatch, `${name}-clones`, ours, { parent, dependsOn: [ready] });
   const clones = ours.nodePrefix
     ? apiResource(
         "Fleet",

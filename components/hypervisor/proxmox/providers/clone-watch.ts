@@ -2,14 +2,17 @@ import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
 import type { Access } from "../api";
 import { isAutoscaled, isClone, type Kin, kinOf, namesOf, removeVm, retired, unneeded } from "../clones";
-import { type Deleting, tokenIn, workingAccess } from "./current-access";
+import { type Deleting, noDriftIfRevoked, tokenIn, workingAccess } from "./current-access";
 
 interface CloneWatch {
   access: Access;
   clusterId: string;
-  vintage: string;
   /** Set with the autoscaler. */
   nodePrefix?: string;
+}
+
+interface CloneNotice extends CloneWatch {
+  vintage: string;
 }
 
 function nameHandClones(kin: Kin[], { nodePrefix }: CloneWatch, fate: string): void {
@@ -17,15 +20,8 @@ function nameHandClones(kin: Kin[], { nodePrefix }: CloneWatch, fate: string): v
   if (names) console.warn(`Clones made by hand ${fate}: ${names}`);
 }
 
-/**
- * Clones are outside the state. This names the ones made by hand that an edit or a destroy leaves behind,
- * and removes a retired template once its last linked clone has gone.
- */
-export const cloneWatch: dynamic.ResourceProvider<CloneWatch, CloneWatch> & Deleting = {
-  configure(request) {
-    this.currentToken = tokenIn(request);
-    return Promise.resolve();
-  },
+/** Names the clones made by hand that a new version or token leaves behind, at every preview until it is rolled out. */
+export const cloneNotice: dynamic.ResourceProvider<CloneNotice, CloneNotice> = {
   async check(olds, news) {
     if (olds.vintage && olds.vintage !== news.vintage && typeof news.access === "object") {
       const kin = await kinOf(news.access, news.clusterId);
@@ -33,10 +29,23 @@ export const cloneWatch: dynamic.ResourceProvider<CloneWatch, CloneWatch> & Dele
     }
     return { inputs: news };
   },
+  create: (inputs) => Promise.resolve({ id: "notice", outs: inputs }),
+  update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
+};
+
+/**
+ * Clones are outside the state. This names the ones made by hand that a destroy leaves behind,
+ * and removes a retired template once its last linked clone has gone.
+ */
+export const cloneWatch: dynamic.ResourceProvider<CloneWatch, CloneWatch> & Deleting = {
+  configure(request) {
+    this.currentToken = tokenIn(request);
+    return Promise.resolve();
+  },
   async diff(_id, olds, news) {
-    return {
-      changes: !isDeepStrictEqual(olds, news) || unneeded(await kinOf(news.access, news.clusterId), news).length > 0,
-    };
+    if (!isDeepStrictEqual(olds, news)) return { changes: true };
+    const kin = kinOf(news.access, news.clusterId);
+    return { changes: await kin.then((vms) => unneeded(vms, news).length > 0, noDriftIfRevoked) };
   },
   create: (inputs) => Promise.resolve({ id: "clones", outs: inputs }),
   async update(_id, _olds, news) {

@@ -16,6 +16,12 @@ export function tokenIn({ config }: dynamic.ConfigureRequest): string | undefine
   return (token || process.env.PROXMOX_VE_API_TOKEN)?.trim().replace(/^PVEAPIToken=/, "");
 }
 
+/** A refresh calls `diff` with the token from state, even with `--run-program`. The `diff` of the update then decides. */
+export function noDriftIfRevoked(error: ApiError): false {
+  if (error.status !== 401) throw error;
+  return false;
+}
+
 export function workingAccess(stored: Access, { currentToken }: Deleting): Promise<Access> {
   return callApi(stored, "GET", "/version").then(
     () => stored,

@@ -1,5 +1,6 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { type Access, callApi } from "../api";
+import { noDriftIfRevoked } from "./current-access";
 
 interface HostSetup {
   access: Access;
@@ -36,7 +37,8 @@ async function setUp(inputs: HostSetup): Promise<void> {
 /** Adds the content types and the pool that a fresh host lacks. It takes nothing away, since others may rely on them. */
 export const hostSetup: dynamic.ResourceProvider<HostSetup, HostSetup> = {
   diff: async (_id, _olds, news) => ({
-    changes: typeof news.access === "object" && (await callsNeeded(news)).length > 0,
+    changes:
+      typeof news.access === "object" && (await callsNeeded(news).then((calls) => calls.length > 0, noDriftIfRevoked)),
   }),
   create: (inputs) => setUp(inputs).then(() => ({ id: "setup" })),
   update: (_id, _olds, news) => setUp(news).then(() => ({})),
