@@ -21,11 +21,14 @@ for (const flavour of flavours) {
       );
     const snippet = () => cluster.lab.proxmox.files().find(({ id }) => id.includes("-worker-"))!.content;
 
-    it("refuses at preview to skip a minor version or to go back", async () => {
-      for (const version of ["v1.35.0", "v1.32.9", "v1.33.3"]) {
-        const text = await cluster.failingUp({ "kubernetes.version": version }, []);
-        expect(text).to.include(`to ${version}: Kubernetes cannot be downgraded`).and.not.include("Updating (");
-      }
+    async function expectRefused(version: string) {
+      const text = await cluster.failingUp({ "kubernetes.version": version }, []);
+      expect(text).to.include(`to ${version}: Kubernetes cannot be downgraded`).and.not.include("Updating (");
+    }
+
+    it("refuses at preview to skip a minor version or to go back a patch", async () => {
+      await expectRefused("v1.35.0");
+      await expectRefused("v1.33.3");
     });
 
     it("refuses to leave a clone beyond the version skew", async () => {
@@ -83,5 +86,7 @@ for (const flavour of flavours) {
         "by-hand": previous,
       });
     });
+
+    it("refuses to go back once it is done", () => expectRefused("v1.33.4"));
   });
 }
