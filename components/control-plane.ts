@@ -52,7 +52,7 @@ export class ControlPlane extends pulumi.ComponentResource {
 
     this.nodes = site.plan.servers.map(
       (planned, ordinal) =>
-        new Node(`${name}-${ordinal}`, site, planned, { parent: this }, controlPlane.protect && ordinal === 0),
+        new Node(`${name}-${ordinal}`, site, planned, { parent: this, protect: controlPlane.protect && ordinal === 0 }),
     );
     this.first = this.nodes[0]!;
 

@@ -34,6 +34,13 @@ export interface Admission {
   passwordSeed: pulumi.Input<string>;
 }
 
+interface NodeOptions {
+  parent: pulumi.Resource;
+  /** Protects the machine alone. */
+  protect?: boolean;
+  prepareAfter?: Gate;
+}
+
 /**
  * One fixed machine, and the steps of its life. It boots and downloads as soon as it is made;
  * its owner chains the other steps from node to node.
@@ -48,10 +55,9 @@ export class Node extends pulumi.ComponentResource {
     private readonly name: string,
     private readonly site: Site,
     readonly planned: PlannedMachine,
-    opts: pulumi.ComponentResourceOptions,
-    protect = false,
+    { parent, protect = false, prepareAfter }: NodeOptions,
   ) {
-    super("kubestead:index:Node", name, {}, opts);
+    super("kubestead:index:Node", name, {}, { parent });
     const hostKey = site.hypervisor.deliversCloudConfig
       ? new tls.PrivateKey(`${name}-host-key`, { algorithm: "ED25519" }, { parent: this })
       : undefined;
@@ -68,7 +74,8 @@ export class Node extends pulumi.ComponentResource {
     const text = pulumi
       .all([site.secrets, site.authorizedKeys])
       .apply(([settings, keys]) => prepareScript(settings, planned, keys));
-    this.prepared = this.step("prepare", { text, runs: "always", triggers: [this.machine.identity] });
+    const prepare: Step = { text, runs: "always", triggers: [this.machine.identity] };
+    this.prepared = this.step("prepare", prepare, { dependsOn: prepareAfter });
 
     const { address, host } = this.machine;
     this.info = pulumi.output({

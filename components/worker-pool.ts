@@ -27,9 +27,13 @@ export class WorkerPool extends pulumi.ComponentResource {
     const { endpoint, nodeToken, passwordSeed, stewardship } = cluster;
     const { maxUnavailable } = site.settings.workers[pool]!;
 
+    // A step that waits for a boot holds one of Pulumi's few slots. Begun early, those would keep later VMs unmade.
+    const [prepareAfter, openPrepare] = pulumi.deferredOutput<never[]>();
     this.nodes = site.plan.pools[pool]!.map(
-      (planned) => new Node(`${name}${planned.key.slice(pool.length)}`, site, planned, { parent: this }),
+      (planned) => new Node(`${name}${planned.key.slice(pool.length)}`, site, planned, { parent: this, prepareAfter }),
     );
+    openPrepare(this.nodes.at(-1)?.machine.identity.apply(() => []) ?? gate());
+
     const credentials = pulumi.output({ role: "worker" as const, endpoint, nodeToken });
     const wanted = this.nodes.map((node) => node.wanted({ credentials, passwordSeed }));
 

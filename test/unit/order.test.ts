@@ -32,6 +32,11 @@ describe("the order of the workers' steps", () => {
     expect(waits(first, "a-2-drain", { on: "a-0-resume" })).to.equal(false);
   });
 
+  it("starts a pool's last VM before it waits for any to boot, and prepares workers beside the server", () => {
+    expect(waits(first, "a-0-prepare", { on: "a-3" })).to.equal(true);
+    expect(waits(first, "a-0-prepare", { on: "server-0-prepare" })).to.equal(false);
+  });
+
   it("stores the order of leaving, and ends with every worker, in any run", () => {
     for (const made of [first, later]) {
       expect(waits(made, "a-2-leave", { on: "a-0-leave" })).to.equal(true);
