@@ -29,5 +29,5 @@ assemble() {
 doubles=$(hash_of pulumi/plugins setup/pulumi.sh ../../package-lock.json)
 engine=$(hash_of pulumi/go)
 cached pulumi/doubles "$doubles" "bundling the doubles of Pulumi's plugins" bundle_doubles
-cached pulumi/engine "$engine" "building Pulumi and its Proxmox plugin (about 5 minutes)" build_engine
+cached pulumi/engine "$engine" "building Pulumi and its Proxmox plugin (5 to 10 minutes)" build_engine
 cached pulumi/install "$engine-$doubles-$(hash_of pulumi/bin)" "installing Pulumi into the cache" assemble
