@@ -7,9 +7,14 @@ settle() {
   within 60 kube get --raw /readyz
   within "$READY_TIMEOUT" all_ready || fail "$(not_ready | paste -sd ' '): not Ready at $VERSION; is the VM running?"
   progress 'setting labels and taints'
-  take_off label "${LABELS[@]}"
-  take_off taint "${TAINTS[@]}"
-  ((${#TAINTS[@]} == 0)) || within 20 kube taint nodes "${NODES[@]}" "${TAINTS[@]}" --overwrite
+  # A small server that has just started, or is taking in workers, may leave a request unanswered.
+  within 180 set_marks
+}
+
+set_marks() {
+  take_off label "${LABELS[@]}" || return
+  take_off taint "${TAINTS[@]}" || return
+  ((${#TAINTS[@]} == 0)) || kube taint nodes "${NODES[@]}" "${TAINTS[@]}" --overwrite || return
   kube apply --server-side --validate=false --field-manager kubestead --force-conflicts --filename - <<<"$OBJECTS"
 }
 
@@ -28,11 +33,11 @@ take_off() {
   local kind=$1 name earlier item listing
   shift
   listing=$(kube get nodes --output \
-    "jsonpath={range .items[*]}{.metadata.name} {.metadata.annotations.kubestead\\.io/${kind}s}{\"\\n\"}{end}")
+    "jsonpath={range .items[*]}{.metadata.name} {.metadata.annotations.kubestead\\.io/${kind}s}{\"\\n\"}{end}") || return
   while read -r name earlier; do
     [[ " ${NODES[*]} " == *" $name "* ]] || continue
     for item in $earlier; do
-      [[ " $* " == *" $item "* ]] || within 20 is_taken_off "$kind" "$name" "$item"
+      [[ " $* " == *" $item "* ]] || is_taken_off "$kind" "$name" "$item" || return
     done
   done <<<"$listing"
 }
