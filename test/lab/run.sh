@@ -16,6 +16,7 @@ done
 ((EUID == 0)) || die "the lab needs root, to make namespaces and boot containers: run it with sudo"
 command -v micromamba >/dev/null ||
   die "the lab needs micromamba on PATH, to install Kubernetes: https://mamba.readthedocs.io"
+[[ -d $LAB_SOURCE/../../node_modules ]] || die "the lab needs the project's packages: run npm ci"
 unshare --net --mount --pid --fork true || die "the lab needs to make namespaces, which an unprivileged container cannot"
 cgroups=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET) || die "the lab needs a cgroup2 mount"
 
