@@ -29,14 +29,14 @@ remove_addon() {
   read_inventory
   prune
   [[ -z $NODE_PREFIX ]] || remove_autoscaled_nodes
-  kube delete configmap --namespace kube-system "kubestead-$NODE" --ignore-not-found
+  within 60 kube delete configmap --namespace kube-system "kubestead-$NODE" --ignore-not-found
 }
 
 read_inventory() {
   local listed
   progress 'reading what is applied' 'the API server does not answer'
   within "$READY_TIMEOUT" kube get --raw /readyz
-  listed=$(kube get configmap --namespace kube-system "kubestead-$NODE" --ignore-not-found --output 'jsonpath={.data.objects}')
+  listed=$(insist kube get configmap --namespace kube-system "kubestead-$NODE" --ignore-not-found --output 'jsonpath={.data.objects}')
   mapfile -t earlier < <(printf '%s' "$listed")
 }
 
@@ -76,14 +76,16 @@ prune() {
 }
 
 delete_object() {
-  local uid
+  local uid keep flux_owner
   [[ ! $2 =~ ^Namespace/(default|kube-system|kube-public|kube-node-lease)$ ]] || return 0
-  uid=$(field "$1" "$2" '{.metadata.uid}')
+  uid=$(insist field "$1" "$2" '{.metadata.uid}')
   # An object outside any namespace may have been applied just now under another reference.
   [[ -n $uid && $applied != *"$uid"* ]] || return 0
-  if [[ $(field "$1" "$2" '{.metadata.annotations.kubestead\.io/keep}') == true ]]; then
+  keep=$(insist field "$1" "$2" '{.metadata.annotations.kubestead\.io/keep}')
+  flux_owner=$(insist field "$1" "$2" '{.metadata.labels.kustomize\.toolkit\.fluxcd\.io/name}')
+  if [[ $keep == true ]]; then
     progress "keeping $2, which is marked to stay"
-  elif [[ -n $(field "$1" "$2" '{.metadata.labels.kustomize\.toolkit\.fluxcd\.io/name}') ]]; then
+  elif [[ -n $flux_owner ]]; then
     progress "keeping $2, which Flux has taken over"
   else
     progress "removing $2" 'a finalizer holds it, and its controller does not run'
@@ -116,7 +118,7 @@ holds() {
 # Their VMs are removed afterwards, through the hypervisor.
 remove_autoscaled_nodes() {
   local all name nodes=()
-  all=$(kube get nodes --output name)
+  all=$(insist kube get nodes --output name)
   for name in $all; do
     [[ ! $name =~ ^node/$NODE_PREFIX-[0-9a-f-]{36}$ ]] || nodes+=("$name")
   done
@@ -124,5 +126,5 @@ remove_autoscaled_nodes() {
   progress "draining ${#nodes[@]} autoscaled nodes" 'a disruption budget holds a pod; add fixed workers that it can move to'
   kube drain "${nodes[@]}" --ignore-daemonsets --delete-emptydir-data --force --skip-wait-for-delete-timeout 60 \
     --timeout "${DRAIN_TIMEOUT}s"
-  kube delete "${nodes[@]}" --ignore-not-found
+  within 60 kube delete "${nodes[@]}" --ignore-not-found
 }

@@ -2,7 +2,7 @@
 # Run on a server: takes a node out of service, puts it back, or sees it off.
 # Takes: ROLE, DISRUPTION, PEERS, DRAIN_TIMEOUT.
 
-annotation() { kube get node "$NODE" --output "jsonpath={.metadata.annotations.kubestead\\.io/$1}"; }
+annotation() { insist kube get node "$NODE" --output "jsonpath={.metadata.annotations.kubestead\\.io/$1}"; }
 
 # Prints a number of its own each time, so that the steps after it run again, even when an edit is taken back.
 drain_for_edit() {
@@ -12,14 +12,21 @@ drain_for_edit() {
     echo 'The API is down here already.'
   else
     within 60 kube get --raw /readyz
-    local known
-    known=$(kube get node "$NODE" --ignore-not-found --output name)
-    if [[ -n $known && $(annotation disruption) != "$DISRUPTION" ]]; then
-      [[ $ROLE != server ]] || require_healthy_peers
-      if has_another_schedulable_node; then drain; fi
-    fi
+    drain_if_disrupted
   fi
   result "$RANDOM$RANDOM"
+}
+
+# Each answer is assigned before it is tested, so that no answer at all is a failure and not a "no".
+drain_if_disrupted() {
+  local known taken others
+  known=$(insist kube get node "$NODE" --ignore-not-found --output name)
+  [[ -n $known ]] || return 0
+  taken=$(annotation disruption)
+  [[ $taken != "$DISRUPTION" ]] || return 0
+  [[ $ROLE != server ]] || require_healthy_peers
+  others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE,spec.unschedulable=false")
+  [[ -z $others ]] || drain
 }
 
 require_healthy_peers() {
@@ -30,18 +37,13 @@ require_healthy_peers() {
   done
 }
 
-has_another_schedulable_node() {
-  [[ -n $(kube get nodes --output name --field-selector "metadata.name!=$NODE,spec.unschedulable=false") ]]
-}
-
 drain() {
+  local is_cordoned blockers
   progress 'draining'
-  if [[ $(kube get node "$NODE" --output 'jsonpath={.spec.unschedulable}') != true ]]; then
-    kube annotate node "$NODE" --overwrite kubestead.io/cordoned=true
-  fi
+  is_cordoned=$(insist kube get node "$NODE" --output 'jsonpath={.spec.unschedulable}')
+  [[ $is_cordoned == true ]] || within 60 kube annotate node "$NODE" --overwrite kubestead.io/cordoned=true
   kube drain "$NODE" --ignore-daemonsets --delete-emptydir-data --force --skip-wait-for-delete-timeout 120 \
     --timeout "${DRAIN_TIMEOUT}s" && return
-  local blockers
   blockers=$(kube drain "$NODE" --ignore-daemonsets --delete-emptydir-data --force --dry-run=client 2>&1 |
     sed -n 's/^evicting pod \([^ ]*\).*/\1/p' | paste -sd ' ')
   uncordon
@@ -50,9 +52,11 @@ drain() {
 
 # A node that someone else cordoned stays cordoned.
 uncordon() {
-  [[ -n $(annotation cordoned) ]] || return 0
-  kube uncordon "$NODE"
-  kube annotate node "$NODE" kubestead.io/cordoned-
+  local by_us
+  by_us=$(annotation cordoned)
+  [[ -n $by_us ]] || return 0
+  within 60 kube uncordon "$NODE"
+  within 60 kube annotate node "$NODE" kubestead.io/cordoned-
 }
 
 resume() {
@@ -68,10 +72,10 @@ leave() {
   progress 'leaving the cluster' 'the API does not answer on the server that sees nodes off; has etcd lost its majority?'
   within 60 kube get --raw /readyz
   local known
-  known=$(kube get node "$NODE" --ignore-not-found --output name)
+  known=$(insist kube get node "$NODE" --ignore-not-found --output name)
   [[ -n $known ]] || return 0
   is_listed nodes || is_listed discardVolumesOn || require_no_local_volumes
-  if kube --request-timeout 5s get --raw "/api/v1/nodes/$NODE/proxy/healthz"; then drain; fi
+  if within 10 kube --request-timeout 5s get --raw "/api/v1/nodes/$NODE/proxy/healthz"; then drain; fi
   if [[ $ROLE == server ]]; then
     progress 'leaving etcd' 'etcd did not let the member go; are the other servers healthy?'
     remove_etcd_member "$NODE"
@@ -81,12 +85,14 @@ leave() {
 
 # The roster holds what the stack says now; this script was stored when the node was made.
 is_listed() {
-  [[ " $(kube --namespace kube-system get configmap kubestead --output "jsonpath={.data.$1}") " == *" $NODE "* ]]
+  local names
+  names=$(insist kube --namespace kube-system get configmap kubestead --ignore-not-found --output "jsonpath={.data.$1}")
+  [[ " $names " == *" $NODE "* ]]
 }
 
 require_no_local_volumes() {
   local volumes
-  volumes=$(kube get persistentvolumes --output 'jsonpath={range .items[*]}{.metadata.name} {.spec.nodeAffinity.required.nodeSelectorTerms[*].matchExpressions[*].values[*]}{"\n"}{end}' |
+  volumes=$(insist kube get persistentvolumes --output 'jsonpath={range .items[*]}{.metadata.name} {.spec.nodeAffinity.required.nodeSelectorTerms[*].matchExpressions[*].values[*]}{"\n"}{end}' |
     awk -v node="$NODE" 'NF == 2 && $2 == node { print $1 }' | paste -sd ' ')
   [[ -z $volumes ]] || fail "it holds the local volumes $volumes; move their data, or add $NODE to discardVolumesOn"
 }

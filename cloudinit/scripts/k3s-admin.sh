@@ -8,7 +8,7 @@ kube() { k3s kubectl --kubeconfig "$ADMIN_KUBECONFIG" --request-timeout 20s "$@"
 take_snapshot() { k3s etcd-snapshot save --name "$1"; }
 
 remove_etcd_member() {
-  kube annotate node "$1" --overwrite etcd.k3s.cattle.io/remove=true
+  within 60 kube annotate node "$1" --overwrite etcd.k3s.cattle.io/remove=true
   within 120 has_left_etcd "$1"
 }
 

@@ -80,9 +80,9 @@ restore_cluster() {
   timeout "$READY_TIMEOUT" k3s server --cluster-reset "${RESTORE_ARGUMENTS[@]}" 3>&- 4>&- 9>&-
   start_newborn '' 'check kubernetes.serverConfig'
   # The snapshot remembers every node as Ready. Each live kubelet soon says so again.
-  others=$(kube get nodes --output name --field-selector "metadata.name!=$NODE")
+  others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE")
   for other in $others; do
-    kube patch "$other" --subresource status --patch \
+    within 60 kube patch "$other" --subresource status --patch \
       '{"status":{"conditions":[{"type":"Ready","status":"Unknown","reason":"Restored"}]}}'
   done
 }

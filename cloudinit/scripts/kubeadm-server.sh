@@ -17,11 +17,12 @@ start_cluster() {
   kubeadm init --config "$BIRTH_FILE" --upload-certs --skip-certificate-key-print --skip-token-print --skip-phases \
     preflight,certs,kubeconfig,etcd,control-plane,kubelet-start,show-join-command
   # The uploaded CA keys would go with their owner, a token of two hours. A server may join years from now.
-  kube --namespace kube-system patch secret kubeadm-certs --type merge --patch '{"metadata":{"ownerReferences":null}}'
+  within 60 kube --namespace kube-system patch secret kubeadm-certs --type merge \
+    --patch '{"metadata":{"ownerReferences":null}}'
   publish_settings
   if [[ -n $POD_NETWORK ]]; then
     progress 'applying the pod network' 'check kubernetes.kubeadm.podNetwork'
-    kube apply --server-side --filename "$POD_NETWORK"
+    within 60 kube apply --server-side --filename "$POD_NETWORK"
   fi
   end_server_birth
 }

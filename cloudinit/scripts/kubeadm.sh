@@ -96,7 +96,7 @@ upgrade_node() {
   if [[ $ROLE == server ]]; then
     wait_for_control_plane
     hold_api_address
-    recorded=$(kube --namespace kube-system get configmap kubeadm-config --output 'jsonpath={.data.ClusterConfiguration}')
+    recorded=$(insist kube --namespace kube-system get configmap kubeadm-config --output 'jsonpath={.data.ClusterConfiguration}')
     grep -qxF "kubernetesVersion: $VERSION" <<<"$recorded" || action=(apply "$VERSION" --yes)
   fi
   progress "upgrading to $VERSION" 'kubeadm puts back a part that fails; check the image repository' kubelet

@@ -63,6 +63,16 @@ within() {
   done
 }
 
+# insist COMMAND...: tries for a minute, and prints what the attempt that succeeds prints. A busy API drops requests.
+insist() {
+  local deadline=$((SECONDS + 60)) output
+  until output=$("$@"); do
+    ((SECONDS < deadline)) || return 1
+    sleep 0.5
+  done
+  printf '%s' "$output"
+}
+
 # Markers remember what has been done on this machine.
 marker() { cat "$STATE/$1" 2>/dev/null || true; }
 mark() { printf '%s\n' "$2" >"$STATE/$1" && sync "$STATE/$1"; }

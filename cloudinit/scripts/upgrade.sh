@@ -9,7 +9,7 @@ open_upgrade() {
   # An upgrade that stopped on this server was checked when it began, and this version may be its repair.
   [[ -z $(marker restart) || -z $(marker upgrading) ]] || return 0
   local nodes name running is_fixed behind=()
-  nodes=$(kube get nodes --output \
+  nodes=$(insist kube get nodes --output \
     'jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} {.metadata.annotations.kubestead\.io/disruption}{"\n"}{end}')
   while read -r name running is_fixed; do
     [[ $running != "$VERSION" ]] || continue
