@@ -4,21 +4,36 @@ import { quote } from "shlex";
 
 export type Variables = Record<Uppercase<string>, string | number | string[]>;
 
-const libraries = new Map<string, string>();
+const programs = new Map<string, string>();
 
-/** Comments are left out: the text is stored in state, and a change to it runs the script again. */
-function library(name: string): string {
-  if (!libraries.has(name)) {
-    const text = readFileSync(join(__dirname, "scripts", `${name}.sh`), "utf8");
-    libraries.set(name, text.replace(/^\s*(#.*)?\n/gm, "").replace(/^ +/gm, ""));
+/** A file's opening statements, then its functions one by one, with no comments or indentation. */
+export function partsOf(library: string): string[] {
+  return readFileSync(join(__dirname, "scripts", `${library}.sh`), "utf8")
+    .split(/^(?=\w+\(\) )/m)
+    .map((part) => part.replace(/^\s*(#.*)?\n/gm, "").replace(/^ +/gm, ""));
+}
+
+/**
+ * Only the functions that `lastLine` can reach by name. The text is stored in state, which Pulumi writes out whole
+ * at every step, and a change to it runs the script again.
+ */
+function neededFor(lastLine: string, libraries: string[]): string {
+  const parts = libraries.flatMap(partsOf);
+  const nameOf = (part: string): string | undefined => /^(\w+)\(\) /.exec(part)?.[1];
+  const needed = new Set([lastLine, ...parts.filter((part) => !nameOf(part))]);
+  for (const caller of needed) {
+    const words = new Set<string | undefined>(caller.match(/\w+/g));
+    for (const part of parts) if (words.has(nameOf(part))) needed.add(part);
   }
-  return libraries.get(name)!;
+  return parts.filter((part) => needed.has(part)).join("");
 }
 
 /** One bash script from files in scripts/ and quoted values. Only its last line acts, so a cut-off copy does nothing. */
-export function bashScript(names: string[], variables: Variables, lastLine: string): string {
+export function bashScript(libraries: string[], variables: Variables, lastLine: string): string {
+  const key = [lastLine, ...libraries].join();
+  if (!programs.has(key)) programs.set(key, neededFor(lastLine, libraries));
   const assignments = Object.entries(variables).map(([name, value]) =>
     Array.isArray(value) ? `${name}=(${value.map(quote).join(" ")})\n` : `${name}=${quote(String(value))}\n`,
   );
-  return ["#!/usr/bin/env bash\n", ...names.map(library), ...assignments, `${lastLine}\n`].join("");
+  return ["#!/usr/bin/env bash\n", programs.get(key), ...assignments, `${lastLine}\n`].join("");
 }

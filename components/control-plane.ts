@@ -145,7 +145,9 @@ export class ControlPlane extends pulumi.ComponentResource {
       (previous, node, ordinal) => node.roll(wanted[ordinal]!, joins[ordinal]!, node, gate(previous)),
       upgradeGate,
     );
-    return { leaves, opened: joins.slice(0, 1), after: [rolled] };
+    // A server takes up the floating address as it joins. Its own address answers as soon as there is a token.
+    const opened = site.settings.kubernetes.apiAddress ? joins.slice(0, 1) : [];
+    return { leaves, opened, after: [rolled] };
   }
 
   /** Read again whenever the certificates are renewed. */

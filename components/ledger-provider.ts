@@ -1,6 +1,5 @@
-// This code is stored in state. Keep it small, and import nothing large.
 import { randomBytes } from "node:crypto";
-import type { dynamic } from "@pulumi/pulumi";
+import type { StoredProvider } from "./dynamic-resource";
 import type { Fact } from "./settings/facts";
 import { type Group, place, type Placement } from "./settings/placement";
 
@@ -55,7 +54,8 @@ export function review(
 }
 
 /** What `check` returns is known to the program even in a preview, which is how the ledger remembers. */
-export const ledgerProvider: dynamic.ResourceProvider<Entries, Entries> = {
+export const ledger: StoredProvider<Entries> = {
+  file: __filename,
   check(olds, news) {
     const { entries, refusals, notes } = review(olds, news);
     for (const note of notes) console.warn(note);

@@ -1,5 +1,6 @@
-import * as pulumi from "@pulumi/pulumi";
-import { type Entries, ledgerProvider } from "./ledger-provider";
+import type * as pulumi from "@pulumi/pulumi";
+import { DynamicResource } from "./dynamic-resource";
+import { type Entries, ledger } from "./ledger-provider";
 import type { Fact } from "./settings/facts";
 import { place, type Placement } from "./settings/placement";
 import type { Plan } from "./settings/plan";
@@ -11,7 +12,7 @@ export interface LedgerArgs {
 }
 
 /** Remembers what is deployed, which a program cannot see, and refuses at preview an edit that would harm it. */
-export class Ledger extends pulumi.dynamic.Resource {
+export class Ledger extends DynamicResource<Entries> {
   /** Random, and stored before any VM exists. It marks our VMs and files. */
   declare readonly clusterId: pulumi.Output<string>;
   /** Milliseconds since 1970. */
@@ -26,6 +27,6 @@ export class Ledger extends pulumi.dynamic.Resource {
     // The provider overwrites these first guesses with what it remembers.
     const guesses = { placement: place(groups, {}), clusterId: "00000000", bornAt: 0 };
     const entries: Entries = { facts, groups, wasRestored: restores, ...guesses };
-    super(ledgerProvider, name, entries, opts, "kubestead", "Ledger");
+    super("Ledger", ledger, name, entries, opts);
   }
 }

@@ -42,7 +42,7 @@ interface NodeOptions {
 }
 
 /**
- * One fixed machine, and the steps of its life. It boots and downloads as soon as it is made;
+ * One fixed machine, and the steps of its life. It boots and downloads by itself;
  * its owner chains the other steps from node to node.
  */
 export class Node extends pulumi.ComponentResource {

@@ -2,6 +2,7 @@ import { expect } from "chai";
 import { deployCluster, type Deployment, londonA } from "./mocks";
 
 const workers = { a: { count: 4, maxUnavailable: 2 }, b: { count: 1 } };
+const bornNow = ({ type }: { type: string }) => (type.endsWith(":Ledger") ? { bornAt: Date.now() } : undefined);
 
 function waits({ resources }: Deployment, step: string, { on }: { on: string }): boolean {
   const awaited = new Set([`cluster-${step}`]);
@@ -13,7 +14,6 @@ function waits({ resources }: Deployment, step: string, { on }: { on: string }):
 describe("the order of the workers' steps", () => {
   let first: Deployment, later: Deployment;
   before(async () => {
-    const bornNow = ({ type }: { type: string }) => (type.endsWith(":Ledger") ? { bornAt: Date.now() } : undefined);
     first = await deployCluster(londonA({ workers }), { state: bornNow });
     later = await deployCluster(londonA({ workers }));
   });
@@ -27,9 +27,17 @@ describe("the order of the workers' steps", () => {
   });
 
   it("lets the first run's workers join once a server is up, and wait for no other worker", () => {
-    expect(waits(first, "a-2-join", { on: "server-0-join" })).to.equal(true);
-    expect(waits(first, "a-2-join", { on: "server-0-resume" })).to.equal(false);
+    expect(waits(first, "a-2-join", { on: "server-bootstrap" })).to.equal(true);
+    expect(waits(first, "a-2-join", { on: "server-0-join" })).to.equal(false);
     expect(waits(first, "a-2-drain", { on: "a-0-resume" })).to.equal(false);
+  });
+
+  it("makes the first run's workers wait for a server to hold the floating address", async () => {
+    const args = londonA({ workers });
+    const kubernetes = { ...args.kubernetes, apiAddress: "192.168.100.9" };
+    const floating = await deployCluster({ ...args, kubernetes }, { state: bornNow });
+    expect(waits(floating, "a-2-join", { on: "server-0-join" })).to.equal(true);
+    expect(waits(floating, "a-2-join", { on: "server-0-resume" })).to.equal(false);
   });
 
   it("starts a pool's last VM before it waits for any to boot, and prepares workers beside the server", () => {

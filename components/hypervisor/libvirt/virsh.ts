@@ -41,9 +41,10 @@ export class Virsh extends local.Command {
     const { libvirt, clusterId } = connection;
     const { step, subject, once, deletes, triggers } = args;
     const common = { URI: unattended(libvirt.uri), SUBJECT: subject, POOL: libvirt.pool, MARK: markOf(clusterId) };
+    const lastLine = `if [[ $1 == delete ]]; then run_virsh_step ${step}_delete; else run_virsh_step ${step}_create; fi`;
     const script = pulumi
       .all([common, args.variables])
-      .apply(([ours, its]) => bashScript(["virsh", FILES[step]], { ...ours, ...its }, `run_virsh_step "${step}_$1"`));
+      .apply(([ours, its]) => bashScript(["virsh", FILES[step]], { ...ours, ...its }, lastLine));
     super(
       name,
       {

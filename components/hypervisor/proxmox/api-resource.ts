@@ -1,19 +1,14 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
+import { DynamicResource, type StoredProvider } from "../../dynamic-resource";
 import type { Access } from "./api";
-
-class ApiResource extends pulumi.dynamic.Resource {}
-
-type Inputs<Plain> = { [Key in keyof Plain]: pulumi.Input<Plain[Key]> };
 
 /** A dynamic resource that calls the Proxmox API, for what the Proxmox provider does not offer. */
 export function apiResource<Plain extends { access: Access }>(
   kind: string,
-  provider: pulumi.dynamic.ResourceProvider<Plain, Plain>,
+  provider: StoredProvider<Plain>,
   name: string,
-  inputs: Inputs<Plain>,
+  inputs: { [Key in keyof Plain]: pulumi.Input<Plain[Key]> },
   opts: pulumi.CustomResourceOptions,
 ): pulumi.CustomResource & { [Key in keyof Plain]: pulumi.Output<Plain[Key]> } {
-  const options = { ...opts, additionalSecretOutputs: ["access"] };
-  // A copy, because Pulumi writes into it.
-  return new ApiResource(provider, name, { ...inputs }, options, "kubestead", kind) as never;
+  return new DynamicResource(kind, provider, name, inputs, { ...opts, additionalSecretOutputs: ["access"] }) as never;
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { dynamic } from "@pulumi/pulumi";
+import type { StoredProvider } from "../../../dynamic-resource";
 import type { Access } from "../api";
 import { isAutoscaled, isClone, type Kin, kinOf, namesOf, removeVm, retired, unneeded } from "../clones";
 import { type Deleting, noDriftIfRevoked, tokenIn, workingAccess } from "./current-access";
@@ -21,7 +21,8 @@ function nameHandClones(kin: Kin[], { nodePrefix }: CloneWatch, fate: string): v
 }
 
 /** Names the clones made by hand that a new version or token leaves behind, at every preview until it is rolled out. */
-export const cloneNotice: dynamic.ResourceProvider<CloneNotice, CloneNotice> = {
+export const cloneNotice: StoredProvider<CloneNotice> = {
+  file: __filename,
   async check(olds, news) {
     if (olds.vintage && olds.vintage !== news.vintage && typeof news.access === "object") {
       const kin = await kinOf(news.access, news.clusterId);
@@ -37,7 +38,8 @@ export const cloneNotice: dynamic.ResourceProvider<CloneNotice, CloneNotice> = {
  * Clones are outside the state. This names the ones made by hand that a destroy leaves behind,
  * and removes a retired template once its last linked clone has gone.
  */
-export const cloneWatch: dynamic.ResourceProvider<CloneWatch, CloneWatch> & Deleting = {
+export const cloneWatch: StoredProvider<CloneWatch> & Deleting = {
+  file: __filename,
   configure(request) {
     this.currentToken = tokenIn(request);
     return Promise.resolve();

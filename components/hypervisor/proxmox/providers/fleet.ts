@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import type { dynamic } from "@pulumi/pulumi";
+import type { StoredProvider } from "../../../dynamic-resource";
 import { type Access, callApi, inBatches, listVms, type VmConfig, vmPath } from "../api";
 import { isAutoscaled, kinOf, removeVm, unneeded } from "../clones";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
@@ -25,7 +25,8 @@ async function isCloning(access: Access): Promise<boolean> {
  * Stands for the autoscaler's clones. When it goes it removes them, and the retired templates that they rested on.
  * By then no template has the name that the autoscaler seeks.
  */
-export const fleet: dynamic.ResourceProvider<Fleet, Fleet> & Deleting = {
+export const fleet: StoredProvider<Fleet> & Deleting = {
+  file: __filename,
   configure(request) {
     this.currentToken = tokenIn(request);
     return Promise.resolve();
@@ -37,11 +38,14 @@ export const fleet: dynamic.ResourceProvider<Fleet, Fleet> & Deleting = {
     for (const deadline = Date.now() + PATIENCE_MS; ; await setTimeout(1000)) {
       const isLate = Date.now() > deadline;
       const busy = !isLate && (await isCloning(access));
-      const clones = (await kinOf(access, olds.clusterId)).filter((vm) => isAutoscaled(vm, olds.nodePrefix));
-      if (clones.length === 0 && !busy) break;
+      const kin = await kinOf(access, olds.clusterId);
+      const clones = kin.filter((vm) => isAutoscaled(vm, olds.nodePrefix));
+      if (clones.length === 0 && !busy) {
+        for (const template of unneeded(kin, olds)) await removeVm(access, template);
+        return;
+      }
       // The autoscaler may be starting or deleting one just now.
       for (const vm of clones) await removeVm(access, vm).catch((error: Error) => isLate && Promise.reject(error));
     }
-    for (const template of unneeded(await kinOf(access, olds.clusterId), olds)) await removeVm(access, template);
   },
 };

@@ -1,4 +1,4 @@
-import type { dynamic } from "@pulumi/pulumi";
+import type { StoredProvider } from "../../../dynamic-resource";
 import { type Access, callApi, diskGib, listVms, runTask, type VmConfig, vmPath } from "../api";
 
 export interface Disk {
@@ -57,7 +57,8 @@ function inOwnSlots(olds: Hardware, news: Hardware): Hardware {
 }
 
 /** The provider only records a hardware edit. This step, taken while the node is drained, puts it into effect. */
-export const hardware: dynamic.ResourceProvider<Hardware, Hardware> = {
+export const hardware: StoredProvider<Hardware> = {
+  file: __filename,
   diff: (_id, olds, news) =>
     Promise.resolve({ changes: !Array.isArray(news.disks) || summary(olds) !== summary(news) }),
   create: (inputs) => apply(inputs, false).then(() => ({ id: String(inputs.vmId), outs: inputs })),

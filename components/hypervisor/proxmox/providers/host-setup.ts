@@ -1,4 +1,4 @@
-import type { dynamic } from "@pulumi/pulumi";
+import type { StoredProvider } from "../../../dynamic-resource";
 import { type Access, callApi } from "../api";
 import { noDriftIfRevoked } from "./current-access";
 
@@ -35,7 +35,8 @@ async function setUp(inputs: HostSetup): Promise<void> {
 }
 
 /** Adds the content types and the pool that a fresh host lacks. It takes nothing away, since others may rely on them. */
-export const hostSetup: dynamic.ResourceProvider<HostSetup, HostSetup> = {
+export const hostSetup: StoredProvider<HostSetup> = {
+  file: __filename,
   diff: async (_id, _olds, news) => ({
     changes:
       typeof news.access === "object" && (await callsNeeded(news).then((calls) => calls.length > 0, noDriftIfRevoked)),

@@ -1,4 +1,4 @@
-import type { dynamic } from "@pulumi/pulumi";
+import type { StoredProvider } from "../../../dynamic-resource";
 import type { Access } from "../api";
 import { type Claim, takenIds } from "../marks";
 
@@ -9,7 +9,8 @@ interface IdCheck {
 }
 
 /** Guards other people's VMs at every preview and `up`, even with the preflight off. Every VM waits for it. */
-export const idCheck: dynamic.ResourceProvider<IdCheck, IdCheck> = {
+export const idCheck: StoredProvider<IdCheck> = {
+  file: __filename,
   async check(_olds, inputs) {
     // In a preview, a token that another resource will make is not known yet.
     if (typeof inputs.access !== "object") return { inputs };

@@ -1,4 +1,4 @@
-import type { dynamic } from "@pulumi/pulumi";
+import type { StoredProvider } from "../../../dynamic-resource";
 import { type Access, callApi, diskGib, listVms, type VmConfig, vmPath } from "../api";
 
 /** What a clone has to know of an existing template in order to keep its layout. */
@@ -58,7 +58,8 @@ export async function findLayout(access: Access, template: string): Promise<Layo
 }
 
 /** Looks up `image.template`. Live nodes do not need it, so one that has since been deleted is remembered. */
-export const sourceTemplate: dynamic.ResourceProvider<SourceTemplate, SourceTemplate> = {
+export const sourceTemplate: StoredProvider<SourceTemplate> = {
+  file: __filename,
   async check(olds, news) {
     if (typeof news.access !== "object") return { inputs: { ...news, layout: olds.layout ?? news.layout } };
     return findLayout(news.access, news.template).then(

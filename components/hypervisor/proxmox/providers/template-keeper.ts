@@ -1,4 +1,4 @@
-import type { dynamic } from "@pulumi/pulumi";
+import type { StoredProvider } from "../../../dynamic-resource";
 import { type Access, callApi, listVms, vmPath } from "../api";
 import { isClone, kinOf, linkedTo, namesOf, removeVm } from "../clones";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
@@ -14,7 +14,8 @@ interface TemplateKeeper {
 }
 
 /** Stands between one template and its linked clones: it refuses a remake under their feet, and does the deletion. */
-export const templateKeeper: dynamic.ResourceProvider<TemplateKeeper, TemplateKeeper> & Deleting = {
+export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
+  file: __filename,
   configure(request) {
     this.currentToken = tokenIn(request);
     return Promise.resolve();
