@@ -3,14 +3,21 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import ts from "typescript-eslint";
 
 const PULUMI = { group: ["@pulumi/*"], allowTypeImports: true, message: "This layer makes plain data and text." };
+const TESTS = { regex: "^\\.[./]*/test/", message: "Only tests import from test/." };
+const CALLERS = { regex: "^\\.[./]*/(cli|deployments)(/|$)", message: "The library does not import its callers." };
+
+function restrict(files, ...patterns) {
+  return {
+    files: [files],
+    ignores: ["**/*.test.ts"],
+    rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns: [TESTS, ...patterns] }] },
+  };
+}
 
 /** Imports run one way: components -> hypervisor | distribution | addons -> settings, cloudinit. */
 function layer(folder, forbidden, ...patterns) {
   const upwards = { regex: forbidden, message: "Imports run from components down to settings and cloudinit." };
-  return {
-    files: [`${folder}/**/*.ts`],
-    rules: { "@typescript-eslint/no-restricted-imports": ["error", { patterns: [upwards, ...patterns] }] },
-  };
+  return restrict(`${folder}/**/*.ts`, CALLERS, upwards, ...patterns);
 }
 
 const COMPONENTS = "cluster|control-plane|worker-pool|worker-template|node|site|membership|read-settings";
@@ -38,6 +45,8 @@ export default defineConfig(
       "@typescript-eslint/no-unused-expressions": "off",
     },
   },
+  restrict("{cli,deployments}/**/*.ts"),
+  restrict("{index,components/**/*}.ts", CALLERS),
   layer("cloudinit", "/components(/|$)", PULUMI),
   layer("components/settings", above(NEED_PULUMI, "distribution", "addons"), PULUMI),
   layer("components/distribution", above(NEED_PULUMI, "addons"), PULUMI),

@@ -101,5 +101,4 @@ export const addons = {
   manifests: manifests.prefault([]).describe("Your own objects: YAML texts, paths of YAML files, or maps."),
 };
 
-export type AutoscalerSettings = z.output<typeof autoscaler>;
 export type FluxSettings = z.output<typeof flux>;

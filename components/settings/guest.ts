@@ -71,5 +71,3 @@ export const guest = z.strictObject({
   securityUpdates: flag.prefault(true).describe("Install security updates daily with apt. It never reboots."),
   cloudConfig: cloudConfig.prefault({}).describe("Merged into the cloud-config of each machine, at its birth only."),
 });
-
-export type GuestSettings = z.output<typeof guest>;

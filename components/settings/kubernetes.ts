@@ -111,5 +111,3 @@ export const kubernetes = z.strictObject({
       "A cluster that exists already, in place of `controlPlane`: a map, or a `kubeadm join` line as a secret.",
     ),
 });
-
-export type KubernetesSettings = z.output<typeof kubernetes>;

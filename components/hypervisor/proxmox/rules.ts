@@ -3,7 +3,7 @@ import type { Problem } from "../../settings/problems";
 import type { ProxmoxSettings } from "../../settings/proxmox";
 import type { Settings } from "../../settings/schema";
 
-export const NO_TOKEN = "run `pulumi config set --secret --path proxmox.apiToken`, or set PROXMOX_VE_API_TOKEN";
+const NO_TOKEN = "run `pulumi config set --secret --path proxmox.apiToken`, or set PROXMOX_VE_API_TOKEN";
 
 /** What Proxmox cannot do, as far as the settings alone tell. */
 export function* proxmoxRules(settings: Settings, proxmox: ProxmoxSettings): Generator<Problem, void, void> {

@@ -29,7 +29,7 @@ export function parseSize(size: string): number {
   return Math.floor(Number(amount) * 1024 ** units.indexOf(unit));
 }
 
-export function printSize(bytes: number): string {
+function printSize(bytes: number): string {
   const power = units.findLastIndex((_, index) => bytes % 1024 ** index === 0);
   return `${bytes / 1024 ** power}${units[power]}`;
 }
