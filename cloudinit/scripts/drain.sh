@@ -47,7 +47,7 @@ drain() {
   blockers=$(kube drain "$NODE" --ignore-daemonsets --delete-emptydir-data --force --dry-run=client 2>&1 |
     sed -n 's/^evicting pod \([^ ]*\).*/\1/p' | paste -sd ' ')
   uncordon
-  fail "these pods did not leave within ${DRAIN_TIMEOUT}s: $blockers; a disruption budget may allow no eviction"
+  fail "these pods did not leave within ${DRAIN_TIMEOUT}s: $blockers; a disruption budget may allow no eviction, or timeouts.drain may be too short"
 }
 
 # A node that someone else cordoned stays cordoned.

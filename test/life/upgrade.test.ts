@@ -12,7 +12,8 @@ for (const flavour of flavours) {
       settings: {
         "kubernetes.version": previous,
         "workers.general": { ...GENERAL_POOL, count: 3 },
-        "timeouts.drain": "20s",
+        // After the only API server restarts, a kubelet may back off for a minute before it learns of an eviction.
+        "timeouts.drain": "90s",
       },
     });
     const running = async () =>
