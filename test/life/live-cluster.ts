@@ -1,4 +1,4 @@
-import { config, expect } from "chai";
+import { expect } from "chai";
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -6,9 +6,6 @@ import { type Lab, type ProxmoxOptions, type Result, scratchDirectory, type Stac
 import { type ClusterOutputs, inGuest, isReady, type KubeNode } from "../lab/inspect";
 import { credentialsOf, mostDownAtOnce } from "./api-watch";
 import { type Flavour, k3s } from "./distributions";
-
-// A story takes minutes to run again, so a failure shows all of the console's text.
-config.truncateThreshold = 0;
 
 export const SERVERS = ["192.168.100.10", "192.168.100.11", "192.168.100.12"];
 export const API_ADDRESS = "192.168.100.9";
