@@ -4,10 +4,8 @@ import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { type Lab, type Stack, startLab } from "../lab";
 import { leaksIn, ProcessWatch } from "../lab/leaks";
 import { Cluster } from "./helm";
-import { Kproximate } from "./kproximate";
+import { Kproximate, MAKING_IDENTITIES } from "./kproximate";
 
-/** What the docs add to the role, so that the token may make the autoscaler's. */
-const MAKING_IDENTITIES = ["Permissions.Modify", "Realm.AllocateUser", "Sys.Modify", "User.Modify"];
 const AUTOSCALER = { maxNodes: 3, insecure: true };
 
 interface Scaled {

@@ -1,4 +1,4 @@
-import { mkdtempSync } from "node:fs";
+import { mkdtempSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 
 export const projectRoot = resolve(__dirname, "../..");
@@ -12,6 +12,11 @@ function fromRunScript(variable: string): string {
 /** A path in the cache that the set-up scripts fill. */
 export function cachePath(...parts: string[]): string {
   return join(fromRunScript("KUBESTEAD_CACHE"), ...parts);
+}
+
+/** A project for `StackOptions`: the released commit. It needs `run.sh --with release`. */
+export function releasedProject(): string {
+  return realpathSync(cachePath("release"));
 }
 
 /** A path in this run's scratch directory, which run.sh removes. */

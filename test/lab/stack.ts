@@ -1,7 +1,16 @@
 // Drives the real `pulumi` CLI on a file backend. Each stack has its own project directory, state and HOME.
 import { load } from "js-yaml";
 import { randomUUID } from "node:crypto";
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+} from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { cachePath, projectRoot, scratchDirectory } from "./paths";
 import { StackFile } from "./pulumi/driver/config";
@@ -28,9 +37,13 @@ const DEFAULT_FILE = "Pulumi.london-a.yaml";
 
 /** Links the project's files into a new directory, so that what the CLI writes stays out of the checkout. */
 function linkProject(project: string, directory: string): void {
-  mkdirSync(directory);
+  mkdirSync(directory, { recursive: true });
+  for (const entry of readdirSync(directory, { withFileTypes: true })) {
+    if (entry.isSymbolicLink()) rmSync(join(directory, entry.name));
+  }
   copyFileSync(join(project, "Pulumi.yaml"), join(directory, "Pulumi.yaml"));
-  symlinkSync(join(projectRoot, "node_modules"), join(directory, "node_modules"));
+  const owner = existsSync(join(project, "node_modules")) ? project : projectRoot;
+  symlinkSync(join(owner, "node_modules"), join(directory, "node_modules"));
   for (const entry of readdirSync(project)) {
     if (!/^(Pulumi\..*|node_modules|\.git)$/.test(entry)) symlinkSync(join(project, entry), join(directory, entry));
   }
@@ -97,6 +110,12 @@ export class Stack {
     for (const [path, value] of Object.entries(settings)) file.merge(path, value);
     for (const [path, value] of Object.entries(secrets)) file.setSecret(path, value);
     return stack;
+  }
+
+  /** From now on this checkout's code and packages run the stack. Its settings and state stay. */
+  useCheckout(): void {
+    linkProject(projectRoot, this.directory);
+    this.env.TSX_TSCONFIG_PATH = join(projectRoot, "tsconfig.json");
   }
 
   /** Sets the value at a path such as `workers.small.count`. Undefined removes it. */

@@ -2,7 +2,16 @@ import { expect } from "chai";
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Lab, type ProxmoxOptions, type Result, scratchDirectory, type Stack, startLab, waitFor } from "../lab";
+import {
+  type Lab,
+  type ProxmoxOptions,
+  releasedProject,
+  type Result,
+  scratchDirectory,
+  type Stack,
+  startLab,
+  waitFor,
+} from "../lab";
 import { type ClusterOutputs, inGuest, isReady, type KubeNode } from "../lab/inspect";
 import { credentialsOf, mostDownAtOnce } from "./api-watch";
 import { type Flavour, k3s } from "./distributions";
@@ -27,6 +36,8 @@ interface Story {
   settings?: Record<string, unknown>;
   /** False leaves the first `up` to the tests. */
   deployed?: boolean;
+  /** True has the released commit run the stack, until `stack.useCheckout()`. */
+  released?: boolean;
   /** True when no test builds on the one before. */
   independent?: boolean;
 }
@@ -37,13 +48,17 @@ export function liveCluster({
   proxmox,
   settings,
   deployed = true,
+  released = false,
   independent = false,
 }: Story): LiveCluster {
   const cluster = new LiveCluster(flavour);
   let broken = false;
   before(async () => {
     cluster.lab = await startLab(proxmox);
-    cluster.stack = await cluster.lab.stack({ settings: { ...flavour.settings(cluster.lab), ...settings } });
+    cluster.stack = await cluster.lab.stack({
+      project: released ? releasedProject() : undefined,
+      settings: { ...flavour.settings(cluster.lab), ...settings },
+    });
     if (!deployed) return;
     await cluster.stack.up("--skip-preview").orThrow();
     await cluster.witness();
@@ -153,6 +168,22 @@ export class LiveCluster {
     };
     return members.map(({ peerURLs }) => new URL(peerURLs[0]).hostname).sort();
   }
+}
+
+/** A volume that only `node` can reach. */
+export function localVolume(node: string) {
+  const term = { matchExpressions: [{ key: "kubernetes.io/hostname", operator: "In", values: [node] }] };
+  return {
+    apiVersion: "v1",
+    kind: "PersistentVolume",
+    metadata: { name: "photos" },
+    spec: {
+      capacity: { storage: "1Gi" },
+      accessModes: ["ReadWriteOnce"],
+      local: { path: "/srv/photos" },
+      nodeAffinity: { required: { nodeSelectorTerms: [term] } },
+    },
+  };
 }
 
 /** When the last step on the resource with this name began and ended. */

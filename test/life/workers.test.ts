@@ -1,21 +1,6 @@
 import { expect } from "chai";
 import { flavours } from "./distributions";
-import { GENERAL_POOL, guardedPod, liveCluster, server, worker } from "./live-cluster";
-
-function localVolume(node: string) {
-  const term = { matchExpressions: [{ key: "kubernetes.io/hostname", operator: "In", values: [node] }] };
-  return {
-    apiVersion: "v1",
-    kind: "PersistentVolume",
-    metadata: { name: "photos" },
-    spec: {
-      capacity: { storage: "1Gi" },
-      accessModes: ["ReadWriteOnce"],
-      local: { path: "/srv/photos" },
-      nodeAffinity: { required: { nodeSelectorTerms: [term] } },
-    },
-  };
-}
+import { GENERAL_POOL, guardedPod, liveCluster, localVolume, server, worker } from "./live-cluster";
 
 for (const flavour of flavours) {
   describe(`${flavour.name}: workers come and go`, () => {

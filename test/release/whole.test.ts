@@ -1,0 +1,58 @@
+import { expect } from "chai";
+import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
+import { Cluster } from "../addons/helm";
+import { Kproximate, MAKING_IDENTITIES } from "../addons/kproximate";
+import { flavours, k3s } from "../life/distributions";
+import { API_ADDRESS, GENERAL_POOL, liveCluster, SERVERS, worker } from "../life/live-cluster";
+import { COUNTED_COMMANDS, expectDestroyed, takeOver } from "./takeover";
+
+for (const flavour of flavours) {
+  describe(`${flavour.name}: a released stack with three servers, a pool, a clone and add-ons`, () => {
+    const cluster = liveCluster({
+      flavour,
+      released: true,
+      proxmox: { privileges: [...rolePrivileges(9), ...MAKING_IDENTITIES] },
+      settings: {
+        "controlPlane.count": 3,
+        "kubernetes.apiAddress": API_ADDRESS,
+        "workers.general": GENERAL_POOL,
+        // The release drops a mirror that has nothing after its name.
+        'kubernetes.registries.mirrors["ghcr.io"]': null,
+        guest: COUNTED_COMMANDS,
+        manifests: [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "greeting" }, data: { text: "hello" } }],
+      },
+    });
+    let helm: Cluster;
+
+    // Only k3s has a Helm controller.
+    before(async () => {
+      if (flavour !== k3s) return cluster.cloneJoins("by-hand");
+      helm = new Cluster(cluster.lab, cluster.outputs.kubeconfig);
+      cluster.edit({ flux: { url: "https://git.example.com/lab.git" }, autoscaler: { maxNodes: 2, insecure: true } });
+      const [values] = await Promise.all([helm.installKproximate(), helm.installFlux(), cluster.up()]);
+      const clone = await new Kproximate(cluster.lab, values).scaleUp();
+      await cluster.lab.waitUntilReady(cluster.outputs.kubeconfig, clone);
+    });
+
+    it("is taken over with nothing replaced, drained, restarted or run again", async () => {
+      // With other values, kproximate would replace its clones.
+      const charts = () => flavour === k3s && Promise.all([helm.valuesOf("kproximate"), helm.valuesOf("flux")]);
+      const before = await charts();
+      await takeOver(cluster);
+      expect(await charts()).to.eql(before);
+      expect(await cluster.etcdMembers()).to.eql(SERVERS);
+      expect(await cluster.kubectl("get", "configmap", "greeting", "-o=jsonpath={.data.text}")).to.equal("hello");
+    });
+
+    it("lets its old worker go", async () => {
+      await cluster.up({ "workers.general.count": 0 });
+      expect(await cluster.nodes()).to.not.have.property(worker(0));
+      expect(cluster.lab.proxmox.vms.map(({ id }) => id)).to.not.include(GENERAL_POOL.vmId);
+    });
+
+    it("is destroyed whole", async () => {
+      if (flavour !== k3s) await cluster.lab.proxmox.deleteByHand(cluster.lab.proxmox.vm("by-hand").id);
+      await expectDestroyed(cluster);
+    });
+  });
+}
