@@ -1,12 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/pbkdf2"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"os"
@@ -15,21 +17,55 @@ import (
 	"time"
 )
 
-// bootstrapData is what makes a cluster itself: the CAs and the service account key, by path.
-type bootstrapData map[string][]byte
+const passwdFile = serverDir + "/cred/passwd"
+
+// bootstrapData is what makes a cluster itself: the CAs, the service account key and the passwords, by path.
+type bootstrapData map[string]bootstrapFile
+
+type bootstrapFile struct {
+	Content   []byte
+	Timestamp time.Time
+}
 
 func readBootstrapData() bootstrapData {
-	data := bootstrapData{serviceKey: must(os.ReadFile(serviceKey))}
+	paths := []string{serviceKey, passwdFile}
 	for _, ca := range authorities {
-		data[ca.crt()], data[ca.key()] = ca.certificatePEM(), must(os.ReadFile(ca.key()))
+		paths = append(paths, ca.crt(), ca.key())
+	}
+	data := bootstrapData{}
+	for _, path := range paths {
+		if exists(path) {
+			data[path] = bootstrapFile{must(os.ReadFile(path)), must(os.Stat(path)).ModTime()}
+		}
 	}
 	return data
 }
 
 func (data bootstrapData) write() {
-	for path, content := range data {
-		writeFile(path, content, 0o600)
+	for path, file := range data {
+		writeFile(path, file.Content, 0o600)
+		check(os.Chtimes(path, file.Timestamp, file.Timestamp))
 	}
+}
+
+// reconcile puts the datastore's copy in place of a file that is missing or older, and refuses one that is newer.
+func (data bootstrapData) reconcile() {
+	for path, onDisk := range readBootstrapData() {
+		if stored := data[path]; !bytes.Equal(onDisk.Content, stored.Content) && onDisk.Timestamp.After(stored.Timestamp) {
+			fatalf("%s newer than datastore and could cause a cluster outage. "+
+				"Remove the file(s) from disk and restart to be recreated from datastore.", path)
+		}
+	}
+	data.write()
+}
+
+// writePasswords follows the configured tokens. The datastore's copy stays as the cluster's first start left it.
+func (s *server) writePasswords() {
+	content := fmt.Sprintf("%s,node,node,k3s:agent\n%s,server,server,k3s:server", s.agentPassword, s.password)
+	if readText(passwdFile) != content {
+		writeFile(passwdFile, []byte(content+"\n"), 0o600)
+	}
+	writeTokenFiles(s.password, s.agentPassword)
 }
 
 // criticalSettings must be the same on all servers.
@@ -115,9 +151,18 @@ func (s *server) storedBootstrapData() (data bootstrapData, err error) {
 	return data, err
 }
 
-func (s *server) saveBootstrapData() error {
-	if stored, err := s.storedBootstrapData(); err != nil || stored != nil {
+// syncBootstrapData stores a new cluster's data, or holds the disk to it. A server that is joining has it from its peer.
+func (s *server) syncBootstrapData(isJoining bool) error {
+	stored, err := s.storedBootstrapData()
+	if err != nil {
 		return err
+	}
+	if stored != nil && !isJoining {
+		stored.reconcile()
+	}
+	s.writePasswords()
+	if stored != nil {
+		return nil
 	}
 	sealed := s.bootstrapCipher().Seal(nil, nil, must(json.Marshal(readBootstrapData())), nil)
 	return s.etcd.post("/v3/kv/put", object{"key": s.bootstrapKey(), "value": sealed}, nil)

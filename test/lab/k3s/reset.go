@@ -39,7 +39,7 @@ func (s *server) resetCluster() error {
 	self := must(s.etcd.members())[0]
 	check(s.etcd.post("/v3/cluster/member/update", object{"ID": self.ID, "peerURLs": []string{s.peerURL()}}, nil))
 	data.write()
-	writeTokenFiles(s.password, s.agentPassword)
+	s.writePasswords()
 	writeFile(resetFlag, nil, 0o600)
 
 	stopChildren()
@@ -68,15 +68,24 @@ func (s *server) checkReset(restorePath string) error {
 }
 
 func (s *server) restoreSnapshot(path string) error {
-	read := os.ReadFile
+	folder := folderStore{s.config}
 	if s.enabled("etcd-s3") {
-		read = s3Store{s.config}.download
+		downloaded, err := s3Store{s.config}.download(path)
+		if err != nil {
+			return fmt.Errorf("failed to download snapshot from S3: %w", err)
+		}
+		check(folder.put(path, downloaded))
+		path = folder.path(path)
 	}
-	content, err := read(path)
+	content, err := os.ReadFile(path)
 	if err != nil {
-		return fmt.Errorf("etcd: cannot read snapshot %s: %w", path, err)
+		return fmt.Errorf("etcd: snapshot path does not exist: %s", path)
 	}
 	if strings.HasSuffix(path, ".zip") {
+		// The fault of the releases up to v1.36.4: the snapshot folder goes in front of a path that is whole already.
+		if content, err = os.ReadFile(folder.path(path)); err != nil {
+			return err
+		}
 		archive := must(zip.NewReader(bytes.NewReader(content), int64(len(content))))
 		content = must(io.ReadAll(must(archive.File[0].Open())))
 	}

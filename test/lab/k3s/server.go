@@ -52,8 +52,7 @@ func runServer(c config) {
 	s.startSupervisor()
 
 	s.startEtcd(peer)
-	check(s.saveBootstrapData())
-	writeTokenFiles(s.password, s.agentPassword)
+	check(s.syncBootstrapData(peer != nil))
 	mode := os.FileMode(must(strconv.ParseUint(c.or("write-kubeconfig-mode", "0600"), 8, 32)))
 	writeKubeconfig(c.or("write-kubeconfig", adminKubeconfig), mode, supervisorURL, serverCA.certificatePEM(), adminCertificate)
 	s.scheduleSnapshots()

@@ -14,6 +14,8 @@ import { Volumes } from "./volumes";
 
 export const network = { bridge: "vmbr0", prefix: 24, gateway, domain: "lab" };
 
+const STATISTICS_MS = 10_000;
+
 const addresses: Record<string, string> = {
   "london-a": "192.168.100.2",
   "london-b": "192.168.100.3",
@@ -29,6 +31,8 @@ export interface DatacenterOptions extends StorageOptions {
   memoryGiB?: number;
   /** PCI resource mappings, each with the hosts that have the device. */
   pciMappings?: Record<string, string[]>;
+  /** SDN vnets, each with its zone. All are on the same segment as vmbr0. */
+  vnets?: Record<string, string>;
   /** How long the allocation of one disk takes. Default: 700. */
   allocationMs?: number;
   /** Stands in for real guests. */
@@ -58,7 +62,9 @@ export class Datacenter {
   readonly storage: Storage;
   readonly volumes: Volumes;
   readonly pciMappings: Record<string, string[]>;
+  readonly vnets: Record<string, string>;
   readonly boot: typeof boot;
+  private statistics = { takenAt: 0, byId: new Map<number, object>() };
 
   constructor(options: DatacenterOptions) {
     this.version = options.version ?? "9";
@@ -71,6 +77,7 @@ export class Datacenter {
     this.storage = new Storage(this.directory, this.version, options);
     this.volumes = new Volumes(options.allocationMs ?? 700);
     this.pciMappings = options.pciMappings ?? {};
+    this.vnets = options.vnets ?? {};
     this.boot = options.boot ?? boot;
   }
 
@@ -85,15 +92,39 @@ export class Datacenter {
     return [...this.vms.values()].filter((vm) => vm.host === host);
   }
 
+  requireQuorum(): void {
+    if (this.faults.noQuorum) fail("cluster not ready - no quorum?");
+  }
+
+  get nameservers(): string[] {
+    return this.faults.nameservers ?? [gateway];
+  }
+
+  /** Where the privileges on a bridge or vnet are checked. */
+  bridgePath(bridge: string): string {
+    return `/sdn/zones/${this.vnets[bridge] ?? "localnetwork"}/${bridge}`;
+  }
+
+  /** What pvestatd last saw under this id. It looks every 10 s, and forgets no VM that has been deleted. */
+  statisticsOf(id: number): object | undefined {
+    if (Date.now() - this.statistics.takenAt >= STATISTICS_MS) {
+      this.statistics.takenAt = Date.now();
+      for (const vm of this.vms.values()) {
+        this.statistics.byId.set(vm.id, { ...vm.summary, maxcpu: vm.cpus, template: +vm.template });
+      }
+    }
+    return this.statistics.byId.get(id);
+  }
+
   nextId(): number {
     let id = 100;
     while (this.vms.has(id)) id++;
     return id;
   }
 
-  /** Removes a VM with its disks, its place in a pool and its ACL entries. */
-  remove(vm: Vm): void {
-    this.volumes.free(this.volumes.ownedBy(vm.id));
+  /** Removes a VM with these volumes, its place in a pool and its ACL entries. */
+  remove(vm: Vm, volumes = this.volumes.ownedBy(vm.id)): void {
+    this.volumes.free(volumes);
     this.vms.delete(vm.id);
     for (const pool of this.access.pools.values()) pool.vms.delete(vm.id);
     this.access.acl = this.access.acl.filter(({ path }) => path !== `/vms/${vm.id}`);

@@ -6,6 +6,14 @@ export class Faults {
   readonly deadGuests = new Set<number>();
   /** What `/version` answers in place of the double's own version. Nothing else changes with it. */
   reportedVersion?: string;
+  /** How long the status of a new task answers 400. */
+  taskLagMs = 0;
+  /** Storages that are enabled, and cannot be activated. */
+  readonly offlineStores = new Set<string>();
+  /** Takes the quorum away. A host that is merely off does not, as in a cluster with enough other votes. */
+  noQuorum = false;
+  /** The hosts' own name servers, in place of the router. */
+  nameservers?: string[];
   private readonly failures: { type: string; id?: string; message: string }[] = [];
 
   /** Fails the next task of a type (`qmcreate`, `qmclone`, `qmstart`, `download`, ...), for one id or for any. */

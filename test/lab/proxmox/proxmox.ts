@@ -8,11 +8,13 @@ import type { Datacenter } from "./datacenter";
 import type { Faults } from "./faults";
 import { createRootLogin, installSshd, type RootLogin, serveSsh } from "./host/sshd";
 import { routes } from "./routes";
+import { GiB } from "./storage";
 import type { Task } from "./tasks";
 import { templateHardware, type TemplateShape } from "./templates";
 import { attachedVolumes } from "./vm/drives";
 import { halt, killGuest } from "./vm/power";
 import type { Config, Vm } from "./vm/vm";
+import { volumeId } from "./volumes";
 
 export interface HostFile {
   host: string;
@@ -135,6 +137,23 @@ export class Proxmox {
 
   powerOff(id: number): Promise<void> {
     return this.onVm(id, "POST", "/status/stop");
+  }
+
+  /** Puts a running VM under HA, as `ha-manager add` does. */
+  manageByHa(id: number): void {
+    this.vm(id).haState = "started";
+  }
+
+  /** Someone else's volume with this id in its name, as on storage that two Proxmox clusters share. Returns its id. */
+  async addStrayVolume(owner: number, datastore = "local-lvm"): Promise<string> {
+    const { storage, volumes } = this.datacenter;
+    const wanted = { store: storage.store(datastore), host: this.firstHost, owner, format: "raw", size: GiB };
+    return volumeId(await volumes.allocate({ ...wanted, isStray: true }, "disk"));
+  }
+
+  /** The ids of the disks that the first host sees. */
+  volumes(): string[] {
+    return this.datacenter.volumes.on(this.firstHost).map(volumeId);
   }
 
   /** The guest dies, while Proxmox goes on reporting the VM as running. */

@@ -16,6 +16,8 @@ export interface Volume {
   base?: Volume;
   /** The operating system on it, if any. */
   disk?: Disk;
+  /** Made outside any VM: it has the owner's id in its name, and no config refers to it. */
+  isStray?: boolean;
 }
 
 function nameInStore({ store, owner, name, format, base }: Volume): string {

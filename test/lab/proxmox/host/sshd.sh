@@ -11,6 +11,7 @@ for directory in var/lib run mnt root; do
   mount -n --no-canonicalize --rbind "$directory" "/$directory"
 done
 
+# A real host drops some logins once ten are pending. This one drops them all.
 exec /usr/sbin/sshd -D -e -f /dev/null -h /run/host_key \
-  -o "ListenAddress=$address:22" -o PidFile=none -o StrictModes=no -o UsePAM=no \
+  -o "ListenAddress=$address:22" -o PidFile=none -o StrictModes=no -o UsePAM=no -o MaxStartups=10 \
   -o PermitRootLogin=yes -o PasswordAuthentication=yes -o "Subsystem=sftp internal-sftp"

@@ -43,6 +43,7 @@ const clone = route(
     const source = call.vm("VM.Clone");
     const { full = !source.template, target = source.host } = rest;
     call.requireOnVm(newid, pool, "VM.Allocate");
+    datacenter.requireQuorum();
     const members = pool === undefined ? undefined : datacenter.access.pool(pool).vms;
     checkTarget(call, target);
     const store = storage === undefined ? undefined : storeForDisks(call, storage);

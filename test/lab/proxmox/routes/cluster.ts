@@ -4,16 +4,17 @@ import { oneOf, text, vmId } from "../api/parameters";
 import { type Route, route } from "../api/router";
 import type { Vm } from "../vm/vm";
 import { summariseHost } from "./nodes";
-import { summarise } from "./power";
 import { usedBytes, visibleStores } from "./storage";
 
 export function vmResource(call: Call, vm: Vm): object {
   const pool = call.datacenter.access.poolOf(vm.id);
   const place = { id: `qemu/${vm.id}`, type: "qemu", node: vm.host, vmid: vm.id };
-  const known = call.datacenter.host(vm.host).online;
   return {
     ...place,
-    ...(known ? { ...summarise(vm), maxcpu: vm.cpus, template: +vm.template } : { status: "unknown" }),
+    status: "unknown",
+    ...(call.datacenter.host(vm.host).online && call.datacenter.statisticsOf(vm.id)),
+    tags: vm.config.tags,
+    lock: vm.config.lock,
     pool: pool && call.can(`/pool/${pool}`, "Pool.Audit") ? pool : undefined,
   };
 }
@@ -54,7 +55,7 @@ export const clusterRoutes: Route[] = [
 
   route("GET /cluster/status", {}, (call) => {
     call.require("/", "Sys.Audit");
-    const { hosts } = call.datacenter;
+    const { hosts, faults } = call.datacenter;
     const nodes = hosts.map(({ name, address, online }, index) => ({
       id: `node/${name}`,
       type: "node",
@@ -64,8 +65,8 @@ export const clusterRoutes: Route[] = [
       local: +(index === 0),
       nodeid: hosts.length > 1 ? index + 1 : 0,
     }));
-    const cluster = { id: "cluster", type: "cluster", name: "london", nodes: hosts.length, quorate: 1 };
-    return hosts.length > 1 ? [cluster, ...nodes] : nodes;
+    const cluster = { id: "cluster", type: "cluster", name: "london", nodes: hosts.length, quorate: +!faults.noQuorum };
+    return hosts.length > 1 || faults.noQuorum ? [cluster, ...nodes] : nodes;
   }),
 
   // Needs no privilege, so it also tells of a VM that the caller cannot see.
@@ -73,6 +74,13 @@ export const clusterRoutes: Route[] = [
     if (datacenter.vms.has(vmid)) throw badParameters({ vmid: `VM ${vmid} already exists` });
     return String(vmid);
   }),
+
+  // SDN.Use is not enough to be told a vnet's zone.
+  route("GET /cluster/sdn/vnets", {}, (call) =>
+    Object.entries(call.datacenter.vnets)
+      .filter(([vnet]) => call.can(call.datacenter.bridgePath(vnet), "SDN.Audit", "SDN.Allocate"))
+      .map(([vnet, zone]) => ({ vnet, zone, type: "vnet" })),
+  ),
 
   route("GET /cluster/mapping/pci", { "check-node": text.optional() }, visibleMappings),
 

@@ -2,13 +2,14 @@ import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { ownerOf } from "../access";
 import type { Call } from "../api/call";
+import { badParameters } from "../api/errors";
 import { integer, text } from "../api/parameters";
 import { type Route, route } from "../api/router";
 import { type Datacenter, type Host, network } from "../datacenter";
 import { GiB } from "../storage";
 import type { Task } from "../tasks";
 
-const releases = { "8.4": { release: "8.4", version: "8.4.1" }, "9": { release: "9.1", version: "9.1.1" } };
+const releases = { "8.4": { release: "8.4", version: "8.4.1" }, "9": { release: "9.2", version: "9.2.1" } };
 
 function versionOf({ datacenter }: Call): object {
   const { release, version } = releases[datacenter.version];
@@ -87,13 +88,19 @@ export const nodeRoutes: Route[] = [
     const port = { ...up, iface: "eno1", type: "eth", method: "manual", exists: 1, priority: 3 };
     const addressing = { method: "static", address, netmask: String(prefix), cidr: `${address}/${prefix}`, gateway };
     const bridge = { ...up, ...addressing, iface, type: "bridge", autostart: 1, bridge_ports: "eno1", priority: 4 };
-    const visible = call.can(`/sdn/zones/localnetwork/${iface}`, "SDN.Audit", "SDN.Use") ? [port, bridge] : [port];
-    return visible.filter((entry) => entry.type === (type?.replace(/^any_(local_)?/, "") ?? entry.type));
+    const isVisible = (name: string): boolean => call.can(call.datacenter.bridgePath(name), "SDN.Audit", "SDN.Use");
+    const own = isVisible(iface) ? [port, bridge] : [port];
+    const vnets = type === "any_bridge" ? Object.keys(call.datacenter.vnets).filter(isVisible) : [];
+    return [
+      ...own.filter((entry) => entry.type === (type?.replace(/^any_(local_)?/, "") ?? entry.type)),
+      ...vnets.map((vnet) => ({ iface: vnet, type: "vnet", active: "1" })),
+    ];
   }),
 
   route("GET /nodes/{node}/dns", {}, (call) => {
     call.require(`/nodes/${call.host.name}`, "Sys.Audit");
-    return { search: network.domain, dns1: network.gateway };
+    const [dns1, dns2, dns3] = call.datacenter.nameservers;
+    return { search: network.domain, dns1, dns2, dns3 };
   }),
 
   route("GET /nodes/{node}/certificates/info", {}, ({ datacenter, host }) => [
@@ -103,6 +110,7 @@ export const nodeRoutes: Route[] = [
 
   route("GET /nodes/{node}/tasks/{upid}/status", {}, (call) => {
     const { upid, node, pid, type, id, user, startedAt, exitStatus } = taskInPath(call);
+    if (Date.now() - startedAt < call.datacenter.faults.taskLagMs) throw badParameters({ upid: "no such task" });
     const status = exitStatus === undefined ? "running" : "stopped";
     return { upid, node, pid, type, id, user, starttime: Math.floor(startedAt / 1000), status, exitstatus: exitStatus };
   }),

@@ -27,7 +27,9 @@ export const poolRoutes: Route[] = [
   route("POST /pools", { poolid, comment }, (call, { poolid: id, comment }) => {
     call.require(`/pool/${id}`, "Pool.Allocate");
     const { pools } = call.datacenter.access;
-    if (!/^[a-z]/i.test(id)) fail("create pool failed: pool name must start with a letter");
+    const [, parent, leaf = id] = /^(.*)\/(.*)$/.exec(id) ?? [];
+    if (parent && !pools.has(parent)) fail(`create pool failed: parent '${parent}' of pool '${id}' does not exist`);
+    if (!/^[a-z]/i.test(leaf)) fail("create pool failed: pool name must start with a letter");
     if (pools.has(id)) fail(`create pool failed: pool '${id}' already exists`);
     pools.set(id, { comment, vms: new Set() });
   }),

@@ -6,29 +6,13 @@ import { flag, integer } from "../api/parameters";
 import { type Route, route } from "../api/router";
 import { buildSeed } from "../vm/cloud-init";
 import { halt, start } from "../vm/power";
-import { parseSize } from "../vm/properties";
 import type { Vm } from "../vm/vm";
 import { vmPath } from "./vms";
 
-/** What the lists of VMs and a VM's own status have in common. */
-export function summarise(vm: Vm): object {
-  const startedAt = vm.powerEvents.at(-1)?.at ?? 0;
-  const disk = vm.drives.find(([key, { media }]) => media !== "cdrom" && !/^(efi|tpm)/.test(key))?.[1];
-  return {
-    vmid: vm.id,
-    name: vm.name,
-    status: vm.running ? "running" : "stopped",
-    tags: vm.config.tags,
-    lock: vm.config.lock,
-    maxmem: vm.memoryBytes,
-    mem: vm.running ? vm.memoryBytes : 0,
-    maxdisk: parseSize(disk?.size ?? "0"),
-    uptime: vm.running ? Math.floor((Date.now() - startedAt) / 1000) : 0,
-  };
-}
+const HA_ROUND_MS = 3000;
 
 function status(vm: Vm): object {
-  return { ...summarise(vm), cpus: vm.cpus, template: vm.template ? 1 : undefined };
+  return { ...vm.summary, cpus: vm.cpus, template: vm.template ? 1 : undefined };
 }
 
 async function guestWithAgent(call: Call): Promise<Guest> {
@@ -38,6 +22,24 @@ async function guestWithAgent(call: Call): Promise<Guest> {
   if (config.agent === undefined) fail("No QEMU guest agent configured");
   if (!running) fail(`VM ${id} is not running`);
   return agentEnabled && guest && (await guest.agentRunning()) ? guest : fail("QEMU guest agent is not running");
+}
+
+/**
+ * The task only queues a request, which the HA manager meets in its next round. A start changes nothing while the VM
+ * is still wanted as started, so one that is asked for before a queued stop has been met is lost.
+ */
+function askHa(call: Call, vm: Vm, action: "start" | "stop" | "shutdown"): string {
+  const { datacenter } = call;
+  const meet = (): Promise<void> => {
+    vm.haState = action === "start" ? "started" : "stopped";
+    if (action === "start") return start(datacenter, vm, () => {});
+    return halt(datacenter, vm, vm.guest ? action : "stop");
+  };
+  return call.task(action === "start" ? "hastart" : "hastop", vm.id, () => {
+    if (action === "start" && vm.haState === "started" && vm.running) return;
+    // A failure shows only in the VM's status.
+    setTimeout(() => vm.exclusively(meet).catch(() => {}), HA_ROUND_MS);
+  });
 }
 
 const timeout = integer.optional();
@@ -53,21 +55,25 @@ export const powerRoutes: Route[] = [
   route(`GET ${vmPath}/status/current`, {}, (call) => {
     const vm = call.vm("VM.Audit");
     const qmpstatus = vm.running ? "running" : "stopped";
-    return { ...status(vm), qmpstatus, agent: vm.agentEnabled ? 1 : undefined, ha: { managed: 0 } };
+    return { ...status(vm), qmpstatus, agent: vm.agentEnabled ? 1 : undefined, ha: { managed: vm.haState ? 1 : 0 } };
   }),
 
   route(`POST ${vmPath}/status/start`, { timeout }, (call) => {
     const vm = call.vm("VM.PowerMgmt");
+    call.datacenter.requireQuorum();
+    if (vm.haState) return askHa(call, vm, "start");
     return call.task("qmstart", vm.id, (warn) => vm.exclusively(() => start(call.datacenter, vm, warn)));
   }),
 
   route(`POST ${vmPath}/status/stop`, { timeout, "overrule-shutdown": flag.optional() }, (call) => {
     const vm = call.vm("VM.PowerMgmt");
+    if (vm.haState) return askHa(call, vm, "stop");
     return call.task("qmstop", vm.id, () => vm.exclusively(() => halt(call.datacenter, vm, "stop")));
   }),
 
   route(`POST ${vmPath}/status/shutdown`, { timeout, forceStop: flag.optional() }, (call, { forceStop }) => {
     const vm = call.vm("VM.PowerMgmt");
+    if (vm.haState) return askHa(call, vm, "shutdown");
     return call.task("qmshutdown", vm.id, () =>
       vm.exclusively(() => halt(call.datacenter, vm, forceStop && !vm.guest ? "stop" : "shutdown")),
     );

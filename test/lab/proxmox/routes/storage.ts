@@ -43,7 +43,8 @@ export function usedBytes({ datacenter: { volumes, storage } }: Call, host: stri
 function statusOf(call: Call, store: Store): object {
   const [total, used] = [store.bytes, usedBytes(call, call.host.name, store)];
   const { type, content, shared } = store;
-  return { type, content: content.join(","), shared: +shared, active: 1, enabled: 1, total, used, avail: total - used };
+  const active = +!call.datacenter.faults.offlineStores.has(store.id);
+  return { type, content: content.join(","), shared: +shared, active, enabled: 1, total, used, avail: total - used };
 }
 
 function formatOf({ type, name }: StoredFile): string {

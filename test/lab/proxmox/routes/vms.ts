@@ -14,6 +14,7 @@ import { isCloudInit } from "../volumes";
 export const vmPath = "/nodes/{node}/qemu/{vmid}";
 
 function checkOptions(call: Call, id: number, options: Config, pool?: string): void {
+  call.datacenter.requireQuorum();
   requireOptionPrivileges(call, id, options, pool);
   requireDeviceAccess(call, options);
   checkDrives(call, options);
@@ -101,6 +102,31 @@ function update(method: "PUT" | "POST"): Route {
   });
 }
 
+const destroy = route(
+  `DELETE ${vmPath}`,
+  { purge: flag.optional(), "destroy-unreferenced-disks": flag.optional() },
+  (call, { purge, "destroy-unreferenced-disks": sweepsStorages }) => {
+    const { datacenter } = call;
+    const vm = call.vm("VM.Allocate");
+    if (vm.config.protection) fail(`can't remove VM ${vm.id} - protection mode enabled`);
+    if (vm.haState && !purge) fail(`unable to remove VM ${vm.id} - used in HA resources and purge parameter not set.`);
+    if (vm.running) fail(`VM ${vm.id} is running - destroy failed`);
+    return call.task("qmdestroy", vm.id, () =>
+      vm.exclusively(async () => {
+        datacenter.requireQuorum();
+        vm.checkEditable();
+        if (vm.running) fail(`VM ${vm.id} is running - destroy failed`);
+        await release(datacenter, vm);
+        datacenter.volumes.free(datacenter.volumes.ownedBy(vm.id).filter(({ isStray }) => !isStray));
+        // By now the VM has lost its disks.
+        const [offline] = datacenter.faults.offlineStores;
+        if (sweepsStorages && offline) fail(`storage '${offline}' is not online`);
+        datacenter.remove(vm, sweepsStorages ? datacenter.volumes.ownedBy(vm.id) : []);
+      }),
+    );
+  },
+);
+
 export const vmRoutes: Route[] = [
   create,
   update("PUT"),
@@ -126,23 +152,12 @@ export const vmRoutes: Route[] = [
 
   route(`POST ${vmPath}/template`, {}, (call) => {
     const vm = call.vm("VM.Allocate");
+    call.datacenter.requireQuorum();
     vm.checkEditable();
     if (vm.template) fail("you can't convert a template to a template");
     if (vm.running) fail("you can't convert a VM to template if VM is running");
     return call.task("qmtemplate", vm.id, () => convertToTemplate(call, vm));
   }),
 
-  route(`DELETE ${vmPath}`, { purge: flag.optional(), "destroy-unreferenced-disks": flag.optional() }, (call) => {
-    const vm = call.vm("VM.Allocate");
-    if (vm.config.protection) fail(`can't remove VM ${vm.id} - protection mode enabled`);
-    if (vm.running) fail(`VM ${vm.id} is running - destroy failed`);
-    return call.task("qmdestroy", vm.id, () =>
-      vm.exclusively(async () => {
-        vm.checkEditable();
-        if (vm.running) fail(`VM ${vm.id} is running - destroy failed`);
-        await release(call.datacenter, vm);
-        call.datacenter.remove(vm);
-      }),
-    );
-  }),
+  destroy,
 ];

@@ -12,7 +12,7 @@ import type { Vm } from "./vm";
 const snippetLimit = 1024 ** 2;
 
 /** The four files of the VM's cloud-init drive, if it has one. A snippet replaces its generated file outright. */
-export function buildSeed({ storage }: Datacenter, vm: Vm): Seed | undefined {
+export function buildSeed({ storage, nameservers }: Datacenter, vm: Vm): Seed | undefined {
   if (!vm.drives.some(([, drive]) => isCloudInitDrive(drive))) return undefined;
   const custom = parseProperties(vm.option("cicustom"));
 
@@ -26,7 +26,7 @@ export function buildSeed({ storage }: Datacenter, vm: Vm): Seed | undefined {
   }
 
   const userData = snippet("user") ?? generatedUserData(vm);
-  const networkConfig = snippet("network") ?? generatedNetworkConfig(vm);
+  const networkConfig = snippet("network") ?? generatedNetworkConfig(vm, nameservers);
   const instanceId = createHash("sha1").update(userData).update(networkConfig).digest("hex");
   const metaData = snippet("meta") ?? dump({ "instance-id": instanceId });
   const seed = { userData, networkConfig, metaData, vendorData: snippet("vendor") ?? "" };
@@ -60,7 +60,7 @@ function generatedUserData(vm: Vm): string {
   return `${lines.filter(Boolean).join("\n")}\n`;
 }
 
-function generatedNetworkConfig(vm: Vm): string {
+function generatedNetworkConfig(vm: Vm, ofHost: string[]): string {
   const interfaces = Object.entries(vm.config).flatMap(([key, value]) => {
     const index = /^net(\d+)$/.exec(key)?.[1];
     const ipConfig = index && vm.option(`ipconfig${index}`);
@@ -70,7 +70,7 @@ function generatedNetworkConfig(vm: Vm): string {
   });
   const resolver = {
     type: "nameserver",
-    address: splitList(vm.option("nameserver") ?? network.gateway),
+    address: splitList(vm.option("nameserver") ?? ofHost.join()),
     search: splitList(vm.option("searchdomain") ?? network.domain),
   };
   return dump({ version: 1, config: [...interfaces, resolver] }, { forceQuotes: true });

@@ -115,7 +115,7 @@ export function settleDetachedVolumes({ volumes }: Datacenter, vm: Vm, changes: 
   const named = [...Object.values(vm.config), ...Object.values(vm.pending)].flatMap((value) =>
     String(value).split(","),
   );
-  for (const volume of volumes.ownedBy(vm.id).filter((owned) => !named.includes(volumeId(owned)))) {
+  for (const volume of volumes.ownedBy(vm.id).filter((owned) => !owned.isStray && !named.includes(volumeId(owned)))) {
     let index = 0;
     while (`unused${index}` in vm.config) index++;
     if (isCloudInit(volume)) volumes.free([volume]);

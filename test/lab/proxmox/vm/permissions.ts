@@ -27,16 +27,18 @@ export function requireOptionPrivileges(call: Call, id: number, options: Config,
   }
 }
 
-/** Checks that the caller may use the bridges, mapped devices and host drive that these options name. */
+/** Checks that the caller may use the bridges, mapped devices, CPU model and host drive that these options name. */
 export function requireDeviceAccess(call: Call, options: Config): void {
   for (const [key, option] of Object.entries(options)) {
     const value = String(option);
     if (/^net\d+$/.test(key)) {
       const { bridge, tag } = parseNic(value);
-      if (bridge) call.require(`/sdn/zones/localnetwork/${bridge}${tag ? `/${tag}` : ""}`, "SDN.Use");
+      if (bridge) call.require(`${call.datacenter.bridgePath(bridge)}${tag ? `/${tag}` : ""}`, "SDN.Use");
     }
     const mapping = key.startsWith("hostpci") && parseProperties(value, "host").mapping;
     if (mapping) call.require(`/mapping/pci/${mapping}`, "Mapping.Use");
+    const cpuModel = key === "cpu" && /^custom-(.+)/.exec(parseProperties(value, "cputype").cputype ?? "")?.[1];
+    if (cpuModel && call.datacenter.version === "9") call.require(`/mapping/cpu/${cpuModel}`, "Mapping.Use");
     if (isDriveKey(key) && parseDrive(value).file === "cdrom") call.require("/", "Sys.Console");
   }
 }

@@ -15,12 +15,12 @@ export async function start(datacenter: Datacenter, vm: Vm, warn: (message: stri
   vm.seed = buildSeed(datacenter, vm);
   checkHardware(datacenter, vm, warn);
   const { macaddr, bridge, tag } = parseNic(vm.option("net0") ?? "virtio");
-  if (bridge && bridge !== network.bridge) fail(`bridge '${bridge}' does not exist`);
+  if (bridge && bridge !== network.bridge && !datacenter.vnets[bridge]) fail(`bridge '${bridge}' does not exist`);
   const disk = bootDisk(datacenter, vm);
   // A VM with nothing to boot, or with no network, runs all the same; nobody can reach it.
   if (disk && macaddr && bridge && !datacenter.faults.deadGuests.has(vm.id)) {
     const vlan = tag ? Number(tag) : undefined;
-    vm.guest = await datacenter.boot({ disk, mac: macaddr.toLowerCase(), bridge, vlan, seed: vm.seed });
+    vm.guest = await datacenter.boot({ disk, mac: macaddr.toLowerCase(), bridge: network.bridge, vlan, seed: vm.seed });
   }
   vm.started = true;
   vm.powerEvents.push({ action: "start", at: Date.now() });

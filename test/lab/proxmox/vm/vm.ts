@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Guest, Seed } from "../../guests";
 import { fail } from "../api/errors";
 import { groupOf } from "./options";
-import { type Drive, isDriveKey, parseDrive, parseNic, parseProperties } from "./properties";
+import { type Drive, isDriveKey, parseDrive, parseNic, parseProperties, parseSize } from "./properties";
 
 export type Config = Record<string, string | number>;
 /** Edits to a config. `undefined` deletes the option. */
@@ -31,6 +31,8 @@ export class Vm {
   guest?: Guest;
   /** The cloud-init files of the last start. */
   seed?: Seed;
+  /** Set while HA manages the VM: the state that it was last asked for. */
+  haState?: "started" | "stopped";
   readonly powerEvents: PowerEvent[] = [];
   private queue: Promise<unknown> = Promise.resolve();
 
@@ -78,6 +80,23 @@ export class Vm {
   get drives(): [string, Drive][] {
     const keys = Object.keys(this.config).filter(isDriveKey).sort();
     return keys.map((key) => [key, parseDrive(String(this.config[key]))]);
+  }
+
+  /** What the lists of VMs and a VM's own status have in common. */
+  get summary(): object {
+    const startedAt = this.powerEvents.at(-1)?.at ?? 0;
+    const disk = this.drives.find(([key, { media }]) => media !== "cdrom" && !/^(efi|tpm)/.test(key))?.[1];
+    return {
+      vmid: this.id,
+      name: this.name,
+      status: this.running ? "running" : "stopped",
+      tags: this.config.tags,
+      lock: this.config.lock,
+      maxmem: this.memoryBytes,
+      mem: this.running ? this.memoryBytes : 0,
+      maxdisk: parseSize(disk?.size ?? "0"),
+      uptime: this.running ? Math.floor((Date.now() - startedAt) / 1000) : 0,
+    };
   }
 
   /** The config as it will be after the next start. */
