@@ -55,6 +55,7 @@ function generate(options: Options): string {
 serveProvider("4.21.6", {
   "random:index/randomPassword:RandomPassword": {
     computed: ["result"],
+    bridged: true,
     check,
     replacedBy: () => true,
     create: (inputs) => Promise.resolve({ id: "none", outputs: { result: secret(generate(inputs as Options)) } }),

@@ -12,7 +12,8 @@ export function unary<Request, Response>(
       .then(handle)
       .then(
         (response) => respond(null, response),
-        (error: Error) => respond({ code: grpc.status.UNKNOWN, details: error.message }),
+        ({ message, metadata }: Error & { metadata?: grpc.Metadata }) =>
+          respond({ code: grpc.status.UNKNOWN, details: message, metadata }),
       );
   };
 }

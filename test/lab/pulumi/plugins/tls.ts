@@ -38,6 +38,7 @@ serveProvider("5.6.1", {
       ...["publicKeyOpenssh", "publicKeyPem", "publicKeyFingerprintMd5", "publicKeyFingerprintSha256"],
     ],
     check,
+    bridged: true,
     replacedBy: () => true,
     create: () => Promise.resolve(generate()),
   },
