@@ -1,6 +1,6 @@
 // A project of its own, since a stack that declared its own deployment settings would apply them one run late.
 import * as pulumi from "@pulumi/pulumi";
-import { AgentPool, DeploymentSettings } from "@pulumi/pulumiservice";
+import { AgentPool, DeploymentSettings } from "./pulumi-cloud";
 
 const config = new pulumi.Config();
 const organization = pulumi.getOrganization();

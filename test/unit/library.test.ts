@@ -1,6 +1,9 @@
 import { expect } from "chai";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { ClusterComponent, ControlPlane, WorkerTemplate } from "../../components";
 import { deploy, failureOf, londonA, mockPassword, NODE_TOKEN } from "./mocks";
+import { root } from "./stack-file";
 
 describe("the library", () => {
   it("makes two clusters in one program that share no name, id, file or secret", async () => {
@@ -50,5 +53,13 @@ describe("the library", () => {
   it("asks a template alone which cluster to join", async () => {
     const { message } = await failureOf(deploy(() => new WorkerTemplate("a", londonA({ controlPlane: undefined }))));
     expect(message).to.include("kubernetes.join");
+  });
+});
+
+describe("the lock file", () => {
+  it("holds no Pulumi plugin that a cluster does not use, since every stack would download it", () => {
+    const { packages } = JSON.parse(readFileSync(join(root, "package-lock.json"), "utf8"));
+    const names = Object.keys(packages).flatMap((path) => /node_modules\/@pulumi\/([^/]+)$/.exec(path)?.[1] ?? []);
+    expect(names).to.have.members(["command", "proxmoxve", "pulumi", "random", "tls"]);
   });
 });
