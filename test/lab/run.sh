@@ -12,14 +12,20 @@ while [[ ${1:-} == --with && $# -gt 1 ]]; do
   shift 2
 done
 (($# > 0)) || die "usage: $0 [--with <part>]... <command>..."
-[[ $(uname -sm) == "Linux x86_64" && -e /etc/debian_version ]] || die "the lab needs Debian or Ubuntu on x86-64"
-((EUID == 0)) || die "the lab needs root, to make namespaces and boot containers: run it with sudo"
-command -v micromamba >/dev/null ||
-  die "the lab needs micromamba on PATH, to install Kubernetes: https://mamba.readthedocs.io"
-[[ -d $LAB_SOURCE/../../node_modules ]] || die "the lab needs the project's packages: run npm ci"
-unshare --net --mount --pid --fork true || die "the lab needs to make namespaces, which an unprivileged container cannot"
-cgroups=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET) || die "the lab needs a cgroup2 mount"
 
+missing=()
+[[ $(uname -sm) == "Linux x86_64" && -e /etc/debian_version ]] || missing+=("Debian or Ubuntu on x86-64")
+if ((EUID != 0)); then
+  missing+=("root, to make namespaces and boot containers: run it with sudo")
+elif ! unshare --net --mount --pid --fork true 2>/dev/null; then
+  missing+=("the right to make namespaces, which an unprivileged container lacks")
+fi
+cgroups=$(findmnt --noheadings --first-only --types cgroup2 --output TARGET 2>/dev/null) || missing+=("a cgroup2 mount")
+node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null || missing+=("Node.js 20 or newer on PATH")
+command -v micromamba >/dev/null || missing+=("micromamba on PATH, to install Kubernetes: https://mamba.readthedocs.io")
+((${#missing[@]} == 0)) || die "nothing has been installed, because the lab needs:$(printf '\n  - %s' "${missing[@]}")"
+
+node "$LAB_SOURCE/../ensure-packages.mjs"
 [[ -n ${KUBESTEAD_SKIP_SETUP:-} ]] || for part in "${parts[@]}"; do "$LAB_SOURCE/setup/$part.sh"; done
 
 # Not in /tmp, which is often a small tmpfs: guests' disks live here.

@@ -7,7 +7,6 @@ LAB_SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export LAB_SOURCE
 export KUBESTEAD_CACHE=${KUBESTEAD_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kubestead}
 CACHE=$KUBESTEAD_CACHE
-mkdir -p "$CACHE"
 
 step() { echo "lab: $*" >&2; }
 
@@ -20,6 +19,14 @@ die() {
 hash_of() {
   (cd "$LAB_SOURCE" && find "${@#"$LAB_SOURCE"/}" -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum) |
     sha256sum | cut -c1-12
+}
+
+# report_progress <pid> <description> <log>: while that process lives, shows every 20 s that its build goes on.
+report_progress() {
+  local began=$SECONDS
+  while sleep 1 >/dev/null 2>&1 && kill -0 "$1" 2>/dev/null; do
+    if (((SECONDS - began) % 20 == 0)); then step "$2: $((SECONDS - began)) s so far, see $3"; fi
+  done
 }
 
 # cached <name> <key> <description> <command>...
@@ -38,6 +45,9 @@ cached() (
     started=$SECONDS
     rm -rf --one-file-system "$link.partial"
     mkdir "$link.partial"
+    builder=$BASHPID
+    report_progress "$builder" "$description" "$link.log" 9>&- &
+    reporter=$!
     # Not `if ! ...`, which would switch errexit off inside the command.
     set +e
     (
@@ -45,6 +55,7 @@ cached() (
       "$@" "$link.partial"
     ) >"$link.log" 2>&1
     status=$?
+    kill "$reporter"
     set -e
     if ((status != 0)); then
       tail -n 30 "$link.log" >&2

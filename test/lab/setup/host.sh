@@ -8,6 +8,7 @@ packages=(
   openssh-server openssl procps shellcheck systemd-container tini "$@"
 )
 
+mkdir -p "$CACHE"
 exec 9>"$CACHE/host.lock"
 flock 9
 
