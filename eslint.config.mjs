@@ -22,7 +22,7 @@ function layer(folder, forbidden, ...patterns) {
 
 const COMPONENTS = "cluster|control-plane|worker-pool|worker-template|node|site|membership|read-settings";
 const above = (...names) => `^(\\.\\./)+(${[COMPONENTS, ...names].join("|")})(/|$)`;
-const NEED_PULUMI = "hypervisor|dynamic-resource|gate|remote|ledger|report|ansible";
+const NEED_PULUMI = "hypervisor|dynamic-resource|gate|remote|ledger|protection|report|ansible";
 
 export default defineConfig(
   globalIgnores(["**/dist"]),

@@ -25,7 +25,7 @@ export function ansibleInventory({ settings }: Site, nodes: Node[]): pulumi.Outp
   });
 }
 
-/** Runs `ansible.playbook`, if there is one. Returns what the install has to wait for. */
+/** Runs `ansible.playbook`, if there is one. */
 export function runPlaybook(
   name: string,
   { site, nodes, ready }: { site: Site; nodes: Node[]; ready: pulumi.Resource[] },
@@ -56,16 +56,18 @@ export function runPlaybook(
       create: "bash -s",
       stdin,
       triggers: [playbookHash, inventory, ...nodes.map(({ machine }) => machine.identity)],
+      logging: "stderr",
       addPreviousOutputInEnv: false,
     },
     {
       parent,
       dependsOn: isBefore ? nodes.map(({ prepared }) => prepared) : ready,
-      ignoreChanges: ["stdin"],
+      // Any update would run the playbook again.
+      ignoreChanges: ["stdin", "logging"],
       additionalSecretOutputs: ["stdout", "stderr"],
     },
   );
-  return isBefore ? [command] : [];
+  return [command];
 }
 
 /** The script puts its private folder in place of @FOLDER@. */

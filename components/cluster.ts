@@ -53,9 +53,11 @@ export class ClusterComponent extends pulumi.ComponentResource {
 
     const nodes = [...(controlPlane?.nodes ?? []), ...pools.flatMap((pool) => pool.nodes)];
     const ready = [...(controlPlane ? [controlPlane.ready] : []), ...pools.flatMap((pool) => pool.ready)];
-    openInstall(gate(...runPlaybook(name, { site, nodes, ready }, this)));
-    installAddons(name, { site, cluster, template, ready }, this);
-    site.close([...ready, ...(template?.ready ?? [])]);
+    const playbook = runPlaybook(name, { site, nodes, ready }, this);
+    openInstall(settings.ansible?.when === "beforeInstall" ? gate(...playbook) : gate());
+    const addons = installAddons(name, { site, cluster, template, ready }, this);
+    const parts = [controlPlane, ...pools, template].filter((part) => part !== undefined);
+    site.close([...ready, ...(template?.ready ?? [])], [...parts, ...playbook, ...addons]);
 
     this.kubeconfig = controlPlane?.kubeconfig;
     this.nodeToken = cluster?.nodeToken;

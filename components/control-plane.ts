@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { API_PORT, uploadedSnapshotPath } from "./distribution/distribution";
-import { bootstrapScript, snapshotFolderScript } from "./distribution/node-scripts";
+import { bootstrapScript, majorityScript, snapshotFolderScript } from "./distribution/node-scripts";
 import { kubeconfigFromOutside, kubeconfigScript, upgradeScript } from "./distribution/steward-scripts";
 import { type Gate, gate } from "./gate";
 import { type Membership, randomSecret } from "./membership";
@@ -50,32 +50,41 @@ export class ControlPlane extends pulumi.ComponentResource {
     if (!controlPlane) throw new pulumi.RunError("A ControlPlane needs the controlPlane section.");
     const installAfter = "site" in args ? args.installAfter : gate();
 
+    // Declared even when the token is given, since a protected resource cannot be dropped.
+    const protect = controlPlane.protect || undefined;
+    const ownSecret = randomSecret(`${name}-server-secret`, site, { parent: this, protect });
+    const serverSecret = controlPlane.serverToken
+      ? site.secrets.apply((settings) => settings.controlPlane!.serverToken!)
+      : ownSecret;
+    const agentSecret = randomSecret(`${name}-agent-secret`, site, { parent: this, generation: rotate.agentToken });
+
     this.nodes = site.plan.servers.map(
       (planned, ordinal) =>
-        new Node(`${name}-${ordinal}`, site, planned, { parent: this, protect: controlPlane.protect && ordinal === 0 }),
+        new Node(`${name}-${ordinal}`, site, planned, {
+          parent: this,
+          protect: protect && ordinal === 0,
+          serverSecret,
+        }),
     );
     this.first = this.nodes[0]!;
 
-    const serverSecret = controlPlane.serverToken
-      ? site.secrets.apply((settings) => settings.controlPlane!.serverToken!)
-      : randomSecret(`${name}-server-secret`, this);
-    const agentSecret = randomSecret(`${name}-agent-secret`, this, rotate.agentToken);
     const admission = (nodeToken?: pulumi.Output<string>): Admission => ({
       credentials: pulumi.output({ role: "server" as const, serverSecret, agentSecret, nodeToken }),
       passwordSeed: serverSecret,
     });
 
     const bootstrap = this.bootstrap(admission(), installAfter);
-    // The command ran once and holds still, so after a rotation its token gets the new secret here.
+    // The command prints the token that the server had then. A rotation, or a recovery, brings a newer secret.
+    const mayBeOutdated = rotate.agentToken > 0 || controlPlane.serverToken !== undefined;
     this.nodeToken = pulumi
-      .all([bootstrap.result, rotate.agentToken > 0 ? agentSecret : undefined])
-      .apply(([token, rotated]) => (rotated ? site.distribution.withAgentSecret(token, rotated) : token));
+      .all([bootstrap.result, mayBeOutdated ? agentSecret : undefined])
+      .apply(([token, secret]) => (secret ? site.distribution.withAgentSecret(token, secret) : token));
     this.serverToken = pulumi
       .all([this.nodeToken, serverSecret])
       .apply((known) => site.distribution.serverToken(...known));
 
     const wanted = this.nodes.map((node) => node.wanted(admission(this.nodeToken)));
-    const steps = this.joinAndRoll(wanted, installAfter);
+    const steps = this.joinAndRoll(wanted, gate(installAfter, ...this.regainMajority(wanted[0]!)));
     const stewardship = { steward: this.first, clusterBirth: bootstrap.id };
     this.ready = settle(name, { nodes: this.nodes, wanted, ...stewardship }, { parent: this, dependsOn: steps.after });
 
@@ -84,11 +93,14 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.apiEndpoint = kubernetes.apiHostname
       ? pulumi.output(`https://${kubernetes.apiHostname}:${API_PORT}`)
       : endpoint;
-    this.kubeconfig = this.readKubeconfig();
+    const kubeconfig = this.readKubeconfig();
+    this.kubeconfig = pulumi
+      .all([kubeconfig.result, this.apiEndpoint])
+      .apply(([own, server]) => kubeconfigFromOutside(own, site.settings.name, server));
     this.sshPrivateKey = site.privateKey;
     this.membership = { endpoint, nodeToken: this.nodeToken, passwordSeed: serverSecret, stewardship, ...steps };
 
-    if (!("site" in args)) site.close([this.ready]);
+    if (!("site" in args)) site.close([this.ready], [kubeconfig]);
     this.registerOutputs();
   }
 
@@ -117,6 +129,18 @@ export class ControlPlane extends pulumi.ComponentResource {
     );
     const copy = { login, from: file, to: uploadedSnapshotPath(file), triggers };
     return copyFile(`${this.name}-snapshot`, copy, { parent: this, dependsOn: [folder] });
+  }
+
+  /** A saved token with no snapshot is a recovery, in which the first server may be all that is left of several. */
+  private regainMajority(wanted: ReturnType<Node["wanted"]>): pulumi.Resource[] {
+    const { serverToken, restore, count } = this.site.settings.controlPlane!;
+    if (!serverToken || restore || count === 1) return [];
+    const others = pulumi.all(this.nodes.slice(1).map(({ prepared }) => prepared.result));
+    const text = pulumi
+      .all([wanted, others, this.site.ledger.wasRestored])
+      .apply(([known, found, wasRestored]) => majorityScript(known, !wasRestored && found.every((it) => it === "new")));
+    const script = { login: this.first.login, text, runs: "once" } as const;
+    return [new RemoteScript(`${this.name}-majority`, script, { parent: this, dependsOn: [this.first.prepared] })];
   }
 
   /** Servers leave, join and restart one at a time. */
@@ -151,15 +175,12 @@ export class ControlPlane extends pulumi.ComponentResource {
   }
 
   /** Read again whenever the certificates are renewed. */
-  private readKubeconfig(): pulumi.Output<string> {
+  private readKubeconfig(): RemoteScript {
     const { site, first } = this;
     const text = site.certificatePeriod.apply((period) =>
       kubeconfigScript(site.settings, first.planned, String(period)),
     );
     const script = { login: first.login, text, runs: "always" } as const;
-    const { result } = new RemoteScript(`${this.name}-kubeconfig`, script, { parent: this, dependsOn: [this.ready] });
-    return pulumi
-      .all([result, this.apiEndpoint])
-      .apply(([own, endpoint]) => kubeconfigFromOutside(own, site.settings.name, endpoint));
+    return new RemoteScript(`${this.name}-kubeconfig`, script, { parent: this, dependsOn: [this.ready] });
   }
 }

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Addon } from "./addons/addon";
+import { type Addon, clusterDomain } from "./addons/addon";
 import { flux } from "./addons/flux";
 import { kproximate } from "./addons/kproximate";
 import { type AddonName, applyScript, removeScript } from "./addons/scripts";
@@ -18,12 +18,13 @@ export interface AddonsPart {
 }
 
 /** Puts the autoscaler, Flux and the user's manifests into the cluster, and takes out what leaves the settings. */
-export function installAddons(name: string, part: AddonsPart, parent: pulumi.Resource): void {
+export function installAddons(name: string, part: AddonsPart, parent: pulumi.Resource): pulumi.Resource[] {
   const { site, cluster, template, ready } = part;
-  if (!cluster?.stewardship) return;
+  if (!cluster?.stewardship) return [];
   const { steward, clusterBirth } = cluster.stewardship;
   const { login } = steward;
   const { settings, secrets } = site;
+  const installed: pulumi.Resource[] = [];
 
   function install(
     addonName: AddonName,
@@ -43,11 +44,13 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     // An update that failed halfway would leave the old text in state, and going back to that would run nothing.
     const anew = { replaceOnChanges: ["stdin"], deleteBeforeReplace: true };
     const opts = { parent, dependsOn: [removal], ...anew };
-    return new RemoteScript(`${name}-${addonName}`, { login, runs: "always", text }, opts);
+    const applied = new RemoteScript(`${name}-${addonName}`, { login, runs: "always", text }, opts);
+    installed.push(applied);
+    return applied;
   }
 
   if (template?.autoscaling) {
-    const queuePassword = randomSecret(`${name}-autoscaler-queue-password`, parent);
+    const queuePassword = randomSecret(`${name}-autoscaler-queue-password`, site, { parent });
     const addon = pulumi
       .all([secrets, template.autoscaling, queuePassword])
       .apply(([known, scaling, password]) => kproximate(known, { ...scaling, queuePassword: password }));
@@ -57,11 +60,12 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     settings.flux &&
     install(
       "flux",
-      secrets.apply((known) => flux(known.flux!)),
+      secrets.apply((known) => flux(known.flux!, clusterDomain(known))),
       [],
     );
   if (settings.manifests.length > 0) {
     const addon = secrets.apply((known) => ({ documents: userManifests(known).documents, proofs: [] }));
     install("manifests", addon, gitOps ? [gitOps] : []);
   }
+  return installed;
 }

@@ -1,9 +1,17 @@
 import { randomBytes } from "node:crypto";
 import type { StoredProvider } from "./dynamic-resource";
 import type { Fact } from "./settings/facts";
+import { type Inherited, NOTHING_INHERITED } from "./settings/inherited";
 import { type Group, place, type Placement } from "./settings/placement";
 
+/** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */
+export const STATE_FORMAT = 2;
+
 export interface Entries {
+  format: number;
+  inherited: Inherited;
+  /** Becomes `inherited` in the run that finds format 1. */
+  inheritable: Inherited;
   facts: Fact[];
   groups: Group[];
   placement: Placement;
@@ -20,8 +28,18 @@ function isUpgrade(from: string, to: string): boolean {
   return rank(after) >= rank(before) && after[1]! - before[1]! <= 1;
 }
 
-function isAllowed(before: Fact["value"], { rule, value }: Fact, removesMachines: boolean): boolean {
+interface Circumstances {
+  removesMachines: boolean;
+  isFromFormat1: boolean;
+}
+
+function isAllowed(
+  before: Fact["value"],
+  { rule, value }: Fact,
+  { removesMachines, isFromFormat1 }: Circumstances,
+): boolean {
   if (before === value || rule === "free" || rule === "birth") return true;
+  if (rule === "recovers") return isFromFormat1;
   if (rule === "grows") return value > before;
   if (rule === "counts") return value === Number(before) + 1 && !removesMachines;
   return rule === "upgrades" && isUpgrade(String(before), String(value));
@@ -31,11 +49,18 @@ export function review(
   olds: Partial<Entries>,
   news: Entries,
 ): { entries: Entries; refusals: string[]; notes: string[] } {
+  if (olds.format !== undefined && olds.format > STATE_FORMAT) {
+    const refusal =
+      `this stack's state has format ${olds.format}, and this kubestead reads formats up to ${STATE_FORMAT}: ` +
+      "a newer release has run it; upgrade kubestead";
+    return { entries: news, refusals: [refusal], notes: [] };
+  }
+  const inherited = olds.inherited ?? (olds.clusterId ? news.inheritable : NOTHING_INHERITED);
   const earlier = new Map(olds.facts?.map(({ key, value }) => [key, value]));
   const placement = place(news.groups, olds.placement ?? {});
   const removesMachines = Object.keys(olds.placement ?? {}).some((key) => !(key in placement));
   const changed = news.facts.filter(({ key, value }) => earlier.has(key) && earlier.get(key) !== value);
-  const refused = changed.filter((fact) => !isAllowed(earlier.get(fact.key)!, fact, removesMachines));
+  const refused = changed.filter((fact) => !isAllowed(earlier.get(fact.key)!, fact, { removesMachines, ...inherited }));
   const describe = (facts: Fact[]): string[] =>
     facts
       .filter(({ path }, index) => facts.findIndex((other) => other.path === path) === index)
@@ -44,6 +69,7 @@ export function review(
     entries: {
       ...news,
       placement,
+      inherited,
       clusterId: olds.clusterId ?? randomBytes(4).toString("hex"),
       bornAt: olds.bornAt ?? Date.now(),
       wasRestored: news.wasRestored || olds.wasRestored === true,

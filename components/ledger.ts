@@ -1,14 +1,16 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "./dynamic-resource";
-import { type Entries, ledger } from "./ledger-provider";
+import { type Entries, ledger, STATE_FORMAT } from "./ledger-provider";
 import type { Fact } from "./settings/facts";
-import { place, type Placement } from "./settings/placement";
+import { type Inherited, NOTHING_INHERITED } from "./settings/inherited";
+import { groupsOf, place, type Placement } from "./settings/placement";
 import type { Plan } from "./settings/plan";
 
 export interface LedgerArgs {
   facts: Fact[];
   plan: Plan;
   restores?: boolean;
+  inheritable?: Inherited;
 }
 
 /** Remembers what is deployed, which a program cannot see, and refuses at preview an edit that would harm it. */
@@ -19,14 +21,15 @@ export class Ledger extends DynamicResource<Entries> {
   declare readonly bornAt: pulumi.Output<number>;
   declare readonly placement: pulumi.Output<Placement>;
   declare readonly wasRestored: pulumi.Output<boolean>;
+  /** Unset in `destroy --run-program` on format 1, which updates nothing. */
+  declare readonly inherited: pulumi.Output<Inherited | undefined>;
 
-  constructor(name: string, { facts, plan, restores = false }: LedgerArgs, opts: pulumi.CustomResourceOptions) {
-    const groups = [plan.servers, ...Object.values(plan.pools), plan.templates]
-      .filter((machines) => machines.length > 0)
-      .map((machines) => ({ hosts: machines[0]!.hosts, members: machines.map(({ key }) => key) }));
+  constructor(name: string, args: LedgerArgs, opts: pulumi.CustomResourceOptions) {
+    const { facts, plan, restores = false, inheritable = NOTHING_INHERITED } = args;
+    const groups = groupsOf(plan);
     // The provider overwrites these first guesses with what it remembers.
-    const guesses = { placement: place(groups, {}), clusterId: "00000000", bornAt: 0 };
-    const entries: Entries = { facts, groups, wasRestored: restores, ...guesses };
+    const guesses = { placement: place(groups, {}), clusterId: "00000000", bornAt: 0, inherited: NOTHING_INHERITED };
+    const entries: Entries = { format: STATE_FORMAT, facts, groups, inheritable, wasRestored: restores, ...guesses };
     super("Ledger", ledger, name, entries, opts);
   }
 }

@@ -19,9 +19,15 @@ export interface Membership {
 }
 
 /** Lower case only: k3s would take a secret that opens with K10 for a full token. */
-export function randomSecret(name: string, parent: pulumi.Resource, generation = 0): pulumi.Output<string> {
+export function randomSecret(
+  name: string,
+  site: Site,
+  { generation = 0, ...opts }: pulumi.CustomResourceOptions & { generation?: number },
+): pulumi.Output<string> {
   const shape = { length: 48, special: false, upper: false, keepers: { generation: String(generation) } };
-  return pulumi.secret(new RandomPassword(name, shape, { parent }).result);
+  const secret = new RandomPassword(name, shape, { ...opts, dependsOn: [site.ledger] });
+  site.protect(secret);
+  return pulumi.secret(secret.result);
 }
 
 /** The cluster that `kubernetes.join` names, if it names one. */
@@ -31,7 +37,7 @@ export function existingCluster(name: string, site: Site, parent: pulumi.Resourc
   return {
     endpoint: pulumi.unsecret(join.endpoint),
     nodeToken: join.token,
-    passwordSeed: randomSecret(`${name}-password-seed`, parent),
+    passwordSeed: randomSecret(`${name}-password-seed`, site, { parent }),
     leaves: [],
     opened: [],
     after: [],

@@ -39,6 +39,8 @@ interface NodeOptions {
   /** Protects the machine alone. */
   protect?: boolean;
   prepareAfter?: Gate;
+  /** On a server: what its data must be encrypted with. */
+  serverSecret?: pulumi.Output<string>;
 }
 
 /**
@@ -55,7 +57,7 @@ export class Node extends pulumi.ComponentResource {
     private readonly name: string,
     private readonly site: Site,
     readonly planned: PlannedMachine,
-    { parent, protect = false, prepareAfter }: NodeOptions,
+    { parent, protect = false, prepareAfter, serverSecret }: NodeOptions,
   ) {
     super("kubestead:index:Node", name, {}, { parent });
     const hostKey = site.hypervisor.deliversCloudConfig
@@ -67,13 +69,14 @@ export class Node extends pulumi.ComponentResource {
       { ...birth, cloudConfig: hostKey && this.birthConfig(hostKey), protect },
       this,
     );
+    site.protect(...this.machine.resources);
 
     const stranger = { address: this.machine.address, privateKey: site.privateKey, settings: site.secrets };
     this.login = loginTo({ ...stranger, hostKey: hostKey?.publicKeyOpenssh ?? this.learnHostKey(loginTo(stranger)) });
 
     const text = pulumi
-      .all([site.secrets, site.authorizedKeys])
-      .apply(([settings, keys]) => prepareScript(settings, planned, keys));
+      .all([site.secrets, site.authorizedKeys, serverSecret])
+      .apply(([settings, keys, secret]) => prepareScript(settings, planned, keys, secret));
     const prepare: Step = { text, runs: "always", triggers: [this.machine.identity] };
     this.prepared = this.step("prepare", prepare, { dependsOn: prepareAfter });
 
@@ -91,10 +94,10 @@ export class Node extends pulumi.ComponentResource {
   wanted({ credentials, passwordSeed }: Admission): pulumi.Output<Wanted> {
     const { site, planned } = this;
     return pulumi
-      .all([site.secrets, credentials, passwordSeed, site.authorizedKeys, site.certificatePeriod])
-      .apply(([settings, known, seed, keys, certificatePeriod]) => {
+      .all([site.secrets, credentials, passwordSeed, site.authorizedKeys, site.certificatePeriod, site.inherited])
+      .apply(([settings, known, seed, keys, certificatePeriod, inherited]) => {
         const password = createHmac("sha256", String(seed)).update(planned.name).digest("hex");
-        return { settings, machine: planned, credentials: known, password, keys, certificatePeriod };
+        return { settings, machine: planned, credentials: known, password, keys, certificatePeriod, inherited };
       });
   }
 
@@ -105,11 +108,14 @@ export class Node extends pulumi.ComponentResource {
   leave(steward: Node | undefined, after: Gate): pulumi.Resource {
     const { login } = steward ?? this;
     const text = leaveScript(this.site.settings, this.planned);
-    return this.step(
+    const step = this.step(
       "leave",
       { login, text, runs: steward ? "onDelete" : "never", triggers: [this.machine.identity] },
       { dependsOn: after, deleteBeforeReplace: true, deletedWith: this.site.ledger },
     );
+    // A destroy that spares the ledger would run it.
+    this.site.protect(step);
+    return step;
   }
 
   join(wanted: pulumi.Output<Wanted>, after: Gate): RemoteScript {

@@ -3,11 +3,14 @@ import * as tls from "@pulumi/tls";
 import { parsePrivateKey } from "sshpk";
 import { distributionOf } from "./distribution";
 import type { Distribution } from "./distribution/distribution";
+import { type Gate, gate } from "./gate";
 import { createHypervisor } from "./hypervisor";
 import type { Hypervisor } from "./hypervisor/hypervisor";
 import { Ledger } from "./ledger";
+import { Protection } from "./protection";
 import { readSettings } from "./read-settings";
 import { rolledFacts, standingFacts } from "./settings/facts";
+import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
 import { type Plan, planMachines, type PlannedMachine } from "./settings/plan";
 import type { ClusterArgs, Settings } from "./settings/schema";
 
@@ -29,6 +32,9 @@ export class Site {
   readonly certificatePeriod: pulumi.Output<number>;
   /** True in the run that makes the ledger, when no machine can be in service yet. */
   readonly isFirstRun: pulumi.Output<boolean>;
+  readonly inherited: pulumi.Output<Inherited>;
+
+  private readonly holdsData: (pulumi.Resource | Gate)[] = [];
 
   constructor(
     private readonly name: string,
@@ -41,15 +47,21 @@ export class Site {
     const distribution = distributionOf(settings);
     const facts = [...standingFacts(settings, plan), ...distribution.facts(settings)];
     const restores = settings.controlPlane?.restore !== undefined;
-    const ledger = new Ledger(`${name}-ledger`, { facts, plan, restores }, { parent });
-    const { privateKey, publicKeys } = settings.guest.privateKey ? givenKey(secrets) : ownKeys(name, settings, parent);
+    const inheritable = inheritanceOf(settings);
+    const ledger = new Ledger(`${name}-ledger`, { facts, plan, restores, inheritable }, { parent });
+    const inherited = ledger.inherited.apply((known) => known ?? NOTHING_INHERITED);
+    const { privateKey, publicKeys } = settings.guest.privateKey
+      ? givenKey(secrets)
+      : ownKeys(name, settings, { parent, dependsOn: [ledger] });
 
     this.settings = settings;
     this.secrets = secrets;
     this.plan = plan;
     this.distribution = distribution;
     this.ledger = ledger;
-    this.hypervisor = createHypervisor(name, { settings, secrets, plan, clusterId: ledger.clusterId }, parent);
+    this.inherited = inherited;
+    const { clusterId, placement } = ledger;
+    this.hypervisor = createHypervisor(name, { settings, secrets, plan, clusterId, placement, inherited }, parent);
     this.privateKey = pulumi.secret(privateKey);
     this.authorizedKeys = publicKeys.apply((ours) => [...ours, ...settings.guest.sshKeys]);
     this.isFirstRun = ledger.bornAt.apply((bornAt) => startedAt <= bornAt && bornAt <= Date.now());
@@ -62,10 +74,20 @@ export class Site {
     return this.ledger.placement.apply((placement) => placement[machine.key]!);
   }
 
-  /** Records what has now reached every node. */
-  close(done: pulumi.Resource[]): void {
-    const entries = { facts: rolledFacts(this.settings), plan: this.plan };
-    new Ledger(`${this.name}-rolled-out`, entries, { parent: this.parent, dependsOn: done });
+  /** Puts these under `controlPlane.protect` as soon as they exist, so also after an `up` that fails. */
+  protect(...resources: (pulumi.Resource | Gate)[]): void {
+    this.holdsData.push(...resources);
+  }
+
+  /** Records what has now reached every node, and puts `rest` under `controlPlane.protect` too. */
+  close(done: pulumi.Resource[], rest: pulumi.Resource[] = []): void {
+    const { name, parent, settings } = this;
+    const entries = { facts: rolledFacts(settings), plan: this.plan };
+    const rolledOut = new Ledger(`${name}-rolled-out`, entries, { parent, dependsOn: done });
+    if (!settings.controlPlane) return;
+    const { protect } = settings.controlPlane;
+    new Protection(`${name}-protect-machines`, protect, gate(...this.holdsData), parent);
+    new Protection(`${name}-protect-all`, protect, [rolledOut, ...rest], parent);
   }
 }
 
@@ -75,9 +97,9 @@ interface Keys {
 }
 
 /** Nodes let in the next key before it is ever used, so a rotation logs in with the new key and takes the old one away. */
-function ownKeys(name: string, { rotate }: Settings, parent: pulumi.Resource): Keys {
+function ownKeys(name: string, { rotate }: Settings, opts: pulumi.CustomResourceOptions): Keys {
   const keys = [rotate.sshKey, rotate.sshKey + 1].map(
-    (generation) => new tls.PrivateKey(`${name}-ssh-key-${generation}`, { algorithm: "ED25519" }, { parent }),
+    (generation) => new tls.PrivateKey(`${name}-ssh-key-${generation}`, { algorithm: "ED25519" }, opts),
   );
   return {
     privateKey: keys[0]!.privateKeyOpenssh,

@@ -4,6 +4,7 @@ import { nodePrefix, type Scaling, templateName } from "./addons/kproximate";
 import { cloneScript, plainCloneScript } from "./distribution/node-scripts";
 import type { TemplateSpec } from "./hypervisor/hypervisor";
 import { existingCluster, type Membership } from "./membership";
+import { withoutInherited } from "./settings/inherited";
 import type { ClusterArgs } from "./settings/schema";
 import { Site } from "./site";
 
@@ -46,9 +47,10 @@ export class WorkerTemplate extends pulumi.ComponentResource {
       cluster && workerTemplate!.join
         ? pulumi.output({ role: "worker" as const, endpoint: cluster.endpoint, nodeToken: cluster.nodeToken })
         : undefined;
-    this.cloudConfig = pulumi.all([site.secrets, site.authorizedKeys, credentials]).apply(([settings, keys, known]) => {
-      const script = known
-        ? cloneScript({ settings, machine, credentials: known, keys, certificatePeriod: 0 })
+    const known = pulumi.all([site.secrets, site.authorizedKeys, credentials, site.inherited]);
+    this.cloudConfig = known.apply(([settings, keys, credentials, inherited]) => {
+      const script = credentials
+        ? cloneScript({ settings, machine, credentials, keys, certificatePeriod: 0, inherited })
         : plainCloneScript(settings, keys);
       return cloneConfig(script, settings.guest.cloudConfig);
     });
@@ -57,6 +59,8 @@ export class WorkerTemplate extends pulumi.ComponentResource {
     const autoscaling = autoscaler && autoscalerNames(site, machine.name, cluster!);
     const spec = { copies, keys: site.authorizedKeys, cloudConfig: this.cloudConfig, vintage, after, autoscaling };
     const template = site.hypervisor.template(name, spec, this);
+    // The autoscaler's template is made last of all, and what is protected early must not wait for it.
+    if (!autoscaling) site.protect(template.info.apply(() => []));
     this.info = template.info;
     this.ready = template.resources;
     this.autoscaling = autoscaling && { ...autoscaling, apiToken: template.autoscalerToken! };
@@ -67,7 +71,9 @@ export class WorkerTemplate extends pulumi.ComponentResource {
 }
 
 function autoscalerNames(site: Site, plainName: string, { nodeToken }: Membership): TemplateSpec["autoscaling"] {
-  const name = pulumi.all([site.secrets, nodeToken]).apply(([known, token]) => templateName(known, plainName, token));
+  const name = pulumi
+    .all([site.secrets, site.inherited, nodeToken])
+    .apply(([known, inherited, token]) => templateName(withoutInherited(known, inherited), plainName, token));
   return {
     templateName: pulumi.unsecret(name),
     nodePrefix: site.ledger.clusterId.apply((id) => nodePrefix(site.settings, id)),

@@ -36,7 +36,7 @@ async function addressesOf(access: Access, vm: ListedVm): Promise<(string | unde
   const configured = Object.entries(config)
     .filter(([key]) => /^(ipconfig|net)\d+$/.test(key))
     .map(([, value = ""]) => /\bip=([\d.]+)/.exec(value)?.[1]);
-  if (!config.agent || vm.template) return configured;
+  if (!config.agent || config.template) return configured;
   // A stopped VM, or one with no agent installed, has no report.
   const report = await callApi<AgentReport>(access, "GET", `${vmPath(vm)}/agent/network-get-interfaces`).catch(
     () => {},

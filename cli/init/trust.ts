@@ -1,13 +1,13 @@
 // A fresh host's CA can only be fetched with the token, so the token first travels to one confirmed certificate.
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { Agent } from "node:https";
 import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import * as tls from "node:tls";
 import { type Access, callApi, connectionFix } from "../../components/hypervisor/proxmox/api";
 import type { Host } from "../../components/hypervisor/proxmox/preflight/survey";
+import { trust } from "../../components/hypervisor/proxmox/trust";
 import { apiToken } from "../../components/settings/credentials";
 import type { Questions } from "./questions";
 
@@ -67,7 +67,7 @@ async function handshake(endpoint: string): Promise<tls.TLSSocket> {
     host,
     port: Number(new URL(endpoint).port || 443),
     servername: isIP(host) ? undefined : host,
-    ca: process.env.SSL_CERT_FILE ? readFileSync(process.env.SSL_CERT_FILE) : undefined,
+    secureContext: trust(),
     rejectUnauthorized: false,
     timeout: 30_000,
   });

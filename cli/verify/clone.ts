@@ -1,6 +1,14 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
-import { type Access, callApi, type ListedVm, listVms, runTask, vmPath } from "../../components/hypervisor/proxmox/api";
+import {
+  type Access,
+  callApi,
+  type ListedVm,
+  listVms,
+  readConfig,
+  runTask,
+  vmPath,
+} from "../../components/hypervisor/proxmox/api";
 import { removeVm } from "../../components/hypervisor/proxmox/clones";
 import type { Deployed } from "./deployed";
 import { isReady, type KubeNode } from "./kube";
@@ -15,8 +23,9 @@ export async function cloneJoins(deployed: Deployed): Promise<Verdict> {
   if (!proxmox) return skip("it clones through Proxmox only");
   const access = { endpoint: proxmox.endpoint, insecure: proxmox.insecure, apiToken: proxmox.apiToken ?? "" };
   const { id, name: templateName } = deployed.template;
-  const template = (await listVms(access)).find(({ vmid, template }) => vmid === id && template);
-  if (!template) return fail(`Proxmox has no template ${id}; run \`pulumi up --refresh\``);
+  const template = (await listVms(access)).find(({ vmid }) => vmid === id);
+  if (!template || !(await readConfig(access, template)).template)
+    return fail(`Proxmox has no template ${id}; run \`pulumi up --refresh\``);
 
   const interrupt = new AbortController();
   const abort = (): void => interrupt.abort();
@@ -66,10 +75,7 @@ async function awaitJoin(
 async function removeClone({ kube }: Deployed, access: Access, clone: ListedVm): Promise<void> {
   try {
     // The id was only free when we asked: the random name proves that the VM is ours.
-    const config = await callApi<{ name?: string }>(access, "GET", `${vmPath(clone)}/config`).catch((error: Error) =>
-      error.message.includes("does not exist") ? undefined : Promise.reject(error),
-    );
-    if (config?.name === clone.name) await removeVm(access, clone);
+    if ((await readConfig(access, clone)).name === clone.name) await removeVm(access, clone);
     await kube.send("DELETE", `/api/v1/nodes/${clone.name}`);
   } catch (error) {
     throw new Error(`remove VM ${clone.vmid} and the Node ${clone.name} by hand: ${(error as Error).message}`);

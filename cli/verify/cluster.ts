@@ -56,26 +56,32 @@ export function certificates({ kube }: Deployed): Verdict {
 }
 
 interface SnapshotFile {
+  spec?: { location?: string };
   status?: { creationTime?: string; readyToUse?: boolean };
 }
 
 export async function snapshot({ kube, settings }: Deployed): Promise<Verdict> {
   if (settings.kubernetes.distribution !== "k3s") return skip("only k3s lists its snapshots in the API");
   const files = await kube.get<{ items: SnapshotFile[] }>("/apis/k3s.cattle.io/v1/etcdsnapshotfiles");
-  const taken = (files?.items ?? []).flatMap(({ status }) =>
-    status?.readyToUse ? Date.parse(status.creationTime!) : [],
-  );
-  const { schedule } = settings.controlPlane!.backup;
+  const { schedule, s3 } = settings.controlPlane!.backup;
+  // After a failed upload, k3s still lists the copy on the server's disk as good.
+  const taken = (files?.items ?? [])
+    .filter(({ spec }) => !s3 || spec?.location?.startsWith("s3://"))
+    .flatMap(({ status }) => (status?.readyToUse ? Date.parse(status.creationTime!) : []));
+  const place = s3 ? " in the S3 bucket" : "";
   const isOverdue = (since: number): boolean => Date.now() - since > longestPause(schedule) + HOUR;
   const ago = (time: number): string => `${((Date.now() - time) / HOUR).toFixed(1)} hours`;
   const remedy = `the schedule is "${schedule}"; see \`journalctl -u k3s\` on a server`;
   if (taken.length > 0) {
     const last = Math.max(...taken);
-    return isOverdue(last) ? fail(`the last is ${ago(last)} old, and ${remedy}`) : ok(`the last is ${ago(last)} old`);
+    const age = `the last${place} is ${ago(last)} old`;
+    return isOverdue(last) ? fail(`${age}, and ${remedy}`) : ok(age);
   }
   const { metadata } = (await kube.get<Pick<KubeNode, "metadata">>("/api/v1/namespaces/kube-system"))!;
   const born = Date.parse(metadata.creationTimestamp);
-  return isOverdue(born) ? fail(`there is none, and ${remedy}`) : warn(`none yet; the cluster is ${ago(born)} old`);
+  return isOverdue(born)
+    ? fail(`there is none${place}, and ${remedy}`)
+    : warn(`none${place} yet; the cluster is ${ago(born)} old`);
 }
 
 /** An upper bound on the time between two runs of a cron schedule, in milliseconds: its coarsest field decides. */

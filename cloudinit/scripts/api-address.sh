@@ -11,14 +11,14 @@ hold_api_address() {
   command -v keepalived >/dev/null || install_packages keepalived
   progress "offering to hold $API_ADDRESS" 'no server took the address; VRRP may be blocked' keepalived
   interface=$(ip -oneline -4 address show to "$ADDRESS/32" | awk '{ print $2 }')
-  # Multicast, so that the file stays the same when servers come and go. The holder keeps the address while its API answers.
+  # Multicast, so that the file stays the same when servers come and go. The holder keeps the address while its API is ready.
   config="global_defs {
   vrrp_version 3
   script_user root
   enable_script_security
 }
 vrrp_script api_answers {
-  script \"/usr/bin/curl --insecure --silent --max-time 2 --output /dev/null https://127.0.0.1:6443/readyz\"
+  script \"/usr/bin/curl --insecure --fail $(readyz_login) --silent --max-time 2 --output /dev/null https://127.0.0.1:6443/readyz\"
   interval 2
   timeout 3
   fall 2
@@ -37,11 +37,15 @@ vrrp_instance kubernetes_api {
   }
 }
 "
-  if ! file_holds "$file" "$config" || [[ $(marker api-address) != "$API_ADDRESS" ]]; then
+  if [[ $(marker api-address) != "$API_ADDRESS" ]]; then
     put_file "$file" 0644 "$config"
     systemctl enable keepalived
     systemctl restart keepalived
     mark api-address "$API_ADDRESS"
+  elif ! file_holds "$file" "$config"; then
+    put_file "$file" 0644 "$config"
+    # A reload leaves the address where it is.
+    systemctl reload-or-restart keepalived
   fi
   within 60 curl --insecure --silent --show-error --max-time 2 --output /dev/null "https://$API_ADDRESS:6443/readyz"
 }

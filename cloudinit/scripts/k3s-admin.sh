@@ -5,7 +5,17 @@ ADMIN_KUBECONFIG=/etc/rancher/k3s/k3s.yaml
 
 kube() { k3s kubectl --kubeconfig "$ADMIN_KUBECONFIG" --request-timeout 20s "$@"; }
 
-take_snapshot() { k3s etcd-snapshot save --name "$1"; }
+# k3s only logs a failed upload, so the bucket is asked.
+take_snapshot() {
+  local earlier
+  earlier=$(snapshots_in_bucket)
+  k3s etcd-snapshot save --name "$1"
+  grep -qx 'etcd-s3: true' /etc/rancher/k3s/config.yaml || return 0
+  snapshots_in_bucket | grep -vxF "$earlier" | grep "^$1-" ||
+    fail 'it did not reach the S3 bucket; mend the bucket, or controlPlane.backup.s3 in an edit of its own'
+}
+
+snapshots_in_bucket() { k3s etcd-snapshot ls | awk '$2 ~ /^s3:/ { print $1 }' || true; }
 
 remove_etcd_member() {
   within 60 kube annotate node "$1" --overwrite etcd.k3s.cattle.io/remove=true

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # How k3s is downloaded, started, joined and restored.
-# Takes: RELEASE_URL, NODE_PASSWORD, BIRTH_CONFIG, RESTORE_ARGUMENTS.
+# Takes: RELEASE_URL, NODE_PASSWORD, BIRTH_CONFIG, SERVER_SECRET, SNAPSHOT_FOLDER, UPLOADED_SNAPSHOT.
 
 # Read only until the node has joined. Left in place, `cluster-init` could start a second cluster.
 newborn_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-birth.yaml
@@ -10,6 +10,18 @@ service_name() { if [[ $ROLE == server ]]; then echo k3s; else echo k3s-agent; f
 
 kube_as_node() { k3s kubectl --kubeconfig /var/lib/rancher/k3s/agent/kubelet.kubeconfig --request-timeout 10s "$@"; }
 
+# What curl needs in order to get a true answer from /readyz.
+readyz_login() { echo --cert /var/lib/rancher/k3s/server/tls/client-admin.crt --key /var/lib/rancher/k3s/server/tls/client-admin.key; }
+
+# Another token cannot decrypt the cluster's data, so this server would never start again.
+check_server_token() {
+  systemctl is-active --quiet k3s || return 0
+  progress 'checking the server token'
+  [[ $(</var/lib/rancher/k3s/server/token) == *"::server:$SERVER_SECRET" ]] ||
+    fail "the cluster runs with another one; set controlPlane.serverToken to that, which is in \
+/var/lib/rancher/k3s/server/token on this server"
+}
+
 download_release() {
   local arch binary
   arch=$(architecture) || fail "k3s has no release for $(uname -m)"
@@ -18,13 +30,15 @@ download_release() {
 }
 
 install_release() {
+  local tool
   download_release
   if ! cmp --silent "$(release_dir)/k3s" /usr/local/bin/k3s; then
     install -D -m 0755 "$(release_dir)/k3s" /usr/local/bin/k3s.new
     mv -f /usr/local/bin/k3s.new /usr/local/bin/k3s
   fi
-  command -v kubectl >/dev/null || ln -s k3s /usr/local/bin/kubectl
-  command -v crictl >/dev/null || ln -s k3s /usr/local/bin/crictl
+  # The type exists only where a container policy is installed.
+  if selinuxenabled 2>/dev/null; then chcon --type container_runtime_exec_t /usr/local/bin/k3s || true; fi
+  for tool in kubectl crictl ctr; do command -v "$tool" >/dev/null || ln -s k3s "/usr/local/bin/$tool"; done
   # The same name always has the same password, so a rebuilt node is not turned away.
   [[ -z $NODE_PASSWORD ]] || put_file /etc/rancher/node/password 0600 "$NODE_PASSWORD"$'\n'
 }
@@ -73,13 +87,49 @@ has_started_or_given_up() {
 }
 
 restore_cluster() {
-  local other others
+  local snapshot=$UPLOADED_SNAPSHOT
   progress "restoring $RESTORE" 'check the name; a new stack needs controlPlane.serverToken, and the etcd of that version'
   [[ ! -e /etc/systemd/system/multi-user.target.wants/k3s.service ]] || systemctl stop k3s
-  rm -rf /var/lib/rancher/k3s/server "$newborn_file" "$peer_file"
-  timeout "$READY_TIMEOUT" k3s server --cluster-reset "${RESTORE_ARGUMENTS[@]}" 3>&- 4>&- 9>&-
+  if [[ -z $snapshot ]]; then
+    snapshot=$SNAPSHOT_FOLDER/$RESTORE
+    install -d -m 0700 "$SNAPSHOT_FOLDER"
+    if restore_from "$RESTORE" --etcd-snapshot-dir="$SNAPSHOT_FOLDER"; then
+      start_after_reset
+      return
+    fi
+    # Some releases of k3s fetch a .zip from S3, and then fail to open it.
+    [[ $snapshot == *.zip && -e $snapshot ]] || return 1
+  fi
+  if [[ $snapshot == *.zip ]]; then
+    gzip --decompress <"$snapshot" >"${snapshot%.zip}"
+    snapshot=${snapshot%.zip}
+  fi
+  restore_from "$snapshot" --etcd-s3=false
+  start_after_reset
+}
+
+# restore_from SNAPSHOT OPTION
+restore_from() {
+  rm -rf /var/lib/rancher/k3s/server
+  reset_etcd --cluster-reset-restore-path="$1" "$2"
+}
+
+shrink_etcd_to_this_server() {
+  progress 'making this server the only member of etcd' 'check controlPlane.serverToken'
+  systemctl stop k3s
+  reset_etcd
+  start_after_reset
+}
+
+reset_etcd() {
+  rm -f "$newborn_file" "$peer_file"
+  timeout "$READY_TIMEOUT" k3s server --cluster-reset "$@" 3>&- 4>&- 9>&-
+}
+
+start_after_reset() {
+  local other others
   start_newborn '' 'check kubernetes.serverConfig'
-  # The snapshot remembers every node as Ready. Each live kubelet soon says so again.
+  # The data remembers every node as Ready. Each live kubelet soon says so again.
   others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE")
   for other in $others; do
     within 60 kube patch "$other" --subresource status --patch \

@@ -9,6 +9,12 @@ service_name() { echo kubelet; }
 
 kube_as_node() { kubectl --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s "$@"; }
 
+# kubeadm lets anyone ask /readyz.
+readyz_login() { :; }
+
+# kubeadm's data does not depend on a token.
+check_server_token() { :; }
+
 download_release() {
   local arch program
   arch=$(architecture) || fail "Kubernetes has no release for $(uname -m)"

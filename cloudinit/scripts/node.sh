@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # A node's life in the cluster. The distribution's script supplies the functions that this one calls but lacks.
-# Takes: ROLE, REVISION, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS, MAY_START_EMPTY, RESTORE, SNAPSHOT_FOLDER.
+# Takes: ROLE, REVISION, DISRUPTION, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS, MAY_START_EMPTY, RESTORE,
+# SNAPSHOT_FOLDER, IS_LAST_SERVER.
 
 is_member() { [[ -n $(marker joined) ]]; }
 
@@ -26,6 +27,16 @@ bootstrap() {
   print_node_token
 }
 
+# A destroy that stopped half-way can leave one server of several, and its etcd then waits for the others for ever.
+regain_majority() {
+  take_turn
+  [[ $IS_LAST_SERVER == 1 ]] && is_member || return 0
+  progress 'checking whether etcd has lost its majority'
+  if within 20 kube get --raw /readyz || find_peer; then return 0; fi
+  install_node
+  shrink_etcd_to_this_server
+}
+
 # Prints the revision that the node joined with, so that the roll knows whether anything is left to do.
 join() {
   take_turn
@@ -37,6 +48,7 @@ one; bring a server back, set controlPlane.restore, or destroy the stack"
     fi
     install_node
     if [[ $ROLE == server ]]; then join_as_server "$(find_peer)"; else join_as_worker; fi
+    mark disruption "$DISRUPTION"
     mark joined "$REVISION"
   fi
   finish
@@ -46,6 +58,7 @@ one; bring a server back, set controlPlane.restore, or destroy the stack"
 # What a clone of the template runs at its first boot.
 join_as_clone() {
   set_up_guest
+  write_drop_ins
   download_release
   join
 }
@@ -55,6 +68,7 @@ converge() {
   set_up_guest
   install_node
   if [[ -n $(marker restart) ]]; then restart_node; fi
+  mark disruption "$DISRUPTION"
   finish
   forget_other_releases
   result "$RANDOM$RANDOM"
@@ -66,12 +80,26 @@ install_node() {
   if [[ "$VERSION $CERTIFICATE_PERIOD" != "$(marker installed)" ]]; then mark restart 1; fi
   set -- "${NODE_FILES[@]}"
   while (($# > 0)); do
-    file_holds "$1" "$3" || { mark restart 1 && put_file "$1" "$2" "$3"; }
+    file_holds "$1" "$3" || {
+      has_taken_this_edit || mark restart 1
+      put_file "$1" "$2" "$3"
+    }
     shift 3
   done
   install_release
   is_member || mark certificates "$CERTIFICATE_PERIOD"
   mark installed "$VERSION $CERTIFICATE_PERIOD"
+}
+
+# Then the node has not been drained, and a file that differs all the same waits for its next restart.
+has_taken_this_edit() {
+  local taken
+  taken=$(marker disruption)
+  # A node from state format 1 has no marker.
+  if [[ -z $taken ]] && is_member; then
+    taken=$(kube_as_node get node "$NODE" --output 'jsonpath={.metadata.annotations.kubestead\.io/disruption}') || true
+  fi
+  [[ $taken == "$DISRUPTION" ]]
 }
 
 finish() {
@@ -92,10 +120,13 @@ is_ready() {
   [[ $seen == "True $VERSION $(</proc/sys/kernel/random/boot_id)" ]]
 }
 
+# A server answers 503 until its API is up, and 401 to a stranger after that. One that is up is the better guide.
 find_peer() {
-  local peer
+  local peer status starting=''
   for peer in "${PEERS[@]}"; do
-    curl --insecure --silent --max-time 3 --output /dev/null "https://$peer:6443/readyz" && echo "$peer" && return
+    status=$(curl --insecure --silent --max-time 3 --output /dev/null --write-out '%{http_code}' \
+      "https://$peer:6443/readyz") || continue
+    if [[ $status == 5* ]]; then starting=$peer; else echo "$peer" && return; fi
   done
-  return 1
+  [[ -n $starting ]] && echo "$starting"
 }

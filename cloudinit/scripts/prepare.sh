@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # All that a machine can do before there is a cluster to join.
 
+# Prints `new` on a machine that has never joined.
 prepare() {
   wait_for_cloud_init
   take_turn
@@ -8,7 +9,11 @@ prepare() {
   if [[ -z $(marker joined) ]]; then
     take_name
     set_up_guest
+    result new
+  elif [[ $ROLE == server ]]; then
+    check_server_token
   fi
+  write_drop_ins
   download_release
 }
 

@@ -8,6 +8,8 @@ open_upgrade() {
   progress "checking the cluster before $VERSION" 'the API does not answer; repair the cluster first'
   # An upgrade that stopped on this server was checked when it began, and this version may be its repair.
   [[ -z $(marker restart) || -z $(marker upgrading) ]] || return 0
+  # This server has nothing to upgrade, and the run may be its repair.
+  [[ $(marker installed) != "$VERSION "* ]] || within 10 kube get --raw /readyz || return 0
   local nodes name running is_fixed behind=()
   nodes=$(insist kube get nodes --output \
     'jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} {.metadata.annotations.kubestead\.io/disruption}{"\n"}{end}')

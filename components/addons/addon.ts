@@ -1,5 +1,6 @@
 import { dump } from "js-yaml";
 import type { ChartSettings } from "../settings/addons";
+import type { Settings } from "../settings/schema";
 
 export interface KubeObject {
   apiVersion: string;
@@ -69,6 +70,12 @@ export function helmRelease({ name, namespace, chart, values, secretValues = {} 
     secret,
     { apiVersion: "helm.cattle.io/v1", kind: "HelmChart", metadata: { namespace: "kube-system", name }, spec },
   ];
+}
+
+/** A chart's `clusterDomain`. Left out when it is the charts' default, since any new value upgrades a release. */
+export function clusterDomain({ kubernetes }: Settings): string | undefined {
+  const domain = kubernetes.serverConfig["cluster-domain"]?.toString();
+  return domain === "cluster.local" ? undefined : domain;
 }
 
 export function helmLogHint(release: string): string {

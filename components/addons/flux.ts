@@ -10,9 +10,10 @@ const metadata = { namespace: NAME, name: NAME };
  * Removing Flux must not remove what it deployed. So the Kustomization orphans its objects, and the namespace and
  * the CRDs stay: deleting those would delete the repository's HelmReleases, and uninstall each.
  */
-export function flux(settings: FluxSettings): Addon {
+export function flux(settings: FluxSettings, clusterDomain?: string): Addon {
   const { url, branch, path, chart, secret } = settings;
   const values = {
+    clusterDomain,
     crds: { annotations: { "helm.sh/resource-policy": "keep" } },
     imageAutomationController: { create: false },
     imageReflectionController: { create: false },

@@ -1,6 +1,6 @@
 import { createHmac } from "node:crypto";
 import type { Settings } from "../settings/schema";
-import { type Addon, documentOf, helmLogHint, helmRelease, type Proof } from "./addon";
+import { type Addon, clusterDomain, documentOf, helmLogHint, helmRelease, type Proof } from "./addon";
 
 /** Both release and namespace. The chart finds RabbitMQ only under this release name. */
 const NAME = "kproximate";
@@ -80,7 +80,7 @@ function values(settings: Settings, scaling: Scaling, pmUserID: string): object 
   return {
     kproximate: { config },
     ...placement,
-    rabbitmq: { image: { repository: "bitnamilegacy/rabbitmq" }, ...placement },
+    rabbitmq: { image: { repository: "bitnamilegacy/rabbitmq" }, clusterDomain: clusterDomain(settings), ...placement },
   };
 }
 

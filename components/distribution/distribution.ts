@@ -56,6 +56,8 @@ export interface Distribution {
   memberVariables(member: Member): Variables;
   /** A change to any of these restarts the node. */
   files(member: Member): NodeFile[];
+  /** These take effect at the node's next restart, and never cause one. A mend for live nodes goes here. */
+  dropIns(settings: Settings, machine: PlannedMachine): NodeFile[];
   /** The token that the first server printed, for another agent secret. */
   withAgentSecret(nodeToken: string, agentSecret: string): string;
   serverToken(nodeToken: string, serverSecret: string): string;

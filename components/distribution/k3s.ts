@@ -3,6 +3,7 @@ import type { Variables } from "../../cloudinit/script";
 import { withoutPrefix } from "../settings/addresses";
 import type { ControlPlaneSettings } from "../settings/machines";
 import { kubeletMaySet } from "../settings/node-marks";
+import type { PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { type Distribution, type Member, type NodeFile, uploadedSnapshotPath } from "./distribution";
 import { k3sFacts, k3sRules } from "./k3s-rules";
@@ -21,6 +22,7 @@ export const k3s: Distribution = {
   }),
   memberVariables,
   files,
+  dropIns,
   withAgentSecret: (nodeToken, agentSecret) => signed(nodeToken, "node", agentSecret),
   serverToken: (nodeToken, serverSecret) => signed(nodeToken, "server", serverSecret),
 };
@@ -46,6 +48,23 @@ function files(member: Member): NodeFile[] {
     { path: "/etc/rancher/k3s/registries.yaml", mode: "0600", content: yaml(member.settings.kubernetes.registries) },
     { path: `/etc/systemd/system/${isServer ? "k3s" : "k3s-agent"}.service`, mode: "0644", content: unit(isServer) },
   ];
+}
+
+function dropIns(settings: Settings, { role }: PlannedMachine): NodeFile[] {
+  const service = role === "server" ? "k3s" : "k3s-agent";
+  const ofUnit = { path: `/etc/systemd/system/${service}.service.d/10-kubestead.conf`, mode: "0644" };
+  const ofConfig = { path: "/etc/rancher/k3s/config.yaml.d/20-kubestead.yaml", mode: "0600" };
+  return [
+    { ...ofUnit, content: unitDropIn(service) },
+    ...(role === "server" ? [{ ...ofConfig, content: yaml(bucketRetention(settings)) }] : []),
+  ];
+}
+
+/** The bucket's limit counts the snapshots of all servers together, and some releases leave it at 5. */
+function bucketRetention({ controlPlane, kubernetes }: Settings): Config {
+  const { backup, count } = controlPlane!;
+  const key = "etcd-s3-retention";
+  return backup.s3 && !(key in kubernetes.serverConfig) ? { [key]: backup.retention * count } : {};
 }
 
 function config({ settings: { kubernetes, controlPlane }, machine, credentials }: Member): Config {
@@ -86,6 +105,7 @@ function backupConfig({ schedule, retention, s3 }: ControlPlaneSettings["backup"
 function memberVariables({ settings, machine, credentials, password }: Member): Variables {
   const { labels, taints } = machine.settings;
   const { nodeToken } = credentials;
+  const restore = settings.controlPlane?.restore ?? "";
   // Labels and taints are here only so that the Node is born with them: k3s would put a label back at every start.
   const birth = {
     "node-label": Object.entries(labels).flatMap(([key, value]) => (kubeletMaySet(key) ? `${key}=${value}` : [])),
@@ -96,14 +116,8 @@ function memberVariables({ settings, machine, credentials, password }: Member): 
   return {
     NODE_PASSWORD: password ?? "",
     BIRTH_CONFIG: yaml(birth),
-    RESTORE_ARGUMENTS: credentials.role === "server" ? restoreArguments(settings.controlPlane?.restore) : [],
+    UPLOADED_SNAPSHOT: credentials.role === "server" && restore.includes("/") ? uploadedSnapshotPath(restore) : "",
   };
-}
-
-function restoreArguments(snapshot: string | undefined): string[] {
-  if (!snapshot) return [];
-  if (!snapshot.includes("/")) return [`--cluster-reset-restore-path=${snapshot}`];
-  return [`--cluster-reset-restore-path=${uploadedSnapshotPath(snapshot)}`, "--etcd-s3=false"];
 }
 
 function unit(isServer: boolean): string {
@@ -130,4 +144,16 @@ LimitNOFILE=1048576
 [Install]
 WantedBy=multi-user.target
 `;
+}
+
+function unitDropIn(service: string): string {
+  // A new agent token changes this file but not etcd's copy, and k3s refuses to start with a file that is newer.
+  // Without the file it takes etcd's, and applies the configured tokens to that.
+  const passwords = "ExecStartPre=/bin/rm -f /var/lib/rancher/k3s/server/cred/passwd\n";
+  return `[Service]
+EnvironmentFile=-/etc/default/${service}
+EnvironmentFile=-/etc/sysconfig/${service}
+EnvironmentFile=-/etc/systemd/system/${service}.service.env
+LimitNPROC=infinity
+${service === "k3s" ? passwords : ""}`;
 }

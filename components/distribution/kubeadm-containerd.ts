@@ -1,5 +1,6 @@
 // @ts-expect-error: it ships CommonJS too, but describes only its ES module.
 import { stringify } from "smol-toml";
+import { bareMirrors, withoutMirrors } from "../settings/inherited";
 import type { Settings } from "../settings/schema";
 import type { NodeFile } from "./distribution";
 import { imageRepository } from "./kubeadm-config";
@@ -11,7 +12,8 @@ const HOSTS_FOLDER = "/etc/kubernetes/kubestead/registries";
 
 /** Version 2 of containerd's format, which 1.6 to 2.x all read. */
 export function containerdFiles(settings: Settings): NodeFile[] {
-  const { registries, kubeadm } = settings.kubernetes;
+  // A mirror with no endpoint means something only to k3s.
+  const { registries, kubeadm } = withoutMirrors(settings, bareMirrors(settings)).kubernetes;
   const logins = Object.entries(registries.configs).flatMap(([host, { auth }]) => (auth ? [[host, { auth }]] : []));
   const cri = {
     sandbox_image: `${imageRepository(settings)}/pause:3.10`,

@@ -3,6 +3,7 @@ import { type Fact, fixed } from "../settings/facts";
 import { KNOWN_LATER } from "../settings/fields";
 import { KUBEADM_TOKEN } from "../settings/join";
 import { allMachines, planMachines } from "../settings/plan";
+import { bareMirrors, withoutMirrors } from "../settings/inherited";
 import type { Problem } from "../settings/problems";
 import type { Settings } from "../settings/schema";
 import { imageRepository, optionList, podNetwork, ROUTES } from "./kubeadm-config";
@@ -55,7 +56,8 @@ function isFlag(text: string): boolean {
   return /^(--)?[a-z][\w-]*(=\P{Cc}*)?$/u.test(text);
 }
 
-function* registryRules({ kubernetes: { registries } }: Settings): Iterable<Problem> {
+function* registryRules(settings: Settings): Iterable<Problem> {
+  const { registries } = withoutMirrors(settings, bareMirrors(settings)).kubernetes;
   for (const section of ["mirrors", "configs"] as const) {
     for (const name of Object.keys(registries[section])) {
       if (/^[a-z0-9][\w.-]*(:\d+)?$/i.test(name) || (name === "*" && section === "mirrors")) continue;
@@ -66,7 +68,7 @@ function* registryRules({ kubernetes: { registries } }: Settings): Iterable<Prob
       };
     }
   }
-  for (const [name, { endpoint, rewrite }] of Object.entries(registries.mirrors)) {
+  for (const [name, { endpoint = [], rewrite }] of Object.entries(registries.mirrors)) {
     const path = `kubernetes.registries.mirrors.${name}`;
     if (rewrite)
       yield { path: `${path}.rewrite`, fix: "only k3s rewrites names; put the prefix in the endpoint's path" };

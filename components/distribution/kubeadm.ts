@@ -18,6 +18,7 @@ export const kubeadm: Distribution = {
   downloadVariables: (settings) => ({ RELEASE_URL: `${settings.kubernetes.mirror ?? RELEASES}/${release(settings)}` }),
   memberVariables,
   files,
+  dropIns: () => [],
   withAgentSecret: (nodeToken, agentSecret) => withToken(nodeToken, bootstrapToken(agentSecret)),
   serverToken: (nodeToken, secret) => `${withToken(nodeToken, bootstrapToken(secret))}::${certificateKey(secret)}`,
 };

@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
 import { bashScript, type Variables } from "../../cloudinit/script";
 import { withoutPrefix } from "../settings/addresses";
+import { type Inherited, withoutInherited } from "../settings/inherited";
 import { planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { distributionOf } from ".";
-import { type Member, SNAPSHOT_FOLDER } from "./distribution";
+import { type Member, type NodeFile, SNAPSHOT_FOLDER } from "./distribution";
 
 /** A member, and the rest of what is wanted on it. */
 export interface Wanted extends Member {
@@ -12,6 +13,7 @@ export interface Wanted extends Member {
   keys: string[];
   /** Counts up when certificates are due for renewal. */
   certificatePeriod: number;
+  inherited: Inherited;
 }
 
 /** A script that runs `step` under the logging and failure report of step.sh. */
@@ -29,12 +31,14 @@ export function snapshotFolderScript(settings: Settings, machine: PlannedMachine
   return stepScript("make_snapshot_folder", ["prepare"], settings, variables);
 }
 
-export function prepareScript(settings: Settings, machine: PlannedMachine, keys: string[]): string {
+export function prepareScript(settings: Settings, machine: PlannedMachine, keys: string[], serverSecret = ""): string {
   const distribution = distributionOf(settings);
-  return stepScript("prepare", ["guest", "download", "prepare", distribution.scripts.node], settings, {
+  return stepScript("prepare", ["guest", "download", "drop-ins", "prepare", distribution.scripts.node], settings, {
     NODE: machine.name,
     ROLE: machine.role,
-    SECRETS: guestSecrets(settings),
+    SECRETS: [...guestSecrets(settings), serverSecret].filter(Boolean),
+    SERVER_SECRET: serverSecret,
+    DROP_INS: fileList(distribution.dropIns(settings, machine)),
     VERSION: distribution.release(settings),
     ...guestVariables(settings, keys),
     ...distribution.downloadVariables(settings),
@@ -50,6 +54,11 @@ export function bootstrapScript(wanted: Wanted, mayStartEmpty: boolean): string 
   });
 }
 
+/** `isLastServer`: every other server is a new machine, so no other copy of the cluster's data exists. */
+export function majorityScript(wanted: Wanted, isLastServer: boolean): string {
+  return memberScript("regain_majority", wanted, { IS_LAST_SERVER: Number(isLastServer) });
+}
+
 export function joinScript(wanted: Wanted): string {
   return memberScript("join", wanted);
 }
@@ -60,7 +69,8 @@ export function convergeScript(wanted: Wanted, turn: string): string {
 }
 
 export function cloneScript(wanted: Wanted): string {
-  return memberScript("join_as_clone", wanted, { NODE: "" });
+  const dropIns = distributionOf(wanted.settings).dropIns(wanted.settings, wanted.machine);
+  return memberScript("join_as_clone", wanted, { NODE: "", DROP_INS: fileList(dropIns) });
 }
 
 export function plainCloneScript(settings: Settings, keys: string[]): string {
@@ -78,7 +88,7 @@ export function disruptionOf(wanted: Wanted): string {
   const hardware = [cores, sockets, cpuType, memory, disk, extraDisks.map(({ size }) => size), pci];
   return digest([
     distribution.release(wanted.settings),
-    distribution.files(wanted),
+    distribution.files({ ...wanted, settings: withoutInherited(wanted.settings, wanted.inherited) }),
     wanted.certificatePeriod,
     wanted.password,
     hardware,
@@ -108,14 +118,15 @@ function memberScript(step: string, wanted: Wanted, extra: Variables = {}): stri
   const distribution = distributionOf(settings);
   const { node, admin, server } = distribution.scripts;
   const forServers = credentials.role === "server" ? [admin, ...(server ? [server] : []), "api-address"] : [];
-  return stepScript(step, ["guest", "download", "node", node, ...forServers], settings, {
+  return stepScript(step, ["guest", "download", "drop-ins", "node", node, ...forServers], settings, {
     NODE: machine.name,
     ROLE: credentials.role,
     SECRETS: [...guestSecrets(settings), ...clusterSecrets(wanted)],
     VERSION: distribution.release(settings),
     REVISION: revisionOf(wanted),
+    DISRUPTION: disruptionOf(wanted),
     CERTIFICATE_PERIOD: wanted.certificatePeriod,
-    NODE_FILES: distribution.files(wanted).flatMap(({ path, mode, content }) => [path, mode, content]),
+    NODE_FILES: fileList(distribution.files(wanted)),
     ...(credentials.role === "server" && {
       PEERS: peersOf(settings, machine),
       ADDRESS: machine.address ?? "",
@@ -126,6 +137,10 @@ function memberScript(step: string, wanted: Wanted, extra: Variables = {}): stri
     ...distribution.memberVariables(wanted),
     ...extra,
   });
+}
+
+function fileList(files: NodeFile[]): string[] {
+  return files.flatMap(({ path, mode, content }) => [path, mode, content]);
 }
 
 function guestVariables({ guest }: Settings, keys: string[]): Variables {

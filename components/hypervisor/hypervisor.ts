@@ -1,4 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
+import type { Inherited } from "../settings/inherited";
+import type { Placement } from "../settings/placement";
 import type { Plan, PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 
@@ -9,6 +11,8 @@ export interface HypervisorArgs {
   plan: Plan;
   /** Marks what is ours. Whatever is made from it waits for the ledger's consent. */
   clusterId: pulumi.Output<string>;
+  placement: pulumi.Output<Placement>;
+  inherited: pulumi.Output<Inherited>;
 }
 
 export interface Placed {
@@ -25,6 +29,8 @@ export interface MachineSpec extends Placed {
 }
 
 export interface Machine {
+  /** Deleting any of these harms the machine. */
+  resources: pulumi.Resource[];
   address: pulumi.Output<string>;
   host: pulumi.Output<string>;
   /** Changes when, and only when, the machine is made anew. */

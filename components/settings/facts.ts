@@ -11,8 +11,9 @@ export interface Fact {
   /**
    * fixed: not at all. grows: only upwards. counts: by one, upwards, and not while nodes are removed.
    * upgrades: upwards, by one minor version at most. birth: freely, but only new machines will notice.
+   * recovers: only on a stack from state format 1, where a destroy could take what `protect` now keeps.
    */
-  rule: "fixed" | "grows" | "counts" | "upgrades" | "birth" | "free";
+  rule: "fixed" | "grows" | "counts" | "upgrades" | "birth" | "recovers" | "free";
   fix: string;
 }
 
@@ -52,9 +53,10 @@ export function standingFacts(settings: Settings, plan: Plan): Fact[] {
       ? [
           fixed("kubernetes.podCidr", kubernetes.podCidr),
           fixed("kubernetes.serviceCidr", kubernetes.serviceCidr),
-          fixed(
+          ruled(
             "controlPlane.serverToken",
             controlPlane.serverToken ? "set" : "unset",
+            controlPlane.protect ? "recovers" : "free",
             "it encrypts the cluster's data; put it back",
           ),
         ]

@@ -20,16 +20,18 @@ const hostname = line((text) =>
     : refuse("give a DNS name such as k8s.example.com, with no scheme or port"),
 );
 
+const mirror = z.strictObject({
+  endpoint: list(line((text) => (text.includes("://") ? text : `https://${text}`).replace(/\/+$/, "")))
+    .optional()
+    .describe("Addresses to try before the registry itself. With none, k3s's `embedded-registry` shares its images."),
+  rewrite: z.record(z.string(), verbatim).optional().describe("Image name patterns and their replacements."),
+});
+
 const registries = z.strictObject({
   mirrors: z
     .record(
       z.string(),
-      z.strictObject({
-        endpoint: list(line((text) => (text.includes("://") ? text : `https://${text}`).replace(/\/+$/, ""))).describe(
-          "Addresses to try before the registry itself.",
-        ),
-        rewrite: z.record(z.string(), verbatim).optional().describe("Image name patterns and their replacements."),
-      }),
+      z.preprocess((given: z.input<typeof mirror> | null | "") => given || {}, mirror),
     )
     .prefault({})
     .describe("Mirrors by registry, such as `docker.io`."),

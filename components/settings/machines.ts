@@ -80,7 +80,7 @@ export const controlPlane = z.strictObject({
   address: addresses.optional().describe("The first address of a run, one per server, or `dhcp` for a lone server."),
   ...run,
   ...machine,
-  protect: flag.prefault(true).describe("Refuse to delete a server. `false` is your consent."),
+  protect: flag.prefault(true).describe("Refuse a destroy, and fewer servers. `false` is your consent."),
   backup: backup.prefault({}).describe("Snapshots of etcd."),
   restore: line()
     .optional()

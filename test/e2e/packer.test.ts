@@ -106,4 +106,14 @@ describe("examples/Pulumi.packer.yaml", () => {
     expect(await inGuest(lab.proxmox.vm("k8s-worker-03"), "cat ~ops/runs")).to.equal("bare\n");
     expect(await readyNodes(lab, outputs.kubeconfig)).to.eql([...names, "k8s-worker-03"]);
   });
+
+  it("ends, and shows the output, when a playbook fails with one very long line", async () => {
+    const playbook = join(scratchDirectory("playbook"), "loud.yaml");
+    const tasks = [{ name: "shout", raw: "seq 1 20000; exit 1" }];
+    writeFileSync(playbook, dump([{ hosts: "servers", gather_facts: false, tasks }]));
+    stack.set("ansible", { playbook });
+    const { code, text } = await stack.up("--skip-preview");
+    expect(code).to.not.equal(0);
+    expect(text).to.include("TASK [shout]").and.include("19999");
+  });
 });

@@ -1,15 +1,17 @@
 // What the preflight finds on the Proxmox double. No guest boots. A few cases go through `pulumi`; the rest call it.
 import { expect } from "chai";
 import { type ChildProcess, spawn } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generatePrivateKey } from "sshpk";
 import { markOf } from "../../components/hypervisor/proxmox/marks";
 import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { preflight } from "../../components/hypervisor/proxmox/preflight";
 import { checkSettings } from "../../components/read-settings";
+import { NOTHING_INHERITED } from "../../components/settings/inherited";
 import { describeProblem } from "../../components/settings/problems";
 import { type Lab, run, scratchDirectory, type StackOptions, startLab, waitFor } from "../lab";
+import { must } from "../lab/process";
 
 describe("the preflight", () => {
   const environment = { ...process.env };
@@ -21,7 +23,7 @@ describe("the preflight", () => {
   let lab: Lab;
 
   /** The findings for sound settings with these changes, one line each. */
-  async function findings(proxmox: object = {}, rest: object = {}) {
+  async function findings(proxmox: object = {}, rest: object = {}, inherited = NOTHING_INHERITED) {
     const { apiToken, ssh } = lab.proxmox;
     const sound = { endpoint: "london-a", hosts: ["london-a"], apiToken, ssh: { privateKey: ssh.privateKey } };
     const args = {
@@ -34,13 +36,13 @@ describe("the preflight", () => {
     };
     const { settings, problems } = checkSettings(args, "test");
     expect(problems.filter(({ warning }) => !warning)).to.eql([]);
-    const found = await preflight(settings, "0000");
+    const found = await preflight(settings, "0000", { placement: {}, inherited });
     return found.map((problem) => `${problem.warning ? "warning: " : ""}${describeProblem(problem)}`).join("\n");
   }
 
   before(async () => {
     const hosts = { hosts: ["london-a", "london-b"], offline: ["london-b"] };
-    lab = await startLab({ ...hosts, memoryGiB: 16, storageGiB: 64, allocationMs: 0 });
+    lab = await startLab({ ...hosts, memoryGiB: 16, storageGiB: 64, allocationMs: 0, vnets: { k8s: "lan" } });
     await lab.proxmox.addStranger(9000);
     await lab.proxmox.addTemplate("packer", { id: 500, name: "debian-packer" });
   });
@@ -50,9 +52,9 @@ describe("the preflight", () => {
   });
 
   afterEach(async () => {
-    for (const name of ["SSL_CERT_FILE", "SSH_AUTH_SOCK"]) delete process.env[name];
+    for (const name of ["SSL_CERT_FILE", "SSL_CERT_DIR", "SSH_AUTH_SOCK"]) delete process.env[name];
     Object.assign(process.env, environment);
-    lab.proxmox.faults.reportedVersion = undefined;
+    Object.assign(lab.proxmox.faults, { reportedVersion: undefined, noQuorum: false, nameservers: undefined });
     await grant(rolePrivileges(9));
   });
 
@@ -134,6 +136,130 @@ describe("the preflight", () => {
     expect(await findings({}, { controlPlane: { address: "192.168.100.10", vmId: 9000 } })).to.include(
       "controlPlane.vmId is 9000: a VM that this token cannot see holds it",
     );
+  });
+
+  describe("of what can only fail", () => {
+    const existing = { address: "192.168.100.10", vmId: 8600 };
+    const released = { ...NOTHING_INHERITED, isFromFormat1: true };
+    before(() => {
+      const description = markOf("0000", { key: "server-0", vmId: 8600 });
+      return lab.proxmox.addStranger(8600, { config: { description, memory: 4096, scsi0: "local-lvm:32" } });
+    });
+    after(() => lab.proxmox.deleteByHand(8600));
+
+    it("refuses a Proxmox host's address, listed or not, and only warns a released stack that has it", async () => {
+      const floating = (apiAddress: string) => ({
+        controlPlane: existing,
+        kubernetes: { version: "v1.34.3", apiAddress },
+      });
+      expect(await findings({}, floating("192.168.100.2"))).to.match(
+        /^kubernetes.apiAddress: .* Proxmox host london-a/,
+      );
+      expect(await findings({}, floating("192.168.100.3/24"), released)).to.match(/^kubernetes.apiAddress: .*london-b/);
+      expect(await findings({}, floating("192.168.100.2"), { ...released, apiAddress: "192.168.100.2" })).to.match(
+        /^warning: kub/,
+      );
+      expect(await findings({}, { controlPlane: { address: "192.168.100.2" } })).to.match(
+        /^controlPlane.address: .*london-a, and/m,
+      );
+    });
+
+    it("refuses more CPUs than the host has, also on a live server", async () => {
+      expect(await findings({}, { controlPlane: { ...existing, cores: 32 } })).to.equal("");
+      for (const size of [{ cores: 42 }, { cores: 20, sockets: 2 }])
+        expect(await findings({}, { controlPlane: { ...existing, ...size } })).to.match(
+          /^controlPlane.cores is .* has 32 CPUs/,
+        );
+    });
+
+    it("warns when a live server's disk or memory would outgrow the host", async () => {
+      expect(await findings({}, { controlPlane: { ...existing, disk: "3200G", memory: "64G" } }))
+        .to.match(/^warning: .* want 60.0 GiB of memory/m)
+        .and.match(/^warning: .* may grow by 3168 GiB.*controlPlane.disk/m);
+    });
+
+    it("refuses a PCI mapping that a live server's host lacks", async () => {
+      expect(await findings({}, { controlPlane: { ...existing, pci: ["gpu"] } })).to.match(
+        /^controlPlane.pci is "gpu"/,
+      );
+    });
+
+    it("refuses a name server that only the host reaches, unless network.dns replaces it", async () => {
+      for (const nameservers of [["127.0.0.1"], ["100.100.100.100"], []]) {
+        lab.proxmox.faults.nameservers = nameservers;
+        expect(await findings()).to.match(/^network.dns: guests inherit the DNS of london-a/m);
+      }
+      expect(await findings({}, {}, released)).to.match(/^warning: network.dns/m);
+      expect(await findings({}, { controlPlane: existing })).to.match(/^warning: network.dns/);
+      const network = { subnet: "192.168.100.0/24", gateway: "192.168.100.1", dns: "192.168.100.1" };
+      expect(await findings({}, { network })).to.not.include("network.dns");
+    });
+
+    it("refuses to make a machine without quorum, and otherwise warns", async () => {
+      lab.proxmox.faults.noQuorum = true;
+      expect(await findings()).to.match(/^proxmox: .* no quorum/m);
+      expect(await findings({}, { controlPlane: existing })).to.match(/^warning: proxmox: .* no quorum/);
+    });
+
+    it("looks for a vnet's privilege under its zone", async () => {
+      expect(await findings({ bridge: "k8s" }, { controlPlane: existing })).to.equal("");
+      await grant([...rolePrivileges(9).filter((privilege) => privilege !== "SDN.Use"), "SDN.Audit"]);
+      expect(await findings({ bridge: "k8s" })).to.match(
+        /^proxmox.apiToken: it lacks SDN.Use on \/sdn\/zones\/lan\/k8s/m,
+      );
+    });
+
+    it("asks for the privilege on a custom CPU model from 9.1.13 on", async () => {
+      await grant(rolePrivileges(9).filter((privilege) => privilege !== "Mapping.Use"));
+      const custom = { controlPlane: { ...existing, cpuType: "custom-lean" } };
+      expect(await findings({}, custom)).to.match(/^proxmox.apiToken: it lacks Mapping.Use on \/mapping\/cpu\/lean/);
+      lab.proxmox.faults.reportedVersion = "9.1.2";
+      expect(await findings({}, custom)).to.equal("");
+    });
+
+    it("refuses a template with a hook script", async () => {
+      await lab.proxmox.addTemplate("packer", {
+        id: 501,
+        name: "hooked",
+        config: { hookscript: "local:snippets/hook" },
+      });
+      expect(await findings({}, { image: { template: "hooked" } })).to.include("qm set 501 --delete hookscript");
+      await lab.proxmox.deleteByHand(501);
+    });
+
+    it("refuses an SSH agent's socket at which nobody listens", async () => {
+      process.env.SSH_AUTH_SOCK = join(process.env.HOME!, "agent");
+      expect(await findings()).to.match(/^SSH_AUTH_SOCK: no SSH agent answers/m);
+    });
+  });
+
+  describe("trusts", () => {
+    const folderWithCa = () => {
+      const folder = scratchDirectory("certificates");
+      copyFileSync(lab.proxmox.caFile, join(folder, "proxmox.pem"));
+      return folder;
+    };
+
+    it("a CA in SSL_CERT_DIR, whatever SSL_CERT_FILE names", async () => {
+      process.env.SSL_CERT_DIR = `/nowhere:${folderWithCa()}`;
+      for (const file of ["", "/etc/ssl/certs/ca-certificates.crt", "/nowhere/ca.pem"]) {
+        process.env.SSL_CERT_FILE = file;
+        expect(await findings()).to.equal("");
+      }
+    });
+
+    it("a CA in the system's store, through a whole `up`", async () => {
+      const settings = { name: "trusting", controlPlane: undefined, workerTemplate: { vmId: 7100, join: false } };
+      const stack = await lab.stack({ settings, env: { SSL_CERT_FILE: undefined } });
+      // The lab has a mount namespace of its own.
+      must("mount", "--bind", folderWithCa(), "/etc/ssl/certs");
+      try {
+        await stack.up("--skip-preview").orThrow();
+        await stack.destroy("--skip-preview").orThrow();
+      } finally {
+        must("umount", "/etc/ssl/certs");
+      }
+    });
   });
 
   describe("names the fix when it cannot reach the API:", () => {

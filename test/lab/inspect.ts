@@ -16,7 +16,7 @@ export interface ClusterOutputs {
 export interface KubeNode {
   metadata: { name: string; uid: string; labels: Record<string, string> };
   spec: { unschedulable?: boolean; taints?: { key: string; value?: string; effect: string }[] };
-  status: { conditions: { type: string; status: string }[]; nodeInfo: { kubeletVersion: string } };
+  status: { conditions: { type: string; status: string }[]; nodeInfo: { kubeletVersion: string; bootID: string } };
 }
 
 export function isReady(node: KubeNode): boolean {

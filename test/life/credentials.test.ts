@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { scratchDirectory } from "../lab";
 import { credentialsOf } from "./api-watch";
-import { GENERAL_POOL, liveCluster, SERVERS, worker } from "./live-cluster";
+import { GENERAL_POOL, liveCluster, server, SERVERS, worker } from "./live-cluster";
 
 describe("credentials", () => {
   const cluster = liveCluster({ settings: { "workers.general": GENERAL_POOL } });
@@ -22,6 +22,14 @@ describe("credentials", () => {
     expect(await cluster.on(worker(0), "cat /etc/rancher/k3s/config.yaml")).to.include(nodeToken);
     expect(text).to.match(/Clones made by hand .*by-hand/);
     await cluster.cloneJoins("newer");
+  });
+
+  it("survives a power cut after that, and goes on with the new token", async () => {
+    await cluster.powerCut(server(0));
+    await cluster.powerCut(worker(0));
+    expect(await cluster.on(server(0), "cat /var/lib/rancher/k3s/server/agent-token")).to.include(
+      cluster.outputs.nodeToken,
+    );
   });
 
   it("rotates the SSH key, and restarts nothing for it", async () => {

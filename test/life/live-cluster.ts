@@ -157,6 +157,19 @@ export class LiveCluster {
     await waitFor(`${name} to be Ready`, joined, { timeoutMs: 300_000, intervalMs: 2000 });
   }
 
+  /** Switches a node off and on, and waits for a Ready report from this boot. */
+  async powerCut(name: string) {
+    const { id } = this.lab.proxmox.vm(name);
+    await this.lab.proxmox.powerOff(id);
+    await this.lab.proxmox.start(id);
+    const isBack = async () => {
+      const bootId = await this.on(name, "cat /proc/sys/kernel/random/boot_id");
+      const node = (await this.nodes())[name];
+      return isReady(node) && node.status.nodeInfo.bootID === bootId.trim();
+    };
+    await waitFor(`${name} to come back`, () => isBack().catch(() => false), { timeoutMs: 180_000, intervalMs: 1000 });
+  }
+
   /** Runs a command as root on a machine's console. */
   on(name: string, command: string): Promise<string> {
     return inGuest(this.lab.proxmox.vm(name), command);

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { scratchDirectory, waitFor } from "../lab";
+import { scratchDirectory, versions, waitFor } from "../lab";
 import { API_ADDRESS, GENERAL_POOL, liveCluster, server, SERVERS, worker } from "./live-cluster";
 import { S3, startS3 } from "./s3";
 
@@ -21,6 +21,8 @@ describe("backup and restore", () => {
     const key = await waitFor("a snapshot", () => [...s3.objects.keys()].find(isLater), { timeoutMs: 180_000 });
     expect(key).to.match(/^london\/etcd-snapshot-london-a-server-/);
     expect(await cluster.on(server(0), "cat /etc/rancher/k3s/config.yaml")).to.include("etcd-snapshot-retention: 2");
+    const dropIns = await cluster.on(server(0), "cat /etc/rancher/k3s/config.yaml.d/*");
+    expect(dropIns, "two for each server").to.include("etcd-s3-retention: 6");
     snapshot = join(scratchDirectory("snapshot"), basename(key));
     writeFileSync(snapshot, s3.objects.get(key)!);
   });
@@ -63,4 +65,50 @@ describe("backup and restore", () => {
     expect(await cluster.etcdMembers()).to.eql([SERVERS[0]]);
     await cluster.on(server(0), "test ! -e /var/tmp/kubestead-restore");
   });
+});
+
+describe("compressed snapshots", () => {
+  let s3: Awaited<ReturnType<typeof startS3>>;
+  let snapshot: string;
+  before(async () => void (s3 = await startS3()));
+  after(() => s3.stop());
+
+  const cluster = liveCluster({
+    settings: {
+      workerTemplate: undefined,
+      "workers.general": GENERAL_POOL,
+      "kubernetes.version": versions.previous,
+      "kubernetes.serverConfig": { "etcd-snapshot-compress": true },
+      "controlPlane.backup": { s3: { ...S3, folder: "london" } },
+    },
+  });
+
+  async function restore(from: string) {
+    await cluster.lab.proxmox.deleteByHand(9000);
+    await cluster.up({ "controlPlane.restore": from }, { flags: ["--skip-preview", "--refresh"], watched: [] });
+    await cluster.on(server(0), "test ! -e /var/tmp/kubestead-restore");
+    await cluster.powerCut(server(0));
+  }
+
+  it("hold an upgrade back while they do not reach the bucket", async () => {
+    s3.faults.refusesUploads = true;
+    const text = await cluster.failingUp({ "kubernetes.version": versions.current });
+    expect(text).to.include("failed while taking a snapshot: it did not reach the S3 bucket");
+    expect((await cluster.nodes())[server(0)].status.nodeInfo.kubeletVersion).to.equal(versions.previous);
+
+    s3.faults.refusesUploads = false;
+    await cluster.up();
+    const [key] = s3.objects.keys();
+    expect(key).to.match(/^london\/before-upgrade-.*\.zip$/);
+    snapshot = join(scratchDirectory("snapshot"), basename(key));
+    writeFileSync(snapshot, s3.objects.get(key)!);
+  });
+
+  it("are restored from S3, although the agent token has been rotated since", async () => {
+    await cluster.up({ "rotate.agentToken": 1 });
+    await restore(basename(snapshot));
+    await cluster.powerCut(worker(0));
+  });
+
+  it("are restored from a file", () => restore(snapshot));
 });

@@ -19,6 +19,14 @@ for (const flavour of flavours) {
       },
     });
     const rolls = (ordinals: number[]) => ordinals.flatMap((n) => [`server-${n}-drain`, `server-${n}-resume`]);
+    const holdsApiAddress = async (n: number) =>
+      (await cluster.on(server(n), "ip -4 -o address")).includes(`${API_ADDRESS}/`);
+
+    async function holderOfApiAddress() {
+      const held = await Promise.all([0, 1, 2].map(holdsApiAddress));
+      expect(held.filter(Boolean)).to.have.length(1);
+      return held.indexOf(true);
+    }
 
     it("grows from one to three, one at a time, each on a host of its own", async () => {
       const result = await cluster.up({ "controlPlane.count": 3 }, { watched: SERVERS });
@@ -52,14 +60,22 @@ for (const flavour of flavours) {
     });
 
     it("answers again within 15 s when the holder of the API address dies", async () => {
-      const held = await Promise.all([0, 1, 2].map((n) => cluster.on(server(n), "ip -4 -o address")));
-      const holders = [0, 1, 2].filter((n) => held[n].includes(`${API_ADDRESS}/`));
-      expect(holders).to.have.length(1);
-      await cluster.lab.proxmox.powerOff(9000 + holders[0]);
+      const holder = await holderOfApiAddress();
+      await cluster.lab.proxmox.powerOff(9000 + holder);
       const answered = () => answers(cluster.outputs.kubeconfig, API_ADDRESS, 2000);
       await waitFor("the API at its floating address", answered, { timeoutMs: 15_000, intervalMs: 200 });
-      await cluster.lab.proxmox.start(9000 + holders[0]);
-      await waitFor("the server to return", () => answers(cluster.outputs.kubeconfig, SERVERS[holders[0]], 5000));
+      await cluster.lab.proxmox.start(9000 + holder);
+      await waitFor("the server to return", () => answers(cluster.outputs.kubeconfig, SERVERS[holder], 5000));
+    });
+
+    it("moves the API address off a server whose port answers and whose etcd hangs", async () => {
+      const holder = await holderOfApiAddress();
+      await cluster.on(server(holder), "pkill -STOP -x etcd");
+      const hasMoved = async () =>
+        !(await holdsApiAddress(holder)) && answers(cluster.outputs.kubeconfig, API_ADDRESS, 2000);
+      await waitFor("the address to move", hasMoved, { timeoutMs: 40_000 });
+      await cluster.on(server(holder), "pkill -CONT -x etcd");
+      await waitFor("the server to return", () => answers(cluster.outputs.kubeconfig, SERVERS[holder], 5000));
     });
 
     it("rebuilds the first server, which joins the survivors in place of its dead self", async () => {

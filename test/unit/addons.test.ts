@@ -163,6 +163,16 @@ describe("the user's manifests", () => {
 });
 
 describe("add-ons under mocks", () => {
+  it("tell both charts of a cluster domain that is not the default", async () => {
+    const scripts = async (edits: object) => {
+      const made = await deployCluster(scaled({ flux: { url: REPOSITORY }, ...edits }));
+      return ["cluster-flux", "cluster-autoscaler"].map((name) => made.named(name).inputs.stdin);
+    };
+    for (const script of await scripts({})) expect(script).to.not.include("clusterDomain");
+    for (const script of await scripts({ "kubernetes.serverConfig.cluster-domain": "k8s.lab" }))
+      expect(script).to.include("clusterDomain: k8s.lab");
+  });
+
   const manifests = [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a" } }];
   const state = ({ type }: any) => (type.endsWith(":Token") ? { value: TOKEN } : undefined);
 

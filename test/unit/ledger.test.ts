@@ -1,6 +1,7 @@
 import { expect } from "chai";
-import { type Entries, review } from "../../components/ledger-provider";
+import { type Entries, review, STATE_FORMAT } from "../../components/ledger-provider";
 import { rolledFacts, standingFacts } from "../../components/settings/facts";
+import { inheritanceOf, NOTHING_INHERITED } from "../../components/settings/inherited";
 import { planMachines } from "../../components/settings/plan";
 import { accepted } from "./settings/check";
 
@@ -14,7 +15,8 @@ function entries(edits: Edits): Entries {
     members: machines.map(({ key }) => key),
   }));
   const facts = [...standingFacts(settings, plan), ...rolledFacts(settings)];
-  return { facts, groups, placement: {}, clusterId: "", bornAt: 0, wasRestored: false };
+  const ofFormat = { format: STATE_FORMAT, inherited: NOTHING_INHERITED, inheritable: inheritanceOf(settings) };
+  return { ...ofFormat, facts, groups, placement: {}, clusterId: "", bornAt: 0, wasRestored: false };
 }
 
 function edit(before: Edits, after: Edits) {
@@ -68,6 +70,20 @@ describe("the ledger's review", () => {
     const { refusals, notes } = edit({}, { "network.dns": "9.9.9.9" });
     expect(refusals).to.deep.equal([]);
     expect(notes.join()).to.include("network.dns would go from unset to 9.9.9.9");
+  });
+
+  it("refuses a format newer than its own", () => {
+    const newer = { ...review({}, entries({})).entries, format: STATE_FORMAT + 1 };
+    expect(review(newer, entries({})).refusals.join()).to.include("upgrade kubestead");
+  });
+
+  it("remembers what a stack had as it left format 1, and lets only such a stack take its saved token", () => {
+    const { format, inherited, inheritable, ...released } = review({}, entries({})).entries;
+    const takenOver = review(released, entries({ "kubernetes.apiAddress": "192.168.100.2" })).entries;
+    const later = review(takenOver, entries({ "controlPlane.serverToken": "saved" }));
+    expect(later.entries.inherited).to.include({ isFromFormat1: true, apiAddress: "192.168.100.2" });
+    expect(later.refusals).to.eql([]);
+    expect(edit({}, { "controlPlane.serverToken": "saved" }).refusals.join()).to.include("encrypts the cluster's data");
   });
 
   it("draws a cluster's id once, and remembers it, its birth, a restore and each machine's host", () => {

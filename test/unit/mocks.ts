@@ -67,6 +67,7 @@ export function mockPassword(name: string): string {
 
 function computed({ type, name, inputs }: pulumi.runtime.MockResourceArgs): object {
   if (type.endsWith(":RandomPassword")) return { result: mockPassword(name) };
+  if (type.endsWith(":Token")) return { value: `${inputs.userId}!${inputs.tokenName}=${mockPassword(name)}` };
   if (type.endsWith(":PrivateKey")) {
     return { privateKeyOpenssh: pulumi.secret(`private key ${name}\n`), publicKeyOpenssh: `ssh-ed25519 ${name}\n` };
   }

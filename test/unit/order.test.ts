@@ -45,6 +45,12 @@ describe("the order of the workers' steps", () => {
     expect(waits(first, "a-0-prepare", { on: "server-0-prepare" })).to.equal(false);
   });
 
+  it("has fewer than ten uploads under way at once, which is all that sshd lets in", async () => {
+    const many = await deployCluster(londonA({ workers: { a: { count: 12 } } }));
+    expect(waits(many, "a-9-snippet", { on: "a-3-snippet" })).to.equal(true);
+    expect(waits(many, "a-9-snippet", { on: "a-4-snippet" })).to.equal(false);
+  });
+
   it("stores the order of leaving, and ends with every worker, in any run", () => {
     for (const made of [first, later]) {
       expect(waits(made, "a-2-leave", { on: "a-0-leave" })).to.equal(true);

@@ -1,6 +1,7 @@
 import { expect } from "chai";
 import { certificates, etcd, longestPause, nodes, snapshot } from "../../cli/verify/cluster";
 import { checkSettings } from "../../components/read-settings";
+import { accepted } from "./settings/check";
 import { londonA } from "./stack-file";
 
 const HOUR = 3_600_000;
@@ -37,6 +38,19 @@ describe("verify", () => {
         }),
       ).result;
     expect([120, 119, 30, 29, -1].map(result)).to.eql(["ok", "warn", "warn", "FAIL", "FAIL"]);
+  });
+
+  it("counts only the snapshots in the bucket, when there is one", async () => {
+    const settings = accepted({
+      "controlPlane.backup.s3": { bucket: "backups", accessKey: "key", secretKey: "secret" },
+    });
+    const verdictOn = async (location: string) => {
+      const items = [{ spec: { location }, status: { readyToUse: true, creationTime: new Date().toISOString() } }];
+      const get = async () => ({ items, metadata: { creationTimestamp: "2020-01-01T00:00:00Z" } });
+      return (await snapshot({ ...deployed({ get }), settings })).result;
+    };
+    expect(await verdictOn("s3://backups/latest")).to.equal("ok");
+    expect(await verdictOn("file:///var/lib/rancher/k3s/server/db/snapshots/latest")).to.equal("FAIL");
   });
 
   it("excuses a missing snapshot only in a young cluster", async () => {

@@ -28,13 +28,13 @@ export function createMachine(name: string, host: Host, spec: MachineSpec, paren
   });
   // The UUID, which libvirt chooses afresh for each domain.
   const identity = domain.result;
+  const lease = planned.address ? undefined : leasedAddress(name, host, { subject, mac, identity }, parent);
 
   return {
+    resources: [domain, ...(lease?.reservation ?? [])],
     identity,
     host: spec.host,
-    address: planned.address
-      ? pulumi.output(planned.address)
-      : leasedAddress(name, host, { subject, mac, identity }, parent),
+    address: lease?.address ?? pulumi.output(planned.address!),
     applyHardware(after) {
       const variables = described(identity).apply((known) => ({
         ...known,
@@ -86,16 +86,15 @@ function leasedAddress(
   host: Host,
   { subject, mac, identity }: { subject: string; mac: pulumi.Output<string>; identity: pulumi.Output<string> },
   parent: pulumi.Resource,
-): pulumi.Output<string> {
+): { address: pulumi.Output<string>; reservation: pulumi.Resource[] } {
   const network = libvirtNetwork(host.libvirt);
   const card = { DOMAIN: subject, MAC: mac, NETWORK: network ?? "" };
   const variables = { ...card, READY_TIMEOUT: host.settings.timeouts.ready };
   const step = { subject, once: true, triggers: [identity] };
   const address = new Virsh(`${name}-lease`, host, { ...step, step: "lease", variables }, { parent }).result;
-  if (network) {
-    const xml = pulumi.all([mac, address]).apply((pair) => reservationXml(...pair));
-    const reserve = { variables: { ...card, HOST_XML: xml }, deletes: true, triggers: [address] };
-    new Virsh(`${name}-reservation`, host, { ...step, ...reserve, step: "reservation" }, { parent });
-  }
-  return address;
+  if (!network) return { address, reservation: [] };
+  const xml = pulumi.all([mac, address]).apply((pair) => reservationXml(...pair));
+  const reserve = { variables: { ...card, HOST_XML: xml }, deletes: true, triggers: [address] };
+  const reservation = new Virsh(`${name}-reservation`, host, { ...step, ...reserve, step: "reservation" }, { parent });
+  return { address, reservation: [reservation] };
 }

@@ -1,15 +1,15 @@
 // Dynamic providers store this code in state. Keep it small, and import only Node's own modules.
-import { readFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
-import { type Agent, request } from "node:https";
+import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
+import { isCaFileMissing, trust } from "./trust";
 
 export interface Access {
   endpoint: string;
   apiToken: string;
   insecure: boolean;
-  /** Opens connections on a trust of its own. Default: trust SSL_CERT_FILE, which the Proxmox plugin reads too. */
+  /** Opens connections on a trust of its own. Default: the trust of the Proxmox provider. */
   agent?: Agent;
 }
 
@@ -17,8 +17,8 @@ export interface ListedVm {
   vmid: number;
   node: string;
   type: "qemu" | "lxc";
+  /** From statistics that are up to 10 s old, and that outlive a deleted VM. Decide by the config. */
   name?: string;
-  template?: number;
 }
 
 export type VmConfig = Record<string, string | undefined>;
@@ -36,25 +36,33 @@ export function connectionFix(endpoint: string, { code = "", message }: NodeJS.E
   if (/EXPIRED|NOT_YET/.test(code))
     return `the certificate of ${endpoint} is out of date; check the clocks, or run \`pvecm updatecerts --force\` there`;
   if (/CERT|VERIFY|SIGNATURE/.test(code)) {
+    if (isCaFileMissing()) return `SSL_CERT_FILE names no file; give the CA's full path`;
     return `the certificate of ${endpoint} is not trusted (${message}); copy /etc/pve/pve-root-ca.pem from the host and export SSL_CERT_FILE=<its full path>`;
   }
-  if (/ENOENT|EISDIR/.test(code)) return `SSL_CERT_FILE names no file; give the CA's full path`;
   return `${endpoint} does not answer (${message}); check the port, usually 8006, and the route to the host`;
+}
+
+const agents = new Map<string, Agent>();
+
+/** Loading every CA takes a tenth of a second, so it is done once. */
+function trustingAgent(): Agent {
+  const key = [process.env.SSL_CERT_FILE, process.env.SSL_CERT_DIR].join();
+  if (!agents.has(key)) agents.set(key, new Agent({ secureContext: trust(), keepAlive: true, timeout: 5000 }));
+  return agents.get(key)!;
 }
 
 function send(access: Access, method: string, path: string, parameters: Parameters): Promise<IncomingMessage> {
   const form = new URLSearchParams(parameters as Record<string, string>).toString();
   const [query, body] = method === "GET" || method === "DELETE" ? [form && `?${form}`, ""] : ["", form];
   return new Promise((resolve, reject) => {
-    const ca = process.env.SSL_CERT_FILE && readFileSync(process.env.SSL_CERT_FILE, "utf8");
     const headers = {
       Authorization: `PVEAPIToken=${access.apiToken}`,
       ...(body && { "Content-Type": "application/x-www-form-urlencoded" }),
     };
-    const trust = { rejectUnauthorized: !access.insecure, ca: ca || undefined, agent: access.agent };
+    const connection = { rejectUnauthorized: !access.insecure, agent: access.agent ?? trustingAgent() };
     const call = request(
       `${access.endpoint}/api2/json${path}${query}`,
-      { method, headers, timeout: 30_000, ...trust },
+      { method, headers, timeout: 30_000, ...connection },
       resolve,
     );
     call.on("timeout", () => call.destroy(new Error("timed out"))).on("error", reject);
@@ -91,8 +99,11 @@ export async function runTask(
   const id = await callApi<string | null>(access, method, path, parameters);
   if (!id) return;
   const statusPath = `/nodes/${id.split(":")[1]}/tasks/${encodeURIComponent(id)}/status`;
-  for (const deadline = Date.now() + 900_000; Date.now() < deadline; await setTimeout(250)) {
-    const { exitstatus } = await callApi<{ exitstatus?: string }>(access, "GET", statusPath);
+  for (const began = Date.now(); Date.now() < began + 900_000; await setTimeout(250)) {
+    const { exitstatus } = await callApi<{ exitstatus?: string }>(access, "GET", statusPath).catch((error: ApiError) =>
+      // For a moment, a new task is unknown.
+      error.status === 400 && Date.now() < began + 30_000 ? { exitstatus: undefined } : Promise.reject(error),
+    );
     if (exitstatus === undefined) continue;
     if (/^(OK|WARNINGS)/.test(exitstatus)) return;
     throw new Error(`${method} ${path}: ${exitstatus}`);
@@ -106,6 +117,27 @@ export function listVms(access: Access): Promise<ListedVm[]> {
 
 export function vmPath({ node, type, vmid }: ListedVm): string {
   return `/nodes/${node}/${type}/${vmid}`;
+}
+
+/** Empty for a VM that has just gone. */
+export function readConfig(access: Access, vm: ListedVm): Promise<VmConfig> {
+  return callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`).catch((error: Error) =>
+    error.message.includes("does not exist") ? {} : Promise.reject(error),
+  );
+}
+
+/** Every QEMU VM with its config and its present name. A host that is down hides its own. */
+export async function readVms(access: Access): Promise<(ListedVm & { config: VmConfig })[]> {
+  const hosts = await callApi<{ node: string; status: string }[]>(access, "GET", "/nodes");
+  const online = hosts.filter(({ status }) => status === "online").map(({ node }) => node);
+  const vms = (await listVms(access)).filter(({ type, node }) => type === "qemu" && online.includes(node));
+  return inBatches(vms, (vm) => readConfig(access, vm).then((config) => ({ ...vm, name: config.name, config })));
+}
+
+/** A host that is in no cluster has quorum. So has one whose status this token may not read. */
+export async function hasQuorum(access: Access): Promise<boolean> {
+  const entries = await callApi<{ quorate?: number }[]>(access, "GET", "/cluster/status").catch(() => []);
+  return entries.every(({ quorate }) => quorate !== 0);
 }
 
 /** Proxmox serves only a few calls at once. */

@@ -1,44 +1,46 @@
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import type { Settings } from "../../settings/schema";
+import { bridgePath, localBridgePath } from "./bridge";
 import type { Datacenter } from "./datacenter";
+import { cpuModelPath } from "./needs";
 
 /** Clones join by themselves, so kproximate needs no guest agent: the one privilege that Proxmox 8 and 9 name unalike. */
-export function autoscalerGrants({ proxmox, workerTemplate }: Settings): [path: string, privileges: string[]][] {
-  const { diskDatastore, bridge } = proxmox!;
-  const { extraDisks, pci } = workerTemplate!;
+export function autoscalerGrants(
+  { proxmox, workerTemplate }: Settings,
+  onBridge = localBridgePath(proxmox!.bridge),
+): [path: string, privileges: string[]][] {
+  const { diskDatastore } = proxmox!;
+  const { extraDisks, pci, cpuType } = workerTemplate!;
   const config = ["CPU", "Cloudinit", "Disk", "Memory", "Network", "Options"].map((part) => `VM.Config.${part}`);
   const datastores = new Set([diskDatastore, ...extraDisks.flatMap(({ datastore }) => datastore ?? [])]);
   const each = (paths: string[], privileges: string[]): [string, string[]][] => paths.map((path) => [path, privileges]);
   return [
     ["/vms", ["VM.Allocate", "VM.Audit", "VM.Clone", "VM.PowerMgmt", ...config]],
     ["/nodes", ["Sys.Audit"]],
-    [`/sdn/zones/localnetwork/${bridge}`, ["SDN.Use"]],
+    [onBridge, ["SDN.Use"]],
     ...each(
       [...datastores].map((id) => `/storage/${id}`),
       ["Datastore.AllocateSpace", "Datastore.Audit"],
     ),
-    ...each(
-      pci.map((id) => `/mapping/pci/${id}`),
-      ["Mapping.Use"],
-    ),
+    ...each([...pci.map((id) => `/mapping/pci/${id}`), cpuModelPath(cpuType) ?? []].flat(), ["Mapping.Use"]),
   ];
 }
 
 /** What the stack's own token needs in order to make that identity. */
-export function identityNeeds(settings: Settings): [path: string, privileges: string[]][] {
+export function identityNeeds(settings: Settings, onBridge?: string): [path: string, privileges: string[]][] {
   return [
     ["/access", ["Sys.Modify"]],
     ["/access/groups", ["User.Modify"]],
     ["/access/realm/pve", ["Realm.AllocateUser"]],
-    ...autoscalerGrants(settings).map(([path]): [string, string[]] => [path, ["Permissions.Modify"]]),
+    ...autoscalerGrants(settings, onBridge).map(([path]): [string, string[]] => [path, ["Permissions.Modify"]]),
   ];
 }
 
 /** The token that was given, or else a role, a user and a token for this cluster's autoscaler alone. */
 export function autoscalerIdentity(
   name: string,
-  { settings, secrets, clusterId, provider, ready }: Datacenter,
+  { settings, secrets, proxmox, access, clusterId, provider, ready }: Datacenter,
   parent: pulumi.Resource,
 ): { token: pulumi.Output<string>; resources: pulumi.Resource[] } {
   if (settings.autoscaler!.apiToken)
@@ -47,6 +49,9 @@ export function autoscalerIdentity(
   const opts = { parent, provider, dependsOn: [ready] };
   const id = pulumi.interpolate`kproximate-${clusterId}`;
   const comment = `Autoscaler of the cluster ${settings.name}. Managed by Pulumi.`;
+  // A resource's name cannot wait for an answer, so the grant on a vnet is named like one on a plain bridge.
+  const onBridge = localBridgePath(proxmox.bridge);
+  const foundPath = proxmox.preflight ? pulumi.unsecret(access.apply((known) => bridgePath(known, proxmox))) : onBridge;
   const grants = autoscalerGrants(settings);
   const privileges = [...new Set(grants.flatMap(([, needed]) => needed))].sort();
 
@@ -57,10 +62,10 @@ export function autoscalerIdentity(
     // A refresh reads the grants below into this field.
     { ...opts, ignoreChanges: ["acls"] },
   );
-  const acls = grants.map(
-    ([path]) =>
-      new proxmoxve.Acl(`${name}-grant${path.replaceAll("/", "-")}`, { path, roleId, userId, propagate: true }, opts),
-  );
+  const acls = grants.map(([path]) => {
+    const grant = { path: path === onBridge ? foundPath : path, roleId, userId, propagate: true };
+    return new proxmoxve.Acl(`${name}-grant${path.replaceAll("/", "-")}`, grant, opts);
+  });
   const token = new proxmoxve.user.Token(
     `${name}-token`,
     { userId, tokenName: "kproximate", privilegesSeparation: false, comment },

@@ -1,6 +1,7 @@
 // Dynamic providers store this code in state. Keep it small.
-import { type Access, callApi, inBatches, type ListedVm, listVms, runTask, type VmConfig, vmPath } from "./api";
-import { type Mark, markIn } from "./marks";
+import { type Access, type ListedVm, readVms, runTask, type VmConfig, vmPath } from "./api";
+import { isOfTemplate, isRetired, type Mark, markIn } from "./marks";
+import { isRunning, setPower } from "./power";
 
 /** A template of this cluster, or a clone of one, which copied its mark. */
 export interface Kin extends ListedVm {
@@ -8,22 +9,11 @@ export interface Kin extends ListedVm {
   config: VmConfig;
 }
 
-/** A host that is down hides its own. Any other failure to read a VM is an error, unless that VM has just gone. */
 export async function kinOf(access: Access, clusterId: string): Promise<Kin[]> {
-  const hosts = await callApi<{ node: string; status: string }[]>(access, "GET", "/nodes");
-  const online = hosts.filter(({ status }) => status === "online").map(({ node }) => node);
-  const vms = (await listVms(access)).filter(({ type, node }) => type === "qemu" && online.includes(node));
-  const found = await inBatches(vms, async (vm): Promise<Kin[]> => {
-    const config = await callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`).catch((error: Error): VmConfig => {
-      if (!error.message.includes("does not exist")) throw error;
-      return {};
-    });
-    const mark = markIn(config.description);
-    // The list lags by some seconds, so the name is taken from the config.
-    const isKin = mark?.clusterId === clusterId && /^(template|retired)-/.test(mark.key);
-    return isKin ? [{ ...vm, name: config.name, mark, config }] : [];
+  return (await readVms(access)).flatMap((vm) => {
+    const mark = markIn(vm.config.description);
+    return mark?.clusterId === clusterId && isOfTemplate(mark) ? { ...vm, mark } : [];
   });
-  return found.flat();
 }
 
 export function isClone({ vmid, mark }: Kin): boolean {
@@ -43,7 +33,7 @@ export function linkedTo(vmId: number, kin: Kin[], nodePrefix: string | undefine
 }
 
 export function retired(kin: Kin[]): Kin[] {
-  return kin.filter((vm) => !isClone(vm) && vm.mark.key.startsWith("retired-"));
+  return kin.filter((vm) => !isClone(vm) && vm.config.template && isRetired(vm.mark));
 }
 
 /** The retired templates whose last linked clone has gone. */
@@ -55,8 +45,8 @@ export function namesOf(vms: ListedVm[]): string {
   return vms.map(({ name, vmid }) => `${name} (${vmid})`).join(", ");
 }
 
+/** Not `destroy-unreferenced-disks`: that fails on a storage that is off, and erases anyone's volume with this id. */
 export async function removeVm(access: Access, vm: ListedVm): Promise<void> {
-  const { status } = await callApi<{ status: string }>(access, "GET", `${vmPath(vm)}/status/current`);
-  if (status !== "stopped") await runTask(access, "POST", `${vmPath(vm)}/status/stop`);
-  await runTask(access, "DELETE", vmPath(vm), { purge: 1, "destroy-unreferenced-disks": 1 });
+  if (await isRunning(access, vm)) await setPower(access, vm, "stop");
+  await runTask(access, "DELETE", vmPath(vm), { purge: 1 });
 }

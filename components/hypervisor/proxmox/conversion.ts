@@ -1,6 +1,6 @@
 import type { VmLegacy } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { listVms, runTask, vmPath } from "./api";
+import { listVms, readConfig, runTask, vmPath } from "./api";
 import type { Datacenter } from "./datacenter";
 
 export interface Conversion {
@@ -25,7 +25,8 @@ export function conversion({ access, proxmox }: Datacenter, vmId: number): Conve
     pulumi.all([access, byProvider, vm.vmId, vm.template]).apply(async ([known, isDone, id, isTemplate]) => {
       if (isDone || isTemplate || pulumi.runtime.isDryRun()) return id;
       const listed = (await listVms(known)).find(({ vmid }) => vmid === id);
-      if (listed && !listed.template) await runTask(known, "POST", `${vmPath(listed)}/template`);
+      if (listed && !(await readConfig(known, listed)).template)
+        await runTask(known, "POST", `${vmPath(listed)}/template`);
       return id;
     });
   return { byProvider, finish: (vm) => pulumi.unsecret(finish(vm)) };

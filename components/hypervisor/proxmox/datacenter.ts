@@ -1,8 +1,10 @@
+import { createHash } from "node:crypto";
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { report } from "../../report";
-import { allMachines } from "../../settings/plan";
+import { allMachines, planMachines } from "../../settings/plan";
 import type { ProxmoxSettings } from "../../settings/proxmox";
+import type { Settings } from "../../settings/schema";
 import type { HypervisorArgs } from "../hypervisor";
 import type { Access } from "./api";
 import { apiResource } from "./api-resource";
@@ -20,20 +22,27 @@ export interface Datacenter extends HypervisorArgs {
   filePrefix: pulumi.Output<string>;
   /** Nothing is made on a host before this. */
   ready: pulumi.Resource;
+  /** The ids of the VMs that must keep the inputs of state format 1 for now. */
+  postponed: pulumi.Output<number[]>;
 }
 
 export function openDatacenter(name: string, args: HypervisorArgs, parent: pulumi.Resource): Datacenter {
-  const { settings, secrets, plan, clusterId } = args;
+  const { settings, secrets, plan, clusterId, placement, inherited } = args;
   const proxmox = settings.proxmox!;
   const { endpoint, insecure, pool } = proxmox;
   const apiToken = secrets.apply((known) => known.proxmox!.apiToken ?? "");
   const access = pulumi.output({ endpoint, insecure, apiToken });
   const ssh = proxmox.ssh ? secrets.apply((known) => sshLogin(known.proxmox!.ssh)) : undefined;
-  const provider = new proxmoxve.Provider(`${name}-proxmox`, { endpoint, insecure, apiToken, ssh }, { parent });
+  const provider = new proxmoxve.Provider(
+    `${name}-proxmox`,
+    { endpoint, insecure, apiToken, ssh },
+    { parent, dependsOn: clusterId.apply(() => []) },
+  );
 
-  const passed = pulumi.all([secrets, clusterId]).apply(async ([known, id]): Promise<pulumi.Resource[]> => {
+  const remembered = pulumi.output({ placement, inherited });
+  const passed = pulumi.all([secrets, clusterId, remembered]).apply(async (known): Promise<pulumi.Resource[]> => {
     if (proxmox.preflight)
-      report(await preflight(known, id), `Proxmox at ${endpoint} cannot run these settings:`, parent);
+      report(await preflight(...known), `Proxmox at ${endpoint} cannot run these settings:`, parent);
     return [];
   });
   const claims = allMachines(plan).map(({ key, path, vmId }) => ({ key, path, vmId }));
@@ -41,13 +50,28 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
     "IdCheck",
     idCheck,
     `${name}-ids`,
-    { access, clusterId, claims },
+    { access, clusterId, claims, placement, shape: secrets.apply(shapeOf), postponed: [] },
     { parent, dependsOn: passed },
   );
   const setup = { access, content: contentNeeded(settings), pool };
   const ready = apiResource("HostSetup", hostSetup, `${name}-host-setup`, setup, { parent, dependsOn: [ids] });
 
-  return { ...args, proxmox, access, provider, ready, filePrefix: pulumi.interpolate`${settings.name}-${clusterId}` };
+  // `destroy --run-program` updates nothing, so on format 1 this output is unset.
+  const postponed = ids.postponed.apply((known: number[] | undefined) => known ?? []);
+  const filePrefix = pulumi.interpolate`${settings.name}-${clusterId}`;
+  return { ...args, proxmox, access, provider, ready, postponed, filePrefix };
+}
+
+function shapeOf(settings: Settings): string {
+  const { proxmox, image, guest, kubernetes, rotate, network, autoscaler, workerTemplate } = settings;
+  const machines = allMachines(planMachines(settings)).map(({ name, vmId, settings: own }) => {
+    const { cores, sockets, cpuType, memory, disk, extraDisks, pci, description } = own;
+    return [name, vmId, cores, sockets, cpuType, memory, disk, extraDisks, pci, description];
+  });
+  const { version, mirror, agentConfig, registries } = kubernetes;
+  const ofClones = workerTemplate && [workerTemplate, guest, version, mirror, agentConfig, registries, rotate, network];
+  const shape = [machines, image, proxmox!.tags, proxmox!.pool, guest.cloudConfig, ofClones, autoscaler?.revision];
+  return createHash("sha256").update(JSON.stringify(shape)).digest("hex");
 }
 
 function sshLogin(ssh: ProxmoxSettings["ssh"]): proxmoxve.types.input.ProviderSsh {

@@ -4,9 +4,8 @@ import * as pulumi from "@pulumi/pulumi";
 import { PlainError } from "../../plain-error";
 import type { Machine, MachineSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
-import type { Datacenter } from "./datacenter";
 import { hardware } from "./providers/hardware";
-import { snippetId, uploadSnippet } from "./snippet";
+import { snippetId } from "./snippet";
 import { disksOf } from "./vm-args";
 import type { Workshop } from "./workshop";
 
@@ -25,7 +24,7 @@ const SET_AT_BIRTH = [
 export function createMachine(name: string, workshop: Workshop, spec: MachineSpec, parent: pulumi.Resource): Machine {
   const { datacenter, source } = workshop;
   const { planned, protect } = spec;
-  const birth = spec.cloudConfig && birthSnippet(name, datacenter, spec, parent);
+  const birth = spec.cloudConfig && birthSnippet(name, workshop, spec, parent);
   const opts = {
     parent,
     protect: protect || undefined,
@@ -37,6 +36,7 @@ export function createMachine(name: string, workshop: Workshop, spec: MachineSpe
   const identity = vm.networkDevices.apply((devices) => devices?.[0]?.macAddress ?? "");
 
   return {
+    resources: [vm],
     identity,
     host: vm.nodeName,
     address: planned.address ? pulumi.output(planned.address) : leasedAddress(vm, identity, planned.name),
@@ -57,16 +57,17 @@ export function createMachine(name: string, workshop: Workshop, spec: MachineSpe
 /** Named after its content, so that deleting an old one can never take a new one with it. */
 function birthSnippet(
   name: string,
-  datacenter: Datacenter,
+  workshop: Workshop,
   { planned, host, cloudConfig }: MachineSpec,
   parent: pulumi.Resource,
 ): { file: pulumi.Resource; id: pulumi.Output<string> } {
+  const { datacenter } = workshop;
   const content = cloudConfig!;
   const edition = pulumi
     .all([host, content])
     .apply((parts) => createHash("sha256").update(parts.join()).digest("hex").slice(0, 8));
   const fileName = pulumi.interpolate`${datacenter.filePrefix}-${planned.key}-${pulumi.unsecret(edition)}.yaml`;
-  const file = uploadSnippet(`${name}-snippet`, datacenter, { host, fileName, content }, { parent });
+  const file = workshop.upload(`${name}-snippet`, { host, fileName, content }, parent);
   return { file, id: snippetId(datacenter, fileName) };
 }
 

@@ -1,5 +1,14 @@
 // Dynamic providers store this code in state. Keep it small.
-import { type Access, type ApiError, callApi, inBatches, type ListedVm, listVms, type VmConfig, vmPath } from "./api";
+import {
+  type Access,
+  type ApiError,
+  callApi,
+  inBatches,
+  type ListedVm,
+  listVms,
+  readConfig,
+  type VmConfig,
+} from "./api";
 
 /** An id that the stack wants, and the machine that wants it. */
 export interface Claim {
@@ -19,43 +28,60 @@ export interface Mark {
   vmId: number;
 }
 
+/** The last one counts: the user's own description comes before ours, and may hold anything. */
 export function markIn(notes = ""): Mark | undefined {
-  const [, clusterId, key, vmId] = /kubestead:(\w+):([\w-]+):(\d+)/.exec(notes) ?? [];
+  const [, clusterId, key, vmId] = [...notes.matchAll(/kubestead:(\w+):([\w-]+):(\d+)/g)].at(-1) ?? [];
   return clusterId && key ? { clusterId, key, vmId: Number(vmId) } : undefined;
 }
 
-async function readMark(access: Access, vm: ListedVm): Promise<Mark | undefined> {
-  if (vm.type !== "qemu") return undefined;
-  return markIn((await callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`)).description);
+/** A template's key ends in its id. A node's ends in its ordinal, after a pool's name that may be any word. */
+export function isOfTemplate(mark: Mark): boolean {
+  return mark.key === `template-${mark.vmId}` || isRetired(mark);
 }
 
-/** The provider would adopt whatever holds such an id, and later delete it. */
-export async function takenIds(
-  access: Access,
-  clusterId: string,
-  claims: Claim[],
-): Promise<(Claim & { fix: string })[]> {
+export function isRetired({ key, vmId }: Mark): boolean {
+  return key === `retired-${vmId}`;
+}
+
+/** What holds a claimed id. `fix` says why the stack may not have it. */
+export interface Holder {
+  claim: Claim;
+  /** Set when the VM is the claim's own. */
+  own?: { host: string; config: VmConfig };
+  fix?: string;
+}
+
+/** The provider would adopt whatever holds an id, and later delete it. */
+export async function holdersOf(access: Access, clusterId: string, claims: Claim[]): Promise<Holder[]> {
   const vms = await listVms(access);
-  const verdicts = await inBatches(claims, async (claim): Promise<string | undefined> => {
+  return inBatches(claims, async (claim) => {
     const vm = vms.find(({ vmid }) => vmid === claim.vmId);
-    if (!vm) {
-      return callApi(access, "GET", "/cluster/nextid", { vmid: claim.vmId }).then(
-        () => undefined,
-        (error: ApiError) =>
-          error.status === 400 ? "a VM that this token cannot see holds it; choose a free id" : Promise.reject(error),
-      );
-    }
-    const holder = `${vm.name ?? "a VM"} on ${vm.node}`;
-    const mark = await readMark(access, vm).catch((error: Error) => error);
-    if (mark instanceof Error) return `${holder} holds it and cannot be read (${mark.message}); is that host up?`;
-    if (mark?.clusterId !== clusterId || mark.vmId !== claim.vmId) {
-      return `${holder} holds it, and is not a node or template of this stack; choose a free id`;
-    }
-    if (mark.key.startsWith("retired-"))
-      return "an earlier template holds it until its clones are gone; choose a free id";
-    return mark.key === claim.key
-      ? undefined
-      : `this stack's ${holder} still holds it; remove that in one \`up\`, then use the id`;
+    return { claim, ...(vm ? await judge(access, clusterId, claim, vm) : await judgeUnlisted(access, claim)) };
   });
-  return claims.flatMap((claim, index) => (verdicts[index] ? [{ ...claim, fix: verdicts[index] }] : []));
+}
+
+function judgeUnlisted(access: Access, { vmId }: Claim): Promise<Partial<Holder>> {
+  const fix = "a VM that this token cannot see holds it; choose a free id";
+  return callApi(access, "GET", "/cluster/nextid", { vmid: vmId }).then(
+    () => ({}),
+    (error: ApiError) => (error.status === 400 ? { fix } : Promise.reject(error)),
+  );
+}
+
+async function judge(access: Access, clusterId: string, claim: Claim, vm: ListedVm): Promise<Partial<Holder>> {
+  const config: VmConfig | Error =
+    vm.type === "qemu" ? await readConfig(access, vm).catch((error: Error) => error) : {};
+  if (config instanceof Error) {
+    return {
+      fix: `${vm.name ?? "a VM"} on ${vm.node} holds it and cannot be read (${config.message}); is that host up?`,
+    };
+  }
+  const holder = `${config.name ?? vm.name ?? "a VM"} on ${vm.node}`;
+  const mark = markIn(config.description);
+  if (mark?.clusterId !== clusterId || mark.vmId !== claim.vmId) {
+    return { fix: `${holder} holds it, and is not a node or template of this stack; choose a free id` };
+  }
+  if (mark.key === claim.key) return { own: { host: vm.node, config } };
+  if (isRetired(mark)) return { fix: "an earlier template holds it until its clones are gone; choose a free id" };
+  return { fix: `this stack's ${holder} still holds it; remove that in one \`up\`, then use the id` };
 }

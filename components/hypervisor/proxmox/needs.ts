@@ -41,10 +41,15 @@ export function rolePrivileges(major: number): string[] {
   return [...new Set([...onVms(major), ...ON_DISKS, ...ON_FILES, ...others])].sort();
 }
 
-/** The privileges that these settings need, by path. */
+/** Since 9.1.13, a custom CPU model takes Mapping.Use on this path. */
+export function cpuModelPath(cpuType: string): string | undefined {
+  return cpuType.startsWith("custom-") ? cpuType.replace("custom-", "/mapping/cpu/") : undefined;
+}
+
+/** The privileges that these settings need, by path. The preflight finds the paths of a vnet and a CPU model itself. */
 export function privilegesNeeded(settings: Settings, major: number): [path: string, privileges: string[]][] {
   const { proxmox, image } = settings;
-  const { hosts, bridge, diskDatastore, pool } = proxmox!;
+  const { hosts, diskDatastore, pool } = proxmox!;
   const machines = allMachines(planMachines(settings));
   const disks = new Set([
     diskDatastore,
@@ -56,7 +61,6 @@ export function privilegesNeeded(settings: Settings, major: number): [path: stri
     [...names].map((name) => [`${prefix}${name}`, privileges]);
   return [
     ["/vms", [...onVms(major), ...cloning]],
-    [`/sdn/zones/localnetwork/${bridge}`, ["SDN.Use"]],
     ...each("/storage/", disks, ON_DISKS),
     ...each("/storage/", Object.keys(contentNeeded(settings)), ON_FILES),
     ...each("/nodes/", hosts, image.url ? ["Sys.Audit", "Sys.AccessNetwork"] : ["Sys.Audit"]),

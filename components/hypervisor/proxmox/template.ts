@@ -41,9 +41,11 @@ export function createTemplate(
   const fileName = (host: pulumi.Input<string>): pulumi.Output<string> =>
     pulumi.interpolate`${filePrefix}-worker-${host}.yaml`;
   // By host and not by template: a clone reads its snippet at every start, long after its template has gone.
-  const snippets = spec.copies[0]!.planned.hosts.map((host) => {
+  const snippets = spec.copies[0]!.planned.hosts.map((host, _, hosts) => {
     const snippet = { host, fileName: fileName(host), content: spec.cloudConfig };
-    return lastingSnippet(`${name}-snippet-${host}`, datacenter, snippet, { parent, after: spec.after });
+    // The host `pve-file` would share a resource's name with the placeholder on `pve`. No host has an underscore.
+    const separator = hosts.some((other) => host === `${other}-file`) ? "_" : "-";
+    return lastingSnippet(`${name}-snippet${separator}${host}`, datacenter, snippet, { parent, after: spec.after });
   });
 
   function copy({ planned, host }: Placed): { vm: ReturnType<Workshop["vm"]>; id: pulumi.Output<number> } {

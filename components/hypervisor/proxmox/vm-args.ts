@@ -16,7 +16,7 @@ export interface VmSpec extends Placed {
 
 /** What nodes and templates have in common. Every block is stated, since Pulumi fills a missing one with harmful defaults. */
 export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): VmLegacyArgs {
-  const { proxmox, clusterId } = datacenter;
+  const { proxmox, clusterId, postponed } = datacenter;
   const { planned, host } = spec;
   const { description, cores, sockets, cpuType, memory, pci, vlan } = planned.settings;
   const mark = clusterId.apply((id) => `Managed by Pulumi. Keep this line: ${markOf(id, planned)}`);
@@ -45,6 +45,8 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
     onBoot: true,
     rebootAfterUpdate: false,
     stopOnDestroy: true,
+    // The default fails on a storage that is off, and erases anyone's volume that has this VM's id.
+    deleteUnreferencedDisksOnDestroy: postponed.apply((ids) => (ids.includes(planned.vmId) ? undefined : false)!),
     timeoutCreate: proxmox.timeouts.create,
     timeoutClone: proxmox.timeouts.create,
     timeoutStopVm: proxmox.timeouts.delete,

@@ -2,17 +2,22 @@ import { VmLegacy, type VmLegacyArgs } from "@pulumi/proxmoxve";
 import type * as pulumi from "@pulumi/pulumi";
 import { gate } from "../../gate";
 import type { Datacenter } from "./datacenter";
+import { type Snippet, uploadSnippet } from "./snippet";
 import type { Source } from "./source";
 import { vmArgs, type VmSpec } from "./vm-args";
 
 /** More disks than this at once on one storage, and Proxmox's lock on it times out. */
 const AT_ONCE_PER_DATASTORE = 4;
 
+/** Each upload is an SSH login. sshd drops some once ten are pending, and the provider does not try again. */
+const UPLOADS_AT_ONCE = 6;
+
 type VmOptions = Omit<pulumi.CustomResourceOptions, "dependsOn"> & { dependsOn: pulumi.Resource[] };
 
 /** Where every VM is made, a few at a time per storage. */
 export class Workshop {
   private readonly madeOn = new Map<string, VmLegacy[]>();
+  private readonly uploads: pulumi.Resource[] = [];
 
   constructor(
     readonly datacenter: Datacenter,
@@ -39,6 +44,15 @@ export class Workshop {
     );
     for (const queue of queues) queue.push(vm);
     return vm;
+  }
+
+  upload(name: string, snippet: Snippet, parent: pulumi.Resource): pulumi.Resource {
+    const file = uploadSnippet(name, this.datacenter, snippet, {
+      parent,
+      dependsOn: this.uploads.at(-UPLOADS_AT_ONCE),
+    });
+    this.uploads.push(file);
+    return file;
   }
 
   private queueOf(datastore: string): VmLegacy[] {

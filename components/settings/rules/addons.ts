@@ -6,6 +6,8 @@ import type { Settings } from "../schema";
 /** Flux 2.8 checks for it, and older releases of k3s may not pass a Secret's values to a chart. */
 const OLDEST_MINOR = 33;
 
+const LEFT_OUT_OF_CAPACITY = ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane"];
+
 /** What the autoscaler, Flux and the user's manifests need of the rest. */
 export function* addonRules(settings: Settings): Iterable<Problem> {
   const { autoscaler, flux, manifests, controlPlane } = settings;
@@ -14,7 +16,7 @@ export function* addonRules(settings: Settings): Iterable<Problem> {
     yield { path, reads: ["controlPlane"], fix: "it is applied from a server; move it to the stack with controlPlane" };
   }
   for (const path of controlPlane ? charts : []) yield* helmRules(settings, path);
-  if (autoscaler) yield* autoscalerRules(settings);
+  if (autoscaler) yield* [...autoscalerRules(settings), ...scaleDownRules(settings)];
   if (flux) yield* fluxRules(flux);
 }
 
@@ -30,7 +32,6 @@ function* helmRules(settings: Settings, path: string): Generator<Problem, void, 
   if (Number(version?.split(".")[1]) < OLDEST_MINOR) {
     yield { path, fix: `it needs Kubernetes 1.${OLDEST_MINOR} or newer; upgrade first` };
   }
-  const repels = (taint: string): boolean => !taint.endsWith(":PreferNoSchedule");
   if (fixedNodes(planMachines(settings)).every((node) => node.settings.taints.some(repels))) {
     const stuck = path === "autoscaler" ? ", and kproximate never adds a node for a pod that a taint holds off" : "";
     const fix = `every fixed node is tainted, so Helm's job cannot run${stuck}; leave one without taints`;
@@ -67,6 +68,28 @@ function* autoscalerRules({ autoscaler, proxmox, workerTemplate }: Settings): Ge
     const fix = `pods seldom resolve a bare name such as ${hostname}; give the host's address or full name`;
     yield { path: "autoscaler.endpoint", value: autoscaler!.endpoint, warning: true, fix };
   }
+}
+
+/** What kproximate's way of removing a node gets wrong. No value of its chart changes either. */
+function* scaleDownRules({ workers, workerTemplate, kubernetes }: Settings): Iterable<Problem> {
+  const counted = Object.entries(workers).filter(
+    ([, { count, labels }]) => count > 0 && !LEFT_OUT_OF_CAPACITY.some((label) => label in labels),
+  );
+  if (counted.length > 0) {
+    const paths = counted.map(([pool]) => `workers.${pool}`).join(", ");
+    const fix = `kproximate weighs the load on its clones against the size of the fixed workers too, so it deletes a full clone and makes it again without end; remove ${paths}, or give those workers the label ${LEFT_OUT_OF_CAPACITY[0]}: "true"`;
+    yield { path: "autoscaler", reads: ["workers"], warning: true, fix };
+  }
+  const disabled = String(kubernetes.serverConfig.disable).split(/[\s,]+/);
+  if (!disabled.includes("local-storage") && !workerTemplate?.taints.some(repels)) {
+    const fix =
+      "a local-path volume that lands on a clone is lost when the clone is removed; keep such pods off nodes labelled kubestead.io/autoscaled, or add local-storage to kubernetes.serverConfig.disable";
+    yield { path: "autoscaler", reads: ["kubernetes.serverConfig", "workerTemplate"], warning: true, fix };
+  }
+}
+
+function repels(taint: string): boolean {
+  return !taint.endsWith(":PreferNoSchedule");
 }
 
 function* fluxRules({ url, secret }: NonNullable<Settings["flux"]>): Iterable<Problem> {

@@ -1,10 +1,15 @@
-import { accessSync, constants, statSync } from "node:fs";
+import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 
+export const STALE_AGENT: Problem = {
+  path: "SSH_AUTH_SOCK",
+  fix: "no SSH agent answers there, which fails every step on a node; start the agent, or unset the variable",
+};
+
 /** What the machine that runs Pulumi must have. */
-export function* localRules({ image, ansible, controlPlane, proxmox }: Settings): Iterable<Problem> {
+export function* localRules({ image, ansible, controlPlane, proxmox, libvirt }: Settings): Iterable<Problem> {
   const snapshot = controlPlane?.restore?.includes("/") ? controlPlane.restore : undefined;
   const files = { "image.file": image.file, "ansible.playbook": ansible?.playbook, "controlPlane.restore": snapshot };
   for (const [path, value] of Object.entries(files)) {
@@ -17,6 +22,9 @@ export function* localRules({ image, ansible, controlPlane, proxmox }: Settings)
   if (ansible && proxmox?.preflight !== false && !process.env.PATH?.split(delimiter).some(hasAnsible)) {
     yield { path: "ansible", fix: "ansible-playbook is not on PATH; install Ansible on the machine that runs Pulumi" };
   }
+  // On Proxmox the preflight tries the socket itself.
+  const agent = process.env.SSH_AUTH_SOCK;
+  if (libvirt && agent && !existsSync(agent)) yield { ...STALE_AGENT, warning: true };
 }
 
 function isFile(path: string, access: number): boolean {

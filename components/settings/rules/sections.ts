@@ -24,6 +24,12 @@ export function* sectionRules(settings: Settings): Iterable<Problem> {
     };
   }
 
+  if (settings.bastion?.hostKey.startsWith("ssh-rsa ")) {
+    const fix =
+      "Pulumi asks for an RSA host key with SHA-1, which a recent sshd refuses; give the bastion's ed25519 key";
+    yield { path: "bastion.hostKey", warning: true, fix };
+  }
+
   const paths = guest.files.map(({ path }) => path);
   for (const [index, path] of paths.entries()) {
     if (paths.indexOf(path) < index)
@@ -54,6 +60,11 @@ function* clusterRules(settings: Settings): Iterable<Problem> {
   if (controlPlane?.restore && !controlPlane.restore.includes("/") && !controlPlane.backup.s3) {
     const fix = "a bare name is looked up in controlPlane.backup.s3; for a local file put ./ before it";
     yield { path: "controlPlane.restore", value: controlPlane.restore, reads: ["controlPlane.backup"], fix };
+  }
+  if (controlPlane?.backup.s3 && !controlPlane.backup.s3.folder) {
+    const fix =
+      "k3s prunes the snapshots of every cluster in one folder together; set it, unless the bucket is this cluster's alone";
+    yield { path: "controlPlane.backup.s3.folder", warning: true, fix };
   }
   if (settings.rotate.sshKey > 0 && settings.guest.privateKey) {
     yield { path: "rotate.sshKey", fix: "kubestead logs in with guest.privateKey, which is yours to rotate" };

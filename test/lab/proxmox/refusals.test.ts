@@ -5,6 +5,7 @@ import { request } from "node:https";
 import { text } from "node:stream/consumers";
 import { startProxmox, type Proxmox, type ProxmoxOptions } from ".";
 import { type Mirror, startMirror } from "../mirror";
+import { waitFor } from "../process";
 
 const qemu = "/nodes/london-a/qemu";
 
@@ -99,6 +100,42 @@ describe("the Proxmox double", function () {
     expect(await outcome(proxmox.deleteByHand(100))).to.contain("still in use");
     await proxmox.deleteByHand(101);
     await proxmox.deleteByHand(100);
+  });
+
+  it("only queues a request for a VM under HA", async () => {
+    await start();
+    const vm = await proxmox.addStranger(100);
+    await proxmox.start(100);
+    proxmox.manageByHa(100);
+    await proxmox.powerOff(100);
+    await proxmox.start(100);
+    expect(vm.running).to.equal(true);
+    await waitFor("HA to stop it", () => !vm.running, { timeoutMs: 10_000 });
+    expect(await asRoot("DELETE", `${qemu}/100`)).to.contain("purge parameter not set");
+  });
+
+  it("sweeps every storage for unreferenced disks, whoever's they are", async () => {
+    await start();
+    await Promise.all([proxmox.addStranger(100), proxmox.addStrayVolume(100)]);
+    const sweep = () => asRoot("DELETE", `${qemu}/100`, { "destroy-unreferenced-disks": 1 });
+    proxmox.faults.offlineStores.add("nas");
+    expect(await sweep()).to.contain("storage 'nas' is not online");
+    expect(proxmox.volumes()).to.have.length(1);
+    proxmox.faults.offlineStores.clear();
+    await sweep();
+    expect(proxmox.volumes()).to.eql([]);
+  });
+
+  it("lists a new name late, makes no pool without its parent, and no VM without quorum", async () => {
+    await start();
+    await proxmox.addStranger(100);
+    const names = async () => ((await api("GET", "/cluster/resources?type=vm")).data as any[]).map(({ name }) => name);
+    expect(await names()).to.eql(["stranger"]);
+    await proxmox.pvesh("PUT", `${qemu}/100/config`, { name: "renamed" });
+    expect(await names()).to.eql(["stranger"]);
+    expect(await asRoot("POST", "/pools", { poolid: "a/b" })).to.contain("parent 'a' of pool 'a/b' does not exist");
+    proxmox.faults.noQuorum = true;
+    expect(await outcome(proxmox.addStranger(101))).to.contain("no quorum");
   });
 
   it("times out the fifth allocation at once, and leaves no VM behind a failed task", async () => {

@@ -3,7 +3,8 @@ import { rootCertificates } from "node:tls";
 import type { Problem } from "../../../settings/problems";
 import { type ApiError, callApi } from "../api";
 import { autoscalerGrants, identityNeeds } from "../autoscaler-identity";
-import type { Host, Storage, Survey } from "./survey";
+import { ALL_ZONES } from "../bridge";
+import { type Host, privilegesLacking, type Storage, type Survey } from "./survey";
 
 const WITHOUT_LINKED_CLONES = ["lvm", "iscsi", "iscsidirect"];
 
@@ -41,23 +42,25 @@ async function trustProblems({ access, proxmox, settings }: Survey): Promise<Pro
   return [{ path: "autoscaler.insecure", warning: endpoint !== proxmox.endpoint, fix }];
 }
 
-async function tokenProblems({ access, settings }: Survey): Promise<Problem[]> {
+async function tokenProblems({ access, settings, bridgePath, inherited }: Survey): Promise<Problem[]> {
   const { apiToken } = settings.autoscaler!;
+  // A token that was given may hold its privilege on a zone that ours cannot name.
+  const grants = autoscalerGrants(settings, bridgePath).filter(([where]) => where !== ALL_ZONES);
   const [path, needs, remedy] = apiToken
-    ? ["autoscaler.apiToken", autoscalerGrants(settings), "grant that"]
+    ? ["autoscaler.apiToken", grants, "grant that"]
     : [
         "proxmox.apiToken",
-        identityNeeds(settings),
+        identityNeeds(settings, bridgePath),
         "grant that to make the autoscaler's user, or give autoscaler.apiToken",
       ];
-  const holder = { ...access, apiToken: apiToken ?? access.apiToken };
-  const gaps = needs.map(async ([where, needed]) => {
-    const held = await callApi<Record<string, object>>(holder, "GET", "/access/permissions", { path: where });
-    const missing = needed.filter((privilege) => !(privilege in (held[where] ?? {})));
-    return missing.length > 0 ? [`${missing.join(", ")} on ${where}`] : [];
-  });
-  return Promise.all(gaps).then(
-    (found) => (found.flat().length > 0 ? [{ path, fix: `it lacks ${found.flat().join("; ")}; ${remedy}` }] : []),
+  // Format 1 knew neither path, and its stacks ran without them.
+  const isTolerated = (gap: string): boolean =>
+    apiToken !== undefined && inherited.isFromFormat1 && / on \/(mapping\/cpu|sdn\/zones\/(?!localnetwork))/.test(gap);
+  return privilegesLacking({ ...access, apiToken: apiToken ?? access.apiToken }, needs).then(
+    (gaps) =>
+      gaps.length > 0
+        ? [{ path, warning: gaps.every(isTolerated), fix: `it lacks ${gaps.join("; ")}; ${remedy}` }]
+        : [],
     ({ message }: ApiError) => [{ path, fix: message }],
   );
 }

@@ -1,9 +1,8 @@
 import { networkOf } from "../../../settings/addresses";
-import { place } from "../../../settings/placement";
-import type { PlannedMachine } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import { callApi } from "../api";
 import { imageDatastore, usesSnippets } from "../needs";
+import { roomProblems } from "./room";
 import { sshProblems } from "./ssh-login";
 import {
   holdsDisks,
@@ -16,8 +15,6 @@ import {
   type Survey,
   unanswered,
 } from "./survey";
-
-const GIB = 1024 ** 3;
 
 export async function hostProblems(survey: Survey): Promise<Problem[]> {
   const hosts = await callApi<Host[]>(survey.access, "GET", "/nodes");
@@ -82,37 +79,12 @@ function* bridgeProblems({ settings, proxmox }: Survey, host: string, interfaces
   const bridge = bridges.find(({ iface }) => iface === proxmox.bridge);
   if (!bridge) {
     const known = bridges.map(({ iface }) => iface).join(", ") || "none that this token sees";
-    yield { path: "proxmox.bridge", value: proxmox.bridge, fix: `${host} has no such bridge; it has ${known}` };
+    const fix = `${host} has no such bridge; it has ${known}. A vnet shows only with SDN.Use on /sdn/zones/<its zone>`;
+    yield { path: "proxmox.bridge", value: proxmox.bridge, fix };
   }
   const subnet = settings.network?.subnet;
   if (subnet && bridge?.cidr && !proxmox.vlan && networkOf(bridge.cidr) !== subnet) {
     const fix = `${bridge.iface} on ${host} is in ${networkOf(bridge.cidr)}; use that subnet, unless the bridge carries both`;
     yield { path: "network.subnet", value: subnet, warning: true, fix };
-  }
-}
-
-function* roomProblems({ proxmox, machines, unborn }: Survey, host: Host, storages: Storage[]): Iterable<Problem> {
-  const groups = [...new Set(machines.map(({ path }) => path))].map((path) => {
-    const members = machines.filter((machine) => machine.path === path);
-    return { hosts: members[0]!.hosts, members: members.map(({ key }) => key) };
-  });
-  const placement = place(groups, {});
-  const coming = unborn.filter(({ key }) => placement[key] === host.node);
-  const total = (size: (machine: PlannedMachine) => number): number =>
-    coming.reduce((sum, machine) => sum + size(machine), 0);
-
-  const memory = total(({ role, settings }) => (role === "template" ? 0 : settings.memory / 1024));
-  const freeMemory = ((host.maxmem ?? Infinity) - (host.mem ?? 0)) / GIB;
-  if (memory > freeMemory) {
-    const fix = `new machines want ${memory.toFixed(1)} GiB of memory, and ${freeMemory.toFixed(1)} GiB is free; lower memory or count`;
-    yield { path: "proxmox.hosts", value: host.node, warning: true, fix };
-  }
-  const disk = total(({ settings }) =>
-    settings.extraDisks.reduce((sum, extra) => sum + (extra.datastore ? 0 : extra.size), settings.disk),
-  );
-  const freeDisk = (storages.find(({ storage }) => storage === proxmox.diskDatastore)?.avail ?? Infinity) / GIB;
-  if (disk > freeDisk) {
-    const fix = `new disks on ${host.node} may grow to ${disk} GiB, and ${Math.floor(freeDisk)} GiB is free; lower disk or count`;
-    yield { path: "proxmox.diskDatastore", value: proxmox.diskDatastore, warning: true, fix };
   }
 }

@@ -1,49 +1,76 @@
+import { type Inherited, NOTHING_INHERITED } from "../../../settings/inherited";
+import { groupsOf, place, type Placement } from "../../../settings/placement";
 import { allMachines, planMachines } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import type { Settings } from "../../../settings/schema";
-import { type Access, type ApiError, callApi, type ListedVm, listVms } from "../api";
-import { type Claim, takenIds } from "../marks";
-import { contentNeeded, privilegesNeeded } from "../needs";
+import { type Access, type ApiError, callApi, hasQuorum } from "../api";
+import { bridgePath } from "../bridge";
+import { type Claim, type Holder, holdersOf } from "../marks";
+import { NO_QUORUM } from "../providers/id-check";
 import { findLayout } from "../providers/source-template";
+import { addressProblems } from "./addresses";
 import { autoscalerProblems } from "./autoscaler";
 import { hostProblems } from "./hosts";
-import { type Storage, type Survey, unanswered } from "./survey";
+import { privilegeProblems } from "./privileges";
+import { agentProblems } from "./ssh-login";
+import { type Survey, type SurveyedMachine, unanswered } from "./survey";
+
+/** What the ledger knows of the stack. */
+interface Remembered {
+  placement: Placement;
+  inherited: Inherited;
+}
 
 /** Asks Proxmox whether it can run these settings, and gives every reason why not. It changes nothing there. */
-export async function preflight(settings: Settings, clusterId: string): Promise<Problem[]> {
+export async function preflight(
+  settings: Settings,
+  clusterId: string,
+  { placement, inherited }: Remembered = { placement: {}, inherited: NOTHING_INHERITED },
+): Promise<Problem[]> {
   const proxmox = settings.proxmox!;
   const access = { endpoint: proxmox.endpoint, apiToken: proxmox.apiToken!, insecure: proxmox.insecure };
-  const machines = allMachines(planMachines(settings));
-  const contact = await firstContact(access, clusterId, machines).catch((error: ApiError) => error);
+  const plan = planMachines(settings);
+  const planned = allMachines(plan);
+  const contact = await firstContact(settings, access, clusterId, planned).catch((error: ApiError) => error);
   if (contact instanceof Error) return [contactProblem(contact)];
-  const { version, existing, taken } = contact;
+  const { holders, ...found } = contact;
 
-  // A machine whose id is someone else's is still to be made.
-  const unborn = machines.filter(
-    ({ key, vmId }) => !existing.some(({ vmid }) => vmid === vmId) || taken.some((claim) => claim.key === key),
-  );
-  const survey: Survey = { settings, proxmox, access, clusterId, version, machines, unborn };
+  const hostByKey = place(groupsOf(plan), placement);
+  const machines = planned.map((machine, index) => ({
+    ...machine,
+    host: hostByKey[machine.key]!,
+    ...holders[index]!.own,
+  }));
+  const unborn = machines.filter(({ config }) => !config);
+  const survey: Survey = { settings, proxmox, access, clusterId, inherited, machines, unborn, ...found };
   const checks = [
     versionProblems,
+    quorumProblems,
     privilegeProblems,
     templateProblems,
     mappingProblems,
     hostProblems,
+    addressProblems,
+    agentProblems,
     autoscalerProblems,
   ];
-  const found = await Promise.all(checks.map((check) => Promise.resolve(check(survey)).catch(unanswered)));
-  return [...taken.map(({ path, vmId, fix }) => ({ path: `${path}.vmId`, value: vmId, fix })), ...found.flat()];
+  const problems = await Promise.all(checks.map((check) => Promise.resolve(check(survey)).catch(unanswered)));
+  const taken = holders.flatMap(({ claim, fix }) =>
+    fix ? { path: `${claim.path}.vmId`, value: claim.vmId, fix } : [],
+  );
+  return [...taken, ...problems.flat()];
 }
 
 interface Contact {
   version: string;
-  existing: ListedVm[];
-  taken: Awaited<ReturnType<typeof takenIds>>;
+  bridgePath: string;
+  holders: Holder[];
 }
 
-async function firstContact(access: Access, clusterId: string, claims: Claim[]): Promise<Contact> {
+async function firstContact(settings: Settings, access: Access, clusterId: string, claims: Claim[]): Promise<Contact> {
   const { version } = await callApi<{ version: string }>(access, "GET", "/version");
-  return { version, existing: await listVms(access), taken: await takenIds(access, clusterId, claims) };
+  const holders = await holdersOf(access, clusterId, claims);
+  return { version, holders, bridgePath: await bridgePath(access, settings.proxmox!) };
 }
 
 function contactProblem({ status, message }: ApiError): Problem {
@@ -66,23 +93,9 @@ function versionProblems({ version, proxmox }: Survey): Problem[] {
   return problems;
 }
 
-async function privilegeProblems({ settings, access, version }: Survey): Promise<Problem[]> {
-  const storages = await callApi<Storage[]>(access, "GET", "/storage");
-  const addsContent = storages.some(({ storage, content }) =>
-    contentNeeded(settings)[storage]?.some((type) => !content.split(",").includes(type)),
-  );
-  const wanted = privilegesNeeded(settings, parseInt(version));
-  if (addsContent) wanted.push(["/storage", ["Datastore.Allocate"]]);
-  const gaps = await Promise.all(
-    wanted.map(async ([path, needed]) => {
-      const held = await callApi<Record<string, object>>(access, "GET", "/access/permissions", { path });
-      const missing = needed.filter((privilege) => !(privilege in (held[path] ?? {})));
-      return missing.length > 0 ? `${missing.join(", ")} on ${path}` : [];
-    }),
-  );
-  if (gaps.flat().length === 0) return [];
-  const remedy = "grant the role in docs/getting-started.md, to the token too if it has privilege separation";
-  return [{ path: "proxmox.apiToken", fix: `it lacks ${gaps.flat().join("; ")}; ${remedy}` }];
+/** An edit of machines that exist is refused later, by the IdCheck, which knows the settings before it. */
+async function quorumProblems({ access, unborn }: Survey): Promise<Problem[]> {
+  return (await hasQuorum(access)) ? [] : [{ path: "proxmox", warning: unborn.length === 0, fix: NO_QUORUM }];
 }
 
 async function templateProblems({ settings: { image, guest }, access, unborn }: Survey): Promise<Problem[]> {
@@ -92,6 +105,10 @@ async function templateProblems({ settings: { image, guest }, access, unborn }: 
   if (layout instanceof Error) return [{ ...about, fix: layout.message }];
 
   const problems: Problem[] = [];
+  if (layout.hookScript) {
+    const remedy = `run \`qm set ${layout.vmId} --delete hookscript\` on ${layout.host}`;
+    problems.push({ ...about, fix: `it has a hook script, which no API token may take off a clone; ${remedy}` });
+  }
   if (!layout.cloudInitDrive && !guest.privateKey) {
     problems.push({
       ...about,
@@ -116,14 +133,18 @@ async function templateProblems({ settings: { image, guest }, access, unborn }: 
   return problems;
 }
 
-async function mappingProblems({ access, unborn }: Survey): Promise<Problem[]> {
-  const wanting = unborn.filter(({ settings }) => settings.pci.length > 0);
+async function mappingProblems({ access, machines }: Survey): Promise<Problem[]> {
+  const gainsDevice = ({ settings, config }: SurveyedMachine): boolean =>
+    settings.pci.some((mapping, index) => !config?.[`hostpci${index}`]?.split(",").includes(`mapping=${mapping}`));
+  const wanting = machines.filter(gainsDevice);
   if (wanting.length === 0) return [];
   const mappings = await callApi<{ id: string; map: string[] }[]>(access, "GET", "/cluster/mapping/pci");
-  return wanting.flatMap(({ path, hosts, settings }) =>
+  return wanting.flatMap(({ path, hosts, host, config, settings }) =>
     settings.pci.flatMap((value) => {
       const devices = mappings.find(({ id }) => id === value)?.map ?? [];
-      const lacking = hosts.filter((host) => !devices.some((device) => device.split(",").includes(`node=${host}`)));
+      const lacking = (config ? [host] : hosts).filter(
+        (name) => !devices.some((device) => device.split(",").includes(`node=${name}`)),
+      );
       const fix = `${lacking.join(", ")} has no such mapping; add it under Datacenter > Resource Mappings, or narrow ${path}.hosts`;
       return lacking.length > 0 ? [{ path: `${path}.pci`, value, fix }] : [];
     }),

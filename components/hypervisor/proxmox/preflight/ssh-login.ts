@@ -1,6 +1,9 @@
+import { once } from "node:events";
+import { connect } from "node:net";
 import type { ConnectConfig, ServerHostKeyAlgorithm } from "ssh2";
 import type { Problem } from "../../../settings/problems";
 import type { ProxmoxSettings } from "../../../settings/proxmox";
+import { STALE_AGENT } from "../../../settings/rules/local";
 import { knownKeys, rememberKey } from "./known-hosts";
 import type { Interface, Survey } from "./survey";
 
@@ -24,6 +27,16 @@ export async function sshProblems(survey: Survey, host: string, interfaces: Inte
   }
   const problem = mustWork && (await loginProblem(ssh, host, address, port));
   return problem ? [problem] : [];
+}
+
+/** The command plugin dials the SSH agent before every step on a node, even though it has a key. */
+export async function agentProblems({ machines, unborn }: Survey): Promise<Problem[]> {
+  const path = process.env.SSH_AUTH_SOCK;
+  if (!path || machines.every(({ role }) => role === "template")) return [];
+  const socket = connect({ path });
+  const answers = await once(socket, "connect").then(Boolean, () => false);
+  socket.destroy();
+  return answers ? [] : [{ ...STALE_AGENT, warning: unborn.every(({ role }) => role === "template") }];
 }
 
 function knownAs(address: string, port: number): string {

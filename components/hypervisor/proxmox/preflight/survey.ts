@@ -1,8 +1,9 @@
+import type { Inherited } from "../../../settings/inherited";
 import type { PlannedMachine } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import type { ProxmoxSettings } from "../../../settings/proxmox";
 import type { Settings } from "../../../settings/schema";
-import { type Access, callApi } from "../api";
+import { type Access, callApi, type VmConfig } from "../api";
 
 /** What each check of the preflight starts from. */
 export interface Survey {
@@ -11,9 +12,19 @@ export interface Survey {
   access: Access;
   clusterId: string;
   version: string;
-  machines: PlannedMachine[];
+  /** Where Proxmox checks the privilege to use `proxmox.bridge`. */
+  bridgePath: string;
+  inherited: Inherited;
+  machines: SurveyedMachine[];
   /** The machines that this `up` has to make. */
-  unborn: PlannedMachine[];
+  unborn: SurveyedMachine[];
+}
+
+export interface SurveyedMachine extends PlannedMachine {
+  /** Where it is, or will be made. */
+  host: string;
+  /** Absent until it has been made. */
+  config?: VmConfig;
 }
 
 export interface Host {
@@ -60,6 +71,19 @@ export async function interfacesOf(access: Access, host: string): Promise<Interf
     callApi<Interface[]>(access, "GET", `/nodes/${host}/network`, { type: "any_bridge" }),
   ]);
   return [...own, ...bridges.filter((bridge) => !own.some(({ iface }) => iface === bridge.iface))];
+}
+
+/** Those of these privileges that the token lacks, in words. */
+export async function privilegesLacking(
+  access: Access,
+  needs: [path: string, privileges: string[]][],
+): Promise<string[]> {
+  const gaps = needs.map(async ([path, needed]) => {
+    const held = await callApi<Record<string, object>>(access, "GET", "/access/permissions", { path });
+    const missing = needed.filter((privilege) => !(privilege in (held[path] ?? {})));
+    return missing.length > 0 ? [`${missing.join(", ")} on ${path}`] : [];
+  });
+  return (await Promise.all(gaps)).flat();
 }
 
 /** One check that Proxmox does not answer must not hide what the others find. */

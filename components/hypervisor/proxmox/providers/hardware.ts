@@ -1,5 +1,6 @@
 import type { StoredProvider } from "../../../dynamic-resource";
 import { type Access, callApi, diskGib, listVms, runTask, type VmConfig, vmPath } from "../api";
+import { isRunning, setPower } from "../power";
 
 export interface Disk {
   interface: string;
@@ -37,12 +38,13 @@ async function apply({ access, vmId, clusterId, disks }: Hardware, bootDiskGrew:
   }
 
   const settings = await callApi<{ pending?: unknown; delete?: number }[]>(access, "GET", `${path}/pending`);
-  const { status } = await callApi<{ status: string }>(access, "GET", `${path}/status/current`);
   // The guest grows its root file system as it boots.
   const mustRestart = bootDiskGrew || settings.some((setting) => setting.pending !== undefined || setting.delete);
-  if (status === "running" && !mustRestart) return;
-  if (status === "running") await runTask(access, "POST", `${path}/status/shutdown`, { timeout: 180, forceStop: 1 });
-  await runTask(access, "POST", `${path}/status/start`);
+  if (await isRunning(access, vm)) {
+    if (!mustRestart) return;
+    await setPower(access, vm, "shutdown");
+  }
+  await setPower(access, vm, "start");
 }
 
 function summary({ disks, revision }: Hardware): string {

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import type { StoredProvider } from "../../../dynamic-resource";
 import { type Access, callApi } from "../api";
 import { noDriftIfRevoked } from "./current-access";
@@ -30,8 +31,17 @@ async function setUp(inputs: HostSetup): Promise<void> {
   // One digest covers all storages, so each call is worked out afresh.
   for (let left = (await callsNeeded(inputs)).length; left > 0; left--) {
     const [call] = await callsNeeded(inputs);
-    if (call) await callApi(inputs.access, ...call);
+    if (call) await (call[1] === "/pools" ? createPool(inputs.access, inputs.pool!) : callApi(inputs.access, ...call));
   }
+}
+
+/** A pool `a/b` needs `a`. This token may not see that one, so only Proxmox's refusal tells that it is missing. */
+async function createPool(access: Access, poolid: string): Promise<void> {
+  await callApi(access, "POST", "/pools", { poolid }).catch(async (error: Error) => {
+    if (!/parent .* does not exist/.test(error.message)) throw error;
+    await createPool(access, posix.dirname(poolid));
+    await callApi(access, "POST", "/pools", { poolid });
+  });
 }
 
 /** Adds the content types and the pool that a fresh host lacks. It takes nothing away, since others may rely on them. */

@@ -1,5 +1,5 @@
 import type { StoredProvider } from "../../../dynamic-resource";
-import { type Access, callApi, diskGib, listVms, type VmConfig, vmPath } from "../api";
+import { type Access, callApi, diskGib, readVms } from "../api";
 
 /** What a clone has to know of an existing template in order to keep its layout. */
 export interface Layout {
@@ -15,6 +15,7 @@ export interface Layout {
   cloudInitDrive: string;
   /** Every slot that holds a disk, the cloud-init drive or an ISO. */
   takenSlots: string[];
+  hookScript?: string;
 }
 
 interface SourceTemplate {
@@ -24,13 +25,13 @@ interface SourceTemplate {
 }
 
 export async function findLayout(access: Access, template: string): Promise<Layout> {
-  const templates = (await listVms(access)).filter((vm) => vm.template && vm.type === "qemu");
+  const templates = (await readVms(access)).filter(({ config }) => config.template);
   const matches = templates.filter(({ name, vmid }) => name === template || String(vmid) === template);
   const listed = (matches.length > 0 ? matches : templates).map(({ name, vmid }) => `${name} (${vmid})`).join(", ");
   if (matches.length === 0) throw new Error(`there is no such template; this token sees ${listed || "none"}`);
   if (matches.length > 1) throw new Error(`several templates have that name; give the id of one of ${listed}`);
 
-  const config = await callApi<VmConfig>(access, "GET", `${vmPath(matches[0]!)}/config`);
+  const { vmid: vmId, node: host, config } = matches[0]!;
   const drives = Object.keys(config)
     .filter((key) => /^(scsi|virtio|sata|ide)\d+$/.test(key))
     .sort();
@@ -40,7 +41,6 @@ export async function findLayout(access: Access, template: string): Promise<Layo
     disks.includes(slot),
   );
   if (!bootDisk) throw new Error("that template has no disk; choose one that boots");
-  const { vmid: vmId, node: host } = matches[0]!;
   const stores = await callApi<{ storage: string; shared?: number }[]>(access, "GET", `/nodes/${host}/storage`);
   const isShared = (slot: string): boolean =>
     stores.some(({ storage, shared }) => shared && config[slot]!.startsWith(`${storage}:`));
@@ -54,6 +54,7 @@ export async function findLayout(access: Access, template: string): Promise<Layo
     bootDiskGib: diskGib(config[bootDisk]!),
     cloudInitDrive,
     takenSlots: drives.filter((slot) => !/^(none|cdrom),/.test(config[slot]!)),
+    ...(config.hookscript && { hookScript: config.hookscript }),
   };
 }
 

@@ -1,6 +1,7 @@
 import type { StoredProvider } from "../../../dynamic-resource";
 import { type Access, callApi, listVms, vmPath } from "../api";
 import { isClone, kinOf, linkedTo, namesOf, removeVm } from "../clones";
+import { markOf } from "../marks";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface TemplateKeeper {
@@ -39,10 +40,11 @@ export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
       const hidden = (await listVms(access)).find(({ vmid }) => vmid === vmId);
       return void (hidden && (await callApi(access, "GET", `${vmPath(hidden)}/config`)));
     }
+    const markAs = (kind: string): string => markOf(clusterId, { key: `${kind}-${vmId}`, vmId });
     // The autoscaler finds a template by name, so from here on it starts no clone, whether or not the cluster lives.
     await callApi(access, "PUT", `${vmPath(template)}/config`, {
       name: `retired-template-${vmId}`,
-      description: template.config.description!.replace(`:template-${vmId}:`, `:retired-${vmId}:`),
+      description: template.config.description!.replaceAll(markAs("template"), markAs("retired")),
     });
     if (linkedTo(vmId, kin, nodePrefix).length > 0) return;
     // A clone that the autoscaler has under way makes this fail. The CloneWatch then removes the template later.

@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# Files that take effect at the node's next restart, and never cause one.
+# Takes: DROP_INS, which holds path, mode and content for each file.
+
+write_drop_ins() {
+  set -- "${DROP_INS[@]}"
+  (($# > 0)) || return 0
+  while (($# > 0)); do
+    put_file "$1" "$2" "$3"
+    shift 3
+  done
+  systemctl daemon-reload
+}

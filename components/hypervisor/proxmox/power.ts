@@ -1,0 +1,22 @@
+// Dynamic providers store this code in state. Keep it small.
+import { setTimeout } from "node:timers/promises";
+import { type Access, callApi, type ListedVm, listVms, runTask, vmPath } from "./api";
+
+const SHUTDOWN_SECONDS = 180;
+const HA_SECONDS = SHUTDOWN_SECONDS + 120;
+
+export async function isRunning(access: Access, vm: ListedVm): Promise<boolean> {
+  return (await callApi<{ status: string }>(access, "GET", `${vmPath(vm)}/status/current`)).status !== "stopped";
+}
+
+/** For a VM under HA the task only queues a request, so this waits for the VM itself. */
+export async function setPower(access: Access, vm: ListedVm, action: "start" | "stop" | "shutdown"): Promise<void> {
+  const parameters = action === "shutdown" ? { timeout: SHUTDOWN_SECONDS, forceStop: 1 } : undefined;
+  await runTask(access, "POST", `${vmPath(vm)}/status/${action}`, parameters);
+  for (const deadline = Date.now() + HA_SECONDS * 1000; Date.now() < deadline; await setTimeout(1000)) {
+    // HA may start it on another host.
+    const moved = (await listVms(access)).find(({ vmid }) => vmid === vm.vmid);
+    if ((await isRunning(access, moved ?? vm)) === (action === "start")) return;
+  }
+  throw new Error(`VM ${vm.vmid} did not ${action} within ${HA_SECONDS} s; see Datacenter > HA in Proxmox`);
+}

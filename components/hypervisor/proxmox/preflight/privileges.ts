@@ -1,0 +1,40 @@
+import type { Problem } from "../../../settings/problems";
+import { callApi } from "../api";
+import { ALL_ZONES, localBridgePath } from "../bridge";
+import { contentNeeded, cpuModelPath, privilegesNeeded } from "../needs";
+import { privilegesLacking, type Storage, type Survey } from "./survey";
+
+type Needs = [path: string, privileges: string[]][];
+
+const REMEDY = "grant the role in docs/getting-started.md, to the token too if it has privilege separation";
+
+export async function privilegeProblems(survey: Survey): Promise<Problem[]> {
+  const { settings, proxmox, access, version, bridgePath, machines, unborn } = survey;
+  const needed = privilegesNeeded(settings, parseInt(version));
+  const unused: Needs = [];
+  if (await addsContent(survey)) needed.push(["/storage", ["Datastore.Allocate"]]);
+
+  // A token that sees a vnet and cannot read its zone holds SDN.Use on it.
+  const usesBridge = unborn.length > 0 || bridgePath === localBridgePath(proxmox.bridge);
+  if (bridgePath !== ALL_ZONES) (usesBridge ? needed : unused).push([bridgePath, ["SDN.Use"]]);
+
+  const guardsCpuModels = version.localeCompare("9.1.13", "en", { numeric: true }) >= 0;
+  for (const { settings: own, config } of guardsCpuModels ? machines : []) {
+    const path = cpuModelPath(own.cpuType);
+    if (path) (config?.cpu?.split(/[=,]/).includes(own.cpuType) ? unused : needed).push([path, ["Mapping.Use"]]);
+  }
+
+  const problems = [needed, unused].map(async (needs): Promise<Problem[]> => {
+    const gaps = new Set(await privilegesLacking(access, needs));
+    const fix = `it lacks ${[...gaps].join("; ")}; ${REMEDY}`;
+    return gaps.size > 0 ? [{ path: "proxmox.apiToken", warning: needs === unused, fix }] : [];
+  });
+  return (await Promise.all(problems)).flat();
+}
+
+async function addsContent({ access, settings }: Survey): Promise<boolean> {
+  const storages = await callApi<Storage[]>(access, "GET", "/storage");
+  return storages.some(({ storage, content }) =>
+    contentNeeded(settings)[storage]?.some((type) => !content.split(",").includes(type)),
+  );
+}
