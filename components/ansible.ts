@@ -4,6 +4,7 @@ import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { dump } from "js-yaml";
 import { bashScript } from "../cloudinit/script";
+import type { Gate } from "./gate";
 import type { Node } from "./node";
 import type { Settings } from "./settings/schema";
 import type { Site } from "./site";
@@ -28,7 +29,7 @@ export function ansibleInventory({ settings }: Site, nodes: Node[]): pulumi.Outp
 /** Runs `ansible.playbook`, if there is one. */
 export function runPlaybook(
   name: string,
-  { site, nodes, ready }: { site: Site; nodes: Node[]; ready: pulumi.Resource[] },
+  { site, nodes, ready }: { site: Site; nodes: Node[]; ready: Gate },
   parent: pulumi.Resource,
 ): pulumi.Resource[] {
   const { ansible } = site.settings;

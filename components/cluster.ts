@@ -39,7 +39,7 @@ export class ClusterComponent extends pulumi.ComponentResource {
     const controlPlane = settings.controlPlane && new ControlPlane(`${name}-server`, { site, installAfter }, children);
     const cluster = controlPlane?.membership ?? existingCluster(name, site, this);
 
-    let rolled = cluster?.after ?? [];
+    let rolled = gate(...(cluster?.after ?? []));
     const pools = Object.keys(settings.workers)
       .toSorted()
       .map((pool) => {
@@ -52,12 +52,12 @@ export class ClusterComponent extends pulumi.ComponentResource {
       settings.workerTemplate && new WorkerTemplate(`${name}-template`, { site, cluster, after: rolled }, children);
 
     const nodes = [...(controlPlane?.nodes ?? []), ...pools.flatMap((pool) => pool.nodes)];
-    const ready = [...(controlPlane ? [controlPlane.ready] : []), ...pools.flatMap((pool) => pool.ready)];
+    const ready = gate(...(controlPlane ? [controlPlane.ready] : []), ...pools.map((pool) => pool.ready));
     const playbook = runPlaybook(name, { site, nodes, ready }, this);
     openInstall(settings.ansible?.when === "beforeInstall" ? gate(...playbook) : gate());
     const addons = installAddons(name, { site, cluster, template, ready }, this);
-    const parts = [controlPlane, ...pools, template].filter((part) => part !== undefined);
-    site.close([...ready, ...(template?.ready ?? [])], [...parts, ...playbook, ...addons]);
+    const lastSteps = [...(controlPlane ? [controlPlane.lastStep] : []), ...playbook, ...addons];
+    site.close([ready, ...(template?.ready ?? [])], lastSteps);
 
     this.kubeconfig = controlPlane?.kubeconfig;
     this.nodeToken = cluster?.nodeToken;

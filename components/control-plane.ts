@@ -35,6 +35,7 @@ export class ControlPlane extends pulumi.ComponentResource {
   readonly nodes: Node[];
   readonly membership: Membership;
   readonly ready: pulumi.Resource;
+  readonly lastStep: RemoteScript;
 
   private readonly site: Site;
   private readonly first: Node;
@@ -93,14 +94,14 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.apiEndpoint = kubernetes.apiHostname
       ? pulumi.output(`https://${kubernetes.apiHostname}:${API_PORT}`)
       : endpoint;
-    const kubeconfig = this.readKubeconfig();
+    this.lastStep = this.readKubeconfig();
     this.kubeconfig = pulumi
-      .all([kubeconfig.result, this.apiEndpoint])
+      .all([this.lastStep.result, this.apiEndpoint])
       .apply(([own, server]) => kubeconfigFromOutside(own, site.settings.name, server));
     this.sshPrivateKey = site.privateKey;
     this.membership = { endpoint, nodeToken: this.nodeToken, passwordSeed: serverSecret, stewardship, ...steps };
 
-    if (!("site" in args)) site.close([this.ready], [kubeconfig]);
+    if (!("site" in args)) site.close([this.ready], [this.lastStep]);
     this.registerOutputs();
   }
 
@@ -158,12 +159,12 @@ export class ControlPlane extends pulumi.ComponentResource {
 
     const joins: RemoteScript[] = [];
     for (const [ordinal, node] of nodes.entries())
-      joins.push(node.join(wanted[ordinal]!, gate(installAfter, ...leaves, ...joins)));
+      joins.push(node.join(wanted[ordinal]!, gate(installAfter, joins.at(-1) ?? leaves.at(-1)!)));
 
     const upgradeGate = new RemoteScript(
       `${this.name}-upgrade-gate`,
       { login: first.login, text: upgradeScript(site.settings, first.planned), runs: "onChange" },
-      { parent: this, dependsOn: [...joins, ...nodes.map(({ prepared }) => prepared)] },
+      { parent: this, dependsOn: joins.slice(-1) },
     );
     const rolled = nodes.reduce<pulumi.Resource>(
       (previous, node, ordinal) => node.roll(wanted[ordinal]!, joins[ordinal]!, node, gate(previous)),
@@ -171,7 +172,7 @@ export class ControlPlane extends pulumi.ComponentResource {
     );
     // A server takes up the floating address as it joins. Its own address answers as soon as there is a token.
     const opened = site.settings.kubernetes.apiAddress ? joins.slice(0, 1) : [];
-    return { leaves, opened, after: [rolled] };
+    return { leaves: leaves.slice(-1), opened, after: [rolled] };
   }
 
   /** Read again whenever the certificates are renewed. */

@@ -3,6 +3,7 @@ import { type Addon, clusterDomain } from "./addons/addon";
 import { flux } from "./addons/flux";
 import { kproximate } from "./addons/kproximate";
 import { type AddonName, applyScript, removeScript } from "./addons/scripts";
+import { type Gate, gate } from "./gate";
 import { userManifests } from "./manifest-files";
 import { type Membership, randomSecret } from "./membership";
 import { RemoteScript } from "./remote";
@@ -14,7 +15,7 @@ export interface AddonsPart {
   cluster: Membership | undefined;
   template: WorkerTemplate | undefined;
   /** Done when every fixed node is Ready. */
-  ready: pulumi.Resource[];
+  ready: Gate;
 }
 
 /** Puts the autoscaler, Flux and the user's manifests into the cluster, and takes out what leaves the settings. */
@@ -36,7 +37,7 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     const removal = new RemoteScript(
       `${name}-${addonName}-removal`,
       { login, runs: "onDelete", text: pulumi.output(nodePrefix).apply((it) => removeScript(settings, addonName, it)) },
-      { parent, dependsOn: [...ready, ...after], deletedWith: site.ledger },
+      { parent, dependsOn: gate(ready, ...after), deletedWith: site.ledger },
     );
     const text = pulumi
       .all([addon, clusterBirth])

@@ -10,7 +10,7 @@ export interface Membership {
   passwordSeed: pulumi.Output<string>;
   /** The server that drains and labels workers, and the cluster's birth. A cluster that is not ours has none. */
   stewardship?: { steward: Node; clusterBirth: pulumi.Output<string> };
-  /** The servers' `leave` steps. Workers that go in the same run go before them. */
+  /** The last of the servers' `leave` steps. Workers that go in the same run go before it. */
   leaves: pulumi.Resource[];
   /** Done when the endpoint answers. */
   opened: pulumi.Resource[];

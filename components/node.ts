@@ -12,7 +12,7 @@ import {
   type Wanted,
 } from "./distribution/node-scripts";
 import { drainScript, leaveScript, resumeScript, settleScript } from "./distribution/steward-scripts";
-import { type Gate, gate } from "./gate";
+import { type Gate, gate, withoutDependencies } from "./gate";
 import type { Machine } from "./hypervisor/hypervisor";
 import { type Login, loginTo, RemoteScript, type Script } from "./remote";
 import type { PlannedMachine } from "./settings/plan";
@@ -125,13 +125,18 @@ export class Node extends pulumi.ComponentResource {
 
   /** Brings an edit to a live node. A node that joined with the present settings has nothing to do, and is not dialled. */
   roll(wanted: pulumi.Output<Wanted>, joined: RemoteScript, steward: Node | undefined, after: Gate): pulumi.Resource {
-    const runsAtFirst = pulumi.all([wanted, joined.result]).apply(([now, then]) => revisionOf(now) !== then);
+    const runsAtFirst = pulumi
+      .all([wanted, withoutDependencies(joined.result)])
+      .apply(([now, then]) => revisionOf(now) !== then);
     const onChange = { runs: "onChange", runsAtFirst } as const;
     const inTurn = { dependsOn: gate(after, joined, this.prepared) };
     const following = (
       earlier: RemoteScript | undefined,
       render: (now: Wanted, turn: string) => string,
-    ): pulumi.Output<string> => pulumi.all([wanted, earlier?.result ?? ""]).apply(([now, turn]) => render(now, turn));
+    ): pulumi.Output<string> =>
+      pulumi
+        .all([wanted, earlier ? withoutDependencies(earlier.result) : ""])
+        .apply(([now, turn]) => render(now, turn));
 
     const drained =
       steward && this.step("drain", { ...onChange, login: steward.login, text: wanted.apply(drainScript) }, inTurn);
@@ -142,7 +147,11 @@ export class Node extends pulumi.ComponentResource {
       { dependsOn: [resized] },
     );
     if (!steward) return converged;
-    return this.step("resume", { ...onChange, login: steward.login, text: following(converged, resumeScript) });
+    return this.step(
+      "resume",
+      { ...onChange, login: steward.login, text: following(converged, resumeScript) },
+      { dependsOn: [converged] },
+    );
   }
 
   private step(step: string, script: Step, opts: pulumi.CustomResourceOptions = {}): RemoteScript {

@@ -6,7 +6,7 @@ import type { Gate } from "./gate";
  * So this depends on what it guards: its turn comes before theirs.
  */
 export class Protection extends pulumi.ComponentResource {
-  constructor(name: string, isOn: boolean, guarded: Gate | pulumi.Resource[], parent: pulumi.Resource) {
+  constructor(name: string, isOn: boolean, guarded: Gate, parent: pulumi.Resource) {
     // Switched off, it waits for nothing, so that consent reaches state even in an `up` that fails.
     super("kubestead:index:Protection", name, {}, isOn ? { parent, protect: true, dependsOn: guarded } : { parent });
     this.registerOutputs();

@@ -79,15 +79,15 @@ export class Site {
     this.holdsData.push(...resources);
   }
 
-  /** Records what has now reached every node, and puts `rest` under `controlPlane.protect` too. */
-  close(done: pulumi.Resource[], rest: pulumi.Resource[] = []): void {
+  /** Records what has now reached every node, and puts all that leads to it or to `lastSteps` under protection. */
+  close(done: (pulumi.Resource | Gate)[], lastSteps: pulumi.Resource[] = []): void {
     const { name, parent, settings } = this;
     const entries = { facts: rolledFacts(settings), plan: this.plan };
-    const rolledOut = new Ledger(`${name}-rolled-out`, entries, { parent, dependsOn: done });
+    const rolledOut = new Ledger(`${name}-rolled-out`, entries, { parent, dependsOn: gate(...done) });
     if (!settings.controlPlane) return;
     const { protect } = settings.controlPlane;
     new Protection(`${name}-protect-machines`, protect, gate(...this.holdsData), parent);
-    new Protection(`${name}-protect-all`, protect, [rolledOut, ...rest], parent);
+    new Protection(`${name}-protect-all`, protect, gate(rolledOut, ...lastSteps), parent);
   }
 }
 

@@ -11,15 +11,15 @@ export interface WorkerPoolPart {
   cluster: Membership;
   installAfter: Gate;
   /** The last steps of the pool before this one. */
-  rollAfter: pulumi.Resource[];
+  rollAfter: Gate;
 }
 
 /** Fixed workers of one shape. They boot and join side by side; they are drained and restarted in turn. */
 export class WorkerPool extends pulumi.ComponentResource {
   readonly nodes: Node[];
   /** Done when an edit has reached every worker of this pool and of those before it. */
-  readonly rolled: pulumi.Resource[];
-  readonly ready: pulumi.Resource[];
+  readonly rolled: Gate;
+  readonly ready: pulumi.Resource | Gate;
 
   constructor(name: string, part: WorkerPoolPart, opts?: pulumi.ComponentResourceOptions) {
     super("kubestead:index:WorkerPool", name, {}, opts);
@@ -48,15 +48,15 @@ export class WorkerPool extends pulumi.ComponentResource {
       const isFirstInLane = index < maxUnavailable;
       const left = node.leave(stewardship?.steward, isFirstInLane ? mayLeave : gate(leaves[index - maxUnavailable]!));
       const joined = node.join(wanted[index]!, gate(left, mayJoin, installAfter));
-      const turn = isFirstInLane ? gate(...rollAfter) : waitFor([], [rolls[index - maxUnavailable]!]);
+      const turn = isFirstInLane ? rollAfter : waitFor([], [rolls[index - maxUnavailable]!]);
       leaves.push(left);
       rolls.push(node.roll(wanted[index]!, joined, stewardship?.steward, turn));
     }
 
-    this.rolled = rolls.length > 0 ? rolls : rollAfter;
+    this.rolled = rolls.length > 0 ? waitFor(rolls, rolls.slice(-maxUnavailable)) : rollAfter;
     this.ready =
       stewardship && rolls.length > 0
-        ? [settle(name, { nodes: this.nodes, wanted, ...stewardship }, { parent: this, dependsOn: this.rolled })]
+        ? settle(name, { nodes: this.nodes, wanted, ...stewardship }, { parent: this, dependsOn: this.rolled })
         : this.rolled;
     this.registerOutputs();
   }

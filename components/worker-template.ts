@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { cloneConfig } from "../cloudinit/cloud-config";
 import { nodePrefix, type Scaling, templateName } from "./addons/kproximate";
 import { cloneScript, plainCloneScript } from "./distribution/node-scripts";
+import { type Gate, gate } from "./gate";
 import type { TemplateSpec } from "./hypervisor/hypervisor";
 import { existingCluster, type Membership } from "./membership";
 import { withoutInherited } from "./settings/inherited";
@@ -18,7 +19,7 @@ export interface WorkerTemplatePart {
   site: Site;
   cluster: Membership | undefined;
   /** Clones get an edit only after the fixed nodes have taken it well. */
-  after: pulumi.Resource[];
+  after: Gate;
 }
 
 export interface TemplateInfo {
@@ -82,5 +83,5 @@ function autoscalerNames(site: Site, plainName: string, { nodeToken }: Membershi
 
 function alone(name: string, args: WorkerTemplateArgs, parent: pulumi.Resource): WorkerTemplatePart {
   const site = new Site(name, { ...args, workerTemplate: args.workerTemplate ?? {} }, parent);
-  return { site, cluster: existingCluster(name, site, parent), after: [] };
+  return { site, cluster: existingCluster(name, site, parent), after: gate() };
 }

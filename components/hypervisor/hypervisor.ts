@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import type { Gate } from "../gate";
 import type { Inherited } from "../settings/inherited";
 import type { Placement } from "../settings/placement";
 import type { Plan, PlannedMachine } from "../settings/plan";
@@ -46,7 +47,7 @@ export interface TemplateSpec {
   /** When any of this changes, the clones that exist are left behind with the old. */
   vintage: Record<string, string | number>;
   /** What a new `cloudConfig` waits for. */
-  after: pulumi.Resource[];
+  after: Gate;
   /** With the autoscaler: the name that it finds the template by, and what the names of its clones open with. */
   autoscaling?: { templateName: pulumi.Output<string>; nodePrefix: pulumi.Output<string> };
 }

@@ -19,6 +19,9 @@ export interface Recorded {
   /** The top-level inputs that are secret. */
   secrets: string[];
   dependsOn: string[];
+  urn: string;
+  /** The URNs that the engine follows from here, each as often as it does: once more for every input that uses it. */
+  edges: string[];
   deletedWith: string;
   protect: boolean;
   deleteBeforeReplace: boolean;
@@ -95,7 +98,11 @@ const nameIn = (urn: string) => urn.split("::").at(-1)!;
 /** Mocks are shown no options, so these are read from the request itself. */
 function record(request: any): Recorded {
   const { values, secrets } = unwrapped(deserializeProperties(request.getObject()));
+  const ofInputs = [...request.getPropertydependenciesMap().values()].flatMap((input) => input.getUrnsList());
+  const provider = request.getProvider().replace(/::[^:]*$/, "");
   return {
+    urn: "",
+    edges: [...request.getDependenciesList(), ...ofInputs, request.getDeletedwith(), provider].filter(Boolean),
     type: request.getType(),
     name: request.getName(),
     parent: nameIn(request.getParent()),
@@ -127,9 +134,13 @@ async function run(program: () => object | void, options: MockOptions): Promise<
   const warnings: string[] = [];
   const settings: any = getStore().settings;
   const register = settings.monitor.registerResource.bind(settings.monitor);
-  settings.monitor.registerResource = (request: unknown, done: unknown) => {
-    resources.push(record(request));
-    return register(request, done);
+  settings.monitor.registerResource = (request: unknown, done: (error: unknown, response: any) => void) => {
+    const recorded = record(request);
+    resources.push(recorded);
+    return register(request, (error: unknown, response: any) => {
+      recorded.urn = response?.getUrn();
+      done(error, response);
+    });
   };
   const WARNING = 2;
   settings.engine = {

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { join } from "shlex";
+import { gate } from "../../gate";
 import { libvirtNetwork } from "../../settings/libvirt";
 import type { MachineSettings } from "../../settings/machines";
 import type { Template, TemplateSpec } from "../hypervisor";
@@ -20,7 +21,7 @@ export function createTemplate(name: string, host: Host, spec: TemplateSpec, par
   const variables = { SEED: seedName, SEED_FILES: files };
   const step = { step: "template", subject: planned.name, variables, deletes: true } as const;
   const seed = host.inTurn(
-    (last) => new Virsh(`${name}-seed`, host, step, { parent, dependsOn: [...last, ...spec.after] }),
+    (last) => new Virsh(`${name}-seed`, host, step, { parent, dependsOn: gate(...last, spec.after) }),
   );
 
   const info = pulumi.all([host.poolPath, host.base, seedName]).apply(([poolPath, ...names]) => {

@@ -1,5 +1,6 @@
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
+import { type Gate, gate } from "../../gate";
 import { PlainError } from "../../plain-error";
 import type { Datacenter } from "./datacenter";
 
@@ -50,12 +51,12 @@ export function lastingSnippet(
   name: string,
   datacenter: Datacenter,
   snippet: Snippet,
-  { parent, after }: { parent: pulumi.Resource; after: pulumi.Resource[] },
+  { parent, after }: { parent: pulumi.Resource; after: Gate },
 ): { file: pulumi.Resource; content: pulumi.Resource } {
   const file = uploadSnippet(`${name}-file`, datacenter, { ...snippet, content: PLACEHOLDER }, { parent });
   const content = uploadSnippet(name, datacenter, snippet, {
     parent,
-    dependsOn: [file, ...after],
+    dependsOn: gate(file, after),
     retainOnDelete: true,
   });
   return { file, content };

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { gate } from "../../gate";
 import type { Placed, Template, TemplateSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { autoscalerIdentity } from "./autoscaler-identity";
@@ -25,7 +26,7 @@ export function createTemplate(
   const ours = { access, clusterId, nodePrefix: autoscaling?.nodePrefix };
 
   const noticed = { ...ours, vintage: JSON.stringify(spec.vintage) };
-  apiResource("CloneNotice", cloneNotice, `${name}-notice`, noticed, { parent, dependsOn: [ready, ...spec.after] });
+  apiResource("CloneNotice", cloneNotice, `${name}-notice`, noticed, { parent, dependsOn: gate(ready, spec.after) });
   const watch = apiResource("CloneWatch", cloneWatch, `${name}-clones`, ours, { parent, dependsOn: [ready] });
   const clones = ours.nodePrefix
     ? apiResource(
