@@ -167,7 +167,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       { parent: this, dependsOn: joins.slice(-1) },
     );
     const rolled = nodes.reduce<pulumi.Resource>(
-      (previous, node, ordinal) => node.roll(wanted[ordinal]!, joins[ordinal]!, node, gate(previous)),
+      (previous, node, ordinal) => node.roll(wanted[ordinal]!, joins[ordinal]!, { steward: node }, gate(previous)),
       upgradeGate,
     );
     // A server takes up the floating address as it joins. Its own address answers as soon as there is a token.

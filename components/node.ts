@@ -123,8 +123,16 @@ export class Node extends pulumi.ComponentResource {
     return this.step("join", script, { dependsOn: gate(after, this.prepared) });
   }
 
-  /** Brings an edit to a live node. A node that joined with the present settings has nothing to do, and is not dialled. */
-  roll(wanted: pulumi.Output<Wanted>, joined: RemoteScript, steward: Node | undefined, after: Gate): pulumi.Resource {
+  /**
+   * Brings an edit to a live node. A node that joined with the present settings has nothing to do, and is not dialled.
+   * `clusterBirth` changes with a restore, after which the node is looked at again.
+   */
+  roll(
+    wanted: pulumi.Output<Wanted>,
+    joined: RemoteScript,
+    { steward, clusterBirth = "" }: { steward?: Node; clusterBirth?: pulumi.Input<string> },
+    after: Gate,
+  ): pulumi.Resource {
     const runsAtFirst = pulumi
       .all([wanted, withoutDependencies(joined.result)])
       .apply(([now, then]) => revisionOf(now) !== then);
@@ -135,8 +143,8 @@ export class Node extends pulumi.ComponentResource {
       render: (now: Wanted, turn: string) => string,
     ): pulumi.Output<string> =>
       pulumi
-        .all([wanted, earlier ? withoutDependencies(earlier.result) : ""])
-        .apply(([now, turn]) => render(now, turn));
+        .all([wanted, earlier ? withoutDependencies(earlier.result) : "", clusterBirth])
+        .apply(([now, turn, birth]) => render(now, turn + birth));
 
     const drained =
       steward && this.step("drain", { ...onChange, login: steward.login, text: wanted.apply(drainScript) }, inTurn);

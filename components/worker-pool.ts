@@ -50,7 +50,7 @@ export class WorkerPool extends pulumi.ComponentResource {
       const joined = node.join(wanted[index]!, gate(left, mayJoin, installAfter));
       const turn = isFirstInLane ? rollAfter : waitFor([], [rolls[index - maxUnavailable]!]);
       leaves.push(left);
-      rolls.push(node.roll(wanted[index]!, joined, stewardship?.steward, turn));
+      rolls.push(node.roll(wanted[index]!, joined, stewardship ?? {}, turn));
     }
 
     this.rolled = rolls.length > 0 ? waitFor(rolls, rolls.slice(-maxUnavailable)) : rollAfter;

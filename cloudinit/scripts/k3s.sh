@@ -129,7 +129,7 @@ reset_etcd() {
 start_after_reset() {
   local other others
   start_newborn '' 'check kubernetes.serverConfig'
-  # The data remembers every node as Ready. Each live kubelet soon says so again.
+  # The data remembers every node as Ready. Each live kubelet has to say so again.
   others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE")
   for other in $others; do
     within 60 kube patch "$other" --subresource status --patch \

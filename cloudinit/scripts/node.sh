@@ -67,11 +67,16 @@ converge() {
   take_turn
   set_up_guest
   install_node
-  if [[ -n $(marker restart) ]]; then restart_node; fi
+  if [[ -n $(marker restart) ]] || has_missed_a_restore; then restart_node; fi
   mark disruption "$DISRUPTION"
   finish
   forget_other_releases
   result "$RANDOM$RANDOM"
+}
+
+# A restore turns etcd's revision back. A kubelet that has seen a later one hears of no change until it restarts.
+has_missed_a_restore() {
+  [[ $(kube_as_node get node "$NODE" --output 'jsonpath={.status.conditions[?(@.type=="Ready")].reason}') == Restored ]]
 }
 
 # The restart marker goes down before each change, so that a run cut short still ends in a restart.

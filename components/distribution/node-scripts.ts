@@ -38,6 +38,8 @@ export function prepareScript(settings: Settings, machine: PlannedMachine, keys:
     ROLE: machine.role,
     SECRETS: [...guestSecrets(settings), serverSecret].filter(Boolean),
     SERVER_SECRET: serverSecret,
+    // A recovery trusts what this step prints, so it runs again when one begins.
+    TURN: Number(machine.role === "server" && settings.controlPlane!.serverToken !== undefined),
     DROP_INS: fileList(distribution.dropIns(settings, machine)),
     VERSION: distribution.release(settings),
     ...guestVariables(settings, keys),

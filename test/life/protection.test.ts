@@ -17,7 +17,7 @@ async function expectStopped({ lab, stack }: LiveCluster, ...flags: string[]): P
     result.text,
   ).to.eql([]);
   expect(machines()).to.eql(before);
-  if (!flags.includes("--exclude-protected")) expect(result.code, result.text).to.not.equal(0);
+  if (!flags.some((flag) => flag.startsWith("--exclude"))) expect(result.code, result.text).to.not.equal(0);
   return result;
 }
 
@@ -39,7 +39,9 @@ describe("a protected cluster of three servers, a worker with a volume, and mani
     ["--continue-on-error"],
     ["--exclude-protected"],
     ["--run-program", "--continue-on-error", "--exclude-protected"],
-    ...["general-0", "server-2", "server-agent-secret", "manifests-removal"].map(targeting),
+    ["--refresh"],
+    ["--exclude", "**::cluster-protect-all"],
+    ...["general", "general-0", "server-2", "template-9001", "server-agent-secret", "manifests-removal"].map(targeting),
   ];
   for (const flags of ways) {
     it(`loses nothing to \`destroy --skip-preview ${flags.join(" ")}\`, and the next \`up\` succeeds`, async () => {

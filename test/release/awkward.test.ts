@@ -50,8 +50,15 @@ describe("a released stack on a Proxmox cluster in poor shape", () => {
 describe("a released stack that this checkout has never updated", () => {
   const cluster = liveCluster({ released: true, settings: { "workers.general": GENERAL_POOL } });
 
-  it("is destroyed the documented way", () => {
+  it("is protected from a destroy that runs the program", async () => {
     cluster.stack.useCheckout();
-    return expectDestroyed(cluster);
+    const { code, text } = await cluster.stack.destroy("--run-program", "--skip-preview");
+    expect(code).to.not.equal(0);
+    expect(
+      cluster.lab.proxmox.vms.map(({ id }) => id),
+      text,
+    ).to.eql([9000, 9001, 9100]);
   });
+
+  it("is destroyed the documented way", () => expectDestroyed(cluster));
 });

@@ -1,10 +1,20 @@
 import { expect } from "chai";
+import { dump } from "js-yaml";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { Cluster } from "../addons/helm";
 import { Kproximate, MAKING_IDENTITIES } from "../addons/kproximate";
+import { scratchDirectory } from "../lab";
 import { flavours, k3s } from "../life/distributions";
 import { API_ADDRESS, GENERAL_POOL, liveCluster, SERVERS, worker } from "../life/live-cluster";
 import { COUNTED_COMMANDS, expectDestroyed, takeOver } from "./takeover";
+
+const playbook = join(scratchDirectory("playbook"), "count.yaml");
+writeFileSync(
+  playbook,
+  dump([{ hosts: "all", gather_facts: false, tasks: [{ raw: "echo play | sudo tee -a /root/runs" }] }]),
+);
 
 for (const flavour of flavours) {
   describe(`${flavour.name}: a released stack with three servers, a pool, a clone and add-ons`, () => {
@@ -19,6 +29,7 @@ for (const flavour of flavours) {
         // The release drops a mirror that has nothing after its name.
         'kubernetes.registries.mirrors["ghcr.io"]': null,
         guest: COUNTED_COMMANDS,
+        ansible: { playbook },
         manifests: [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "greeting" }, data: { text: "hello" } }],
       },
     });
