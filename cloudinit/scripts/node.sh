@@ -76,7 +76,8 @@ converge() {
 
 # A restore turns etcd's revision back. A kubelet that has seen a later one hears of no change until it restarts.
 has_missed_a_restore() {
-  [[ $(kube_as_node get node "$NODE" --output 'jsonpath={.status.conditions[?(@.type=="Ready")].reason}') == Restored ]]
+  local path='{.status.conditions[?(@.type=="Ready")].reason}'
+  [[ $ROLE == worker && $(insist kube_as_node get node "$NODE" --output "jsonpath=$path") == Restored ]]
 }
 
 # The restart marker goes down before each change, so that a run cut short still ends in a restart.

@@ -87,7 +87,7 @@ export const controlPlane = z.strictObject({
     .describe("Start new servers from this snapshot: its name in S3, or a local path such as `./snapshot`."),
   serverToken: secret((text) => text.trim().replace(/^K10[0-9a-f]+::server:/, ""))
     .optional()
-    .describe("The `serverToken` output of the stack that took the snapshot, when this stack is a new one."),
+    .describe("A saved `serverToken` output: to restore in a new stack, or to recover a stack that has lost it."),
 });
 
 export const workerPool = z.strictObject({
