@@ -14,15 +14,25 @@ function restrict(files, ...patterns) {
   };
 }
 
-/** Imports run one way: components -> hypervisor | distribution | addons -> settings, cloudinit. */
-function layer(folder, forbidden, ...patterns) {
-  const upwards = { regex: forbidden, message: "Imports run from components down to settings and cloudinit." };
-  return restrict(`${folder}/**/*.ts`, CALLERS, upwards, ...patterns);
-}
+/** From the bottom up. A folder imports only from those before it, and types from anywhere. */
+const LAYERS = ["settings", "shell", "pulumi", "plan", "distribution", "hypervisor", "addons", "node"];
+const WITHOUT_PULUMI = ["settings", "shell", "distribution"];
+/** The one that makes machines knows nothing of Kubernetes, and no add-on knows how they are made. */
+const APART = { hypervisor: ["distribution"], addons: ["hypervisor"] };
 
-const COMPONENTS = "cluster|control-plane|worker-pool|worker-template|node|site|membership|read-settings";
-const above = (...names) => `^(\\.\\./)+(${[COMPONENTS, ...names].join("|")})(/|$)`;
-const NEED_PULUMI = "hypervisor|dynamic-resource|gate|remote|ledger|protection|report|ansible";
+/** A rule for each depth of folder, since the way out of a layer is that many `../`. */
+function layer(name, index) {
+  const isPlain = WITHOUT_PULUMI.includes(name);
+  const below = LAYERS.slice(0, index).filter((it) => !APART[name]?.includes(it) && !(isPlain && it === "pulumi"));
+  return [1, 2, 3].map((depth) => {
+    const upwards = {
+      regex: `^(\\.\\./){${depth}}(?!(${[...below, "\\.\\./cloudinit"].join("|")})(/|$))`,
+      allowTypeImports: true,
+      message: `${name}/ may import only from: ${below.join(", ") || "itself"}.`,
+    };
+    return restrict(`components/${name}/${"*/".repeat(depth - 1)}*.ts`, CALLERS, upwards, ...(isPlain ? [PULUMI] : []));
+  });
+}
 
 export default defineConfig(
   globalIgnores(["**/dist"]),
@@ -47,9 +57,6 @@ export default defineConfig(
   },
   restrict("{cli,deployments}/**/*.ts"),
   restrict("{index,components/**/*}.ts", CALLERS),
-  layer("cloudinit", "/components(/|$)", PULUMI),
-  layer("components/settings", above(NEED_PULUMI, "distribution", "addons"), PULUMI),
-  layer("components/distribution", above(NEED_PULUMI, "addons"), PULUMI),
-  layer("components/addons", above(NEED_PULUMI), PULUMI),
-  layer("components/hypervisor", above("distribution", "addons")),
+  restrict("cloudinit/**/*.ts", CALLERS, PULUMI, { regex: "/components(/|$)", message: "It takes plain data." }),
+  ...LAYERS.flatMap(layer),
 );

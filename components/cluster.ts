@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
-import { ansibleInventory, runPlaybook } from "./ansible";
+import { ansibleInventory, runPlaybook } from "./node/ansible";
 import { ControlPlane } from "./control-plane";
-import { gate } from "./gate";
-import { installAddons } from "./install-addons";
-import { existingCluster } from "./membership";
-import type { NodeInfo } from "./node";
+import { gate } from "./pulumi/after";
+import { installAddons } from "./addons/install";
+import { existingCluster } from "./node/membership";
+import type { NodeInfo } from "./node/node";
 import type { ClusterArgs } from "./settings/schema";
-import { Site } from "./site";
+import { Site } from "./cluster-context";
 import { WorkerPool } from "./worker-pool";
 import { type TemplateInfo, WorkerTemplate } from "./worker-template";
 

@@ -1,14 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
-import { API_PORT, uploadedSnapshotPath } from "./distribution/distribution";
-import { bootstrapScript, majorityScript, snapshotFolderScript } from "./distribution/node-scripts";
-import { kubeconfigFromOutside, kubeconfigScript, upgradeScript } from "./distribution/steward-scripts";
-import { type Gate, gate } from "./gate";
-import { type Membership, randomSecret } from "./membership";
-import { type Admission, Node, settle } from "./node";
-import { copyFile, RemoteScript } from "./remote";
+import { API_PORT, uploadedSnapshotPath } from "./distribution/contract";
+import { bootstrapScript, majorityScript, snapshotFolderScript } from "./node/node-scripts";
+import { kubeconfigFromOutside, kubeconfigScript, upgradeScript } from "./node/admin-scripts";
+import { type Gate, gate } from "./pulumi/after";
+import type { Membership } from "./node/membership";
+import { type Admission, Node, settle } from "./node/node";
+import { copyFile, RemoteScript } from "./pulumi/remote-script";
 import { withoutPrefix } from "./settings/addresses";
 import type { ClusterArgs } from "./settings/schema";
-import { Site } from "./site";
+import { Site } from "./cluster-context";
 
 export type ControlPlaneArgs = Omit<
   ClusterArgs,
@@ -53,11 +53,11 @@ export class ControlPlane extends pulumi.ComponentResource {
 
     // Declared even when the token is given, since a protected resource cannot be dropped.
     const protect = controlPlane.protect || undefined;
-    const ownSecret = randomSecret(`${name}-server-secret`, site, { parent: this, protect });
+    const ownSecret = site.randomSecret(`${name}-server-secret`, { parent: this, protect });
     const serverSecret = controlPlane.serverToken
       ? site.secrets.apply((settings) => settings.controlPlane!.serverToken!)
       : ownSecret;
-    const agentSecret = randomSecret(`${name}-agent-secret`, site, { parent: this, generation: rotate.agentToken });
+    const agentSecret = site.randomSecret(`${name}-agent-secret`, { parent: this, generation: rotate.agentToken });
 
     this.nodes = site.plan.servers.map(
       (planned, ordinal) =>

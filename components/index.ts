@@ -4,7 +4,7 @@ import * as template from "./worker-template";
 
 export { ClusterComponent } from "./cluster";
 export type { ControlPlaneArgs } from "./control-plane";
-export type { NodeInfo } from "./node";
+export type { NodeInfo } from "./node/node";
 export { stackConfig } from "./read-settings";
 export type { ClusterArgs } from "./settings/schema";
 export type { TemplateInfo, WorkerTemplateArgs } from "./worker-template";

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { distributionOf } from "./distribution";
 import { hypervisorRules } from "./hypervisor/rules";
-import { manifestRules } from "./manifest-files";
-import { report, stopOnErrors } from "./report";
+import { manifestRules } from "./addons/manifest-files";
+import { report, stopOnErrors } from "./pulumi/report";
 import { type Parsed, parseSettings, type Rule } from "./settings/parse";
 import { commonRules } from "./settings/rules";
 import { localRules } from "./settings/rules/local";

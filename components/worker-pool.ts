@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type Gate, gate } from "./gate";
-import type { Membership } from "./membership";
-import { Node, settle } from "./node";
-import type { Site } from "./site";
+import { type Gate, gate } from "./pulumi/after";
+import type { Membership } from "./node/membership";
+import { Node, settle } from "./node/node";
+import type { Site } from "./cluster-context";
 
 export interface WorkerPoolPart {
   site: Site;

@@ -1,13 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { cloneConfig } from "../cloudinit/cloud-config";
 import { nodePrefix, type Scaling, templateName } from "./addons/kproximate";
-import { cloneScript, plainCloneScript } from "./distribution/node-scripts";
-import { type Gate, gate } from "./gate";
+import { cloneScript, plainCloneScript } from "./node/node-scripts";
+import { type Gate, gate } from "./pulumi/after";
 import type { TemplateSpec } from "./hypervisor/hypervisor";
-import { existingCluster, type Membership } from "./membership";
+import { existingCluster, type Membership } from "./node/membership";
 import { withoutInherited } from "./settings/inherited";
 import type { ClusterArgs } from "./settings/schema";
-import { Site } from "./site";
+import { Site } from "./cluster-context";
 
 export type WorkerTemplateArgs = Omit<
   ClusterArgs,

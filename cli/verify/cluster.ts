@@ -1,6 +1,6 @@
 // The checks that only read.
 import { distributionOf } from "../../components/distribution";
-import { API_PORT } from "../../components/distribution/distribution";
+import { API_PORT } from "../../components/distribution/contract";
 import { seconds } from "../../components/settings/quantities";
 import type { Deployed } from "./deployed";
 import { isReady, type KubeNode } from "./kube";

@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import type { NodeInfo } from "../../components/node";
+import type { NodeInfo } from "../../components/node/node";
 import { checkSettings } from "../../components/read-settings";
 import { describeProblems } from "../../components/settings/problems";
 import type { Settings } from "../../components/settings/schema";

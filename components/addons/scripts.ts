@@ -1,6 +1,6 @@
-import type { Variables } from "../../cloudinit/script";
+import type { Variables } from "../shell/script";
 import { distributionOf } from "../distribution";
-import { stepScript } from "../distribution/node-scripts";
+import { stepScript } from "../shell/step";
 import type { Settings } from "../settings/schema";
 import type { Addon, Document, KubeObject } from "./addon";
 import { referenceTo } from "./manifests";
@@ -11,7 +11,10 @@ export type AddonName = "autoscaler" | "flux" | "manifests";
 const SHORTEST_SECRET = 4;
 
 function addonScript(step: string, settings: Settings, name: AddonName, variables: Variables): string {
-  return stepScript(step, [distributionOf(settings).scripts.admin, "addon"], settings, { NODE: name, ...variables });
+  return stepScript(step, [distributionOf(settings).scripts.admin, "addons/addon"], settings, {
+    NODE: name,
+    ...variables,
+  });
 }
 
 /** `turn` stands for the cluster's data, so that a restored cluster gets the objects again. */

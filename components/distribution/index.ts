@@ -1,8 +1,8 @@
 import type { Settings } from "../settings/schema";
-import type { Distribution } from "./distribution";
+import type { Distribution } from "./contract";
 import { k3s } from "./k3s";
 import { kubeadm } from "./kubeadm";
-import { kubeadmOnlyRules } from "./kubeadm-rules";
+import { kubeadmOnlyRules } from "./kubeadm/rules";
 
 const distributions: Record<Settings["kubernetes"]["distribution"], Distribution> = {
   k3s: { ...k3s, rules: (settings) => [...k3s.rules(settings), ...kubeadmOnlyRules(settings)] },

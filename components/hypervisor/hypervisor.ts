@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Gate } from "../gate";
+import type { Gate } from "../pulumi/after";
 import type { Inherited } from "../settings/inherited";
 import type { Placement } from "../settings/placement";
 import type { Plan, PlannedMachine } from "../settings/plan";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { DHCP, hostAddress } from "./addresses";
 import { dnsLabel, flag, integer, line, list, matching, normal, refuse, secret, verbatim } from "./fields";
-import { labels, taints } from "./node-marks";
+import { labels, taints } from "./labels-and-taints";
 import { datastore, hostName, vlan } from "./proxmox";
 import { diskGib, memoryMib } from "./quantities";
 

@@ -1,8 +1,8 @@
 // The floor: the same guests and scripts with no Pulumi, no SSH and no waiting for Proxmox.
 import { generatePrivateKey } from "sshpk";
 import { birthConfig } from "../../cloudinit/cloud-config";
-import type { Credentials } from "../../components/distribution/distribution";
-import { bootstrapScript, joinScript, prepareScript, type Wanted } from "../../components/distribution/node-scripts";
+import type { Credentials } from "../../components/distribution/contract";
+import { bootstrapScript, joinScript, prepareScript, type Wanted } from "../../components/node/node-scripts";
 import { checkSettings } from "../../components/read-settings";
 import { fixedNodes, planMachines, type PlannedMachine } from "../../components/settings/plan";
 import type { ClusterArgs } from "../../components/settings/schema";

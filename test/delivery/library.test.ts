@@ -43,7 +43,8 @@ describe("the installed package", () => {
       `${consumer("from-git")}/node_modules/kubestead/dist`,
     );
     for (const name of ["packed", "from-git"]) {
-      expect(existsSync(join(consumer(name), "node_modules/kubestead/dist/cloudinit/scripts/k3s.sh"))).to.be.true;
+      expect(existsSync(join(consumer(name), "node_modules/kubestead/dist/components/distribution/k3s/node.sh"))).to.be
+        .true;
       expect(inConsumer(name, "find", "node_modules", "-path", "*/@pulumi/pulumi", "-prune").trim()).to.equal(
         "node_modules/@pulumi/pulumi",
       );

@@ -6,8 +6,8 @@ import { run, scratchDirectory } from "../lab";
 /** Runs a step behind an API that drops the first request with `dropped` in it. Gives the requests that it answered. */
 async function requestsOf(library: string, step: string, dropped: string): Promise<string> {
   const script = `
-    source cloudinit/scripts/step.sh
-    source cloudinit/scripts/${library}.sh
+    source components/shell/step.sh
+    source components/${library}.sh
     NODE=web NODES=(web) ROLE=worker LABELS=() TAINTS=(new:NoSchedule) OBJECTS={} VERSION=v1 DISRUPTION=new
     READY_TIMEOUT=5 DRAIN_TIMEOUT=5 applied=''
     exec 4>&1
@@ -35,14 +35,18 @@ async function requestsOf(library: string, step: string, dropped: string): Promi
 
 const steps = [
   [
-    "settle",
+    "node/settle",
     "settle",
     ["io/labels", "label node web old-", "io/taints", "taint node web old-", "taint nodes", "apply"],
   ],
-  ["drain", "drain_for_edit", ["not-found", "io/disruption", "unschedulable=false", "unschedulable}", "cordoned=true"]],
-  ["drain", "resume", ["disruption=new", "io/cordoned}", "uncordon", "cordoned-"]],
-  ["drain", "leave", ["output name", "data.nodes", "persistentvolumes", "healthz", "delete node"]],
-  ["addon", "delete_object apps Secret/kept", ["uid", "io/keep", "fluxcd"]],
+  [
+    "node/drain",
+    "drain_for_edit",
+    ["not-found", "io/disruption", "unschedulable=false", "unschedulable}", "cordoned=true"],
+  ],
+  ["node/drain", "resume", ["disruption=new", "io/cordoned}", "uncordon", "cordoned-"]],
+  ["node/drain", "leave", ["output name", "data.nodes", "persistentvolumes", "healthz", "delete node"]],
+  ["addons/addon", "delete_object apps Secret/kept", ["uid", "io/keep", "fluxcd"]],
 ] as const;
 
 describe("a step whose API drops one request", () => {

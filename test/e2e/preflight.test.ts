@@ -4,7 +4,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generatePrivateKey } from "sshpk";
-import { markOf } from "../../components/hypervisor/proxmox/marks";
+import { markOf } from "../../components/hypervisor/proxmox/ownership";
 import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { preflight } from "../../components/hypervisor/proxmox/preflight";
 import { checkSettings } from "../../components/read-settings";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { flux } from "../../components/addons/flux";
 import { kproximate, nodePrefix, templateName } from "../../components/addons/kproximate";
 import { readManifests, referenceTo } from "../../components/addons/manifests";
-import { autoscalerGrants, identityNeeds } from "../../components/hypervisor/proxmox/autoscaler-identity";
+import { autoscalerGrants, identityNeeds } from "../../components/hypervisor/proxmox/needs";
 import { checkSettings } from "../../components/read-settings";
 import { planMachines } from "../../components/settings/plan";
 import { describeProblem } from "../../components/settings/problems";

@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { load } from "js-yaml";
 import { birthConfig } from "../../cloudinit/cloud-config";
-import { cloneScript, revisionOf, type Wanted } from "../../components/distribution/node-scripts";
+import { cloneScript, revisionOf, type Wanted } from "../../components/node/node-scripts";
 import { parseSettings } from "../../components/settings/parse";
 import { planMachines } from "../../components/settings/plan";
 

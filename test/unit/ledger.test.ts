@@ -1,6 +1,6 @@
 import { expect } from "chai";
-import { type Entries, review, STATE_FORMAT } from "../../components/ledger-provider";
-import { rolledFacts, standingFacts } from "../../components/settings/facts";
+import { type Entries, review, STATE_FORMAT } from "../../components/plan/ledger-provider";
+import { rolledFacts, standingFacts } from "../../components/plan/change-rules";
 import { inheritanceOf, NOTHING_INHERITED } from "../../components/settings/inherited";
 import { planMachines } from "../../components/settings/plan";
 import { accepted } from "./settings/check";

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { isOfTemplate, markIn, markOf } from "../../components/hypervisor/proxmox/marks";
+import { isOfTemplate, markIn, markOf } from "../../components/hypervisor/proxmox/ownership";
 import { deployCluster, londonA } from "./mocks";
 
 describe("ownership", () => {

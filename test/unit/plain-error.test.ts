@@ -1,7 +1,7 @@
 import { RunError } from "@pulumi/pulumi";
 import { expect } from "chai";
 import { inspect } from "node:util";
-import { PlainError } from "../../components/plain-error";
+import { PlainError } from "../../components/pulumi/plain-error";
 
 describe("PlainError", () => {
   it("is a RunError that shows nothing of what Pulumi attaches to it", () => {

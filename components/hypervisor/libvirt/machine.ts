@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
-import type { Variables } from "../../../cloudinit/script";
+import type { Variables } from "../../shell/script";
 import { libvirtNetwork } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Machine, MachineSpec } from "../hypervisor";

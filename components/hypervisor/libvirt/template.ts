@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { join } from "shlex";
-import { gate } from "../../gate";
+import { gate } from "../../pulumi/after";
 import { libvirtNetwork } from "../../settings/libvirt";
 import type { MachineSettings } from "../../settings/machines";
 import type { Template, TemplateSpec } from "../hypervisor";

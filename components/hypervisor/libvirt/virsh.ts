@@ -1,17 +1,17 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { bashScript, type Variables } from "../../../cloudinit/script";
+import { bashScript, type Variables } from "../../shell/script";
 import type { LibvirtSettings } from "../../settings/libvirt";
 
-/** Each step is a pair of functions, `<step>_create` and `<step>_delete`, in one file of cloudinit/scripts. */
+/** Each step is a pair of functions, `<step>_create` and `<step>_delete`, in one .sh file of this folder. */
 const FILES = {
-  host: "virsh-host",
-  image: "virsh-image",
-  domain: "virsh-domain",
-  hardware: "virsh-domain",
-  lease: "virsh-lease",
-  reservation: "virsh-lease",
-  template: "virsh-template",
+  host: "host",
+  image: "image",
+  domain: "domain",
+  hardware: "domain",
+  lease: "lease",
+  reservation: "lease",
+  template: "template",
 };
 
 /** Each wait in a script has its own limit; this one is the backstop. */
@@ -44,7 +44,9 @@ export class Virsh extends local.Command {
     const lastLine = `if [[ $1 == delete ]]; then run_virsh_step ${step}_delete; else run_virsh_step ${step}_create; fi`;
     const script = pulumi
       .all([common, args.variables])
-      .apply(([ours, its]) => bashScript(["virsh", FILES[step]], { ...ours, ...its }, lastLine));
+      .apply(([ours, its]) =>
+        bashScript(["hypervisor/libvirt/virsh", `hypervisor/libvirt/${FILES[step]}`], { ...ours, ...its }, lastLine),
+      );
     super(
       name,
       {

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { DynamicResource, type StoredProvider } from "../../dynamic-resource";
+import { DynamicResource, type StoredProvider } from "../../pulumi/dynamic-resource";
 import type { Access } from "./api";
 
 /** A dynamic resource that calls the Proxmox API, for what the Proxmox provider does not offer. */

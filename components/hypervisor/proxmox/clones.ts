@@ -1,6 +1,6 @@
 // Dynamic providers store this code in state. Keep it small.
 import { type Access, type ListedVm, readVms, runTask, type VmConfig, vmPath } from "./api";
-import { isOfTemplate, isRetired, type Mark, markIn } from "./marks";
+import { isOfTemplate, isRetired, type Mark, markIn } from "./ownership";
 import { isRunning, setPower } from "./power";
 
 /** A template of this cluster, or a clone of one, which copied its mark. */

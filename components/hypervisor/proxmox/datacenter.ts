@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { report } from "../../report";
+import { report } from "../../pulumi/report";
 import { allMachines, planMachines } from "../../settings/plan";
 import type { ProxmoxSettings } from "../../settings/proxmox";
 import type { Settings } from "../../settings/schema";

@@ -5,7 +5,7 @@ import { createMachine } from "./machine";
 import { usesSnippets } from "./needs";
 import { openSource } from "./source";
 import { createTemplate } from "./template";
-import { Workshop } from "./workshop";
+import { Workshop } from "./vm-factory";
 
 export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pulumi.Resource): Hypervisor {
   const datacenter = openDatacenter(name, args, owner);

@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
 import type { VmLegacy } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { PlainError } from "../../plain-error";
+import { PlainError } from "../../pulumi/plain-error";
 import type { Machine, MachineSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { hardware } from "./providers/hardware";
 import { snippetId } from "./snippet";
 import { disksOf } from "./vm-args";
-import type { Workshop } from "./workshop";
+import type { Workshop } from "./vm-factory";
 
 /** A change to any of these would replace or restart a live VM. A rebuilt one takes the present values. */
 const SET_AT_BIRTH = [

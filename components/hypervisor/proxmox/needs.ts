@@ -1,5 +1,6 @@
 import { allMachines, planMachines } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
+import { localBridgePath } from "./bridge";
 
 export function usesSnippets({ proxmox, guest }: Settings): boolean {
   return proxmox!.ssh !== false && !guest.privateKey;
@@ -66,5 +67,37 @@ export function privilegesNeeded(settings: Settings, major: number): [path: stri
     ...each("/nodes/", hosts, image.url ? ["Sys.Audit", "Sys.AccessNetwork"] : ["Sys.Audit"]),
     ...each("/pool/", pool ? [pool] : [], ["Pool.Allocate", "Pool.Audit"]),
     ...each("/mapping/pci/", mappings, ["Mapping.Use"]),
+  ];
+}
+
+/** Clones join by themselves, so kproximate needs no guest agent: the one privilege that Proxmox 8 and 9 name unalike. */
+export function autoscalerGrants(
+  { proxmox, workerTemplate }: Settings,
+  onBridge = localBridgePath(proxmox!.bridge),
+): [path: string, privileges: string[]][] {
+  const { diskDatastore } = proxmox!;
+  const { extraDisks, pci, cpuType } = workerTemplate!;
+  const config = ["CPU", "Cloudinit", "Disk", "Memory", "Network", "Options"].map((part) => `VM.Config.${part}`);
+  const datastores = new Set([diskDatastore, ...extraDisks.flatMap(({ datastore }) => datastore ?? [])]);
+  const each = (paths: string[], privileges: string[]): [string, string[]][] => paths.map((path) => [path, privileges]);
+  return [
+    ["/vms", ["VM.Allocate", "VM.Audit", "VM.Clone", "VM.PowerMgmt", ...config]],
+    ["/nodes", ["Sys.Audit"]],
+    [onBridge, ["SDN.Use"]],
+    ...each(
+      [...datastores].map((id) => `/storage/${id}`),
+      ["Datastore.AllocateSpace", "Datastore.Audit"],
+    ),
+    ...each([...pci.map((id) => `/mapping/pci/${id}`), cpuModelPath(cpuType) ?? []].flat(), ["Mapping.Use"]),
+  ];
+}
+
+/** What the stack's own token needs in order to make that identity. */
+export function identityNeeds(settings: Settings, onBridge?: string): [path: string, privileges: string[]][] {
+  return [
+    ["/access", ["Sys.Modify"]],
+    ["/access/groups", ["User.Modify"]],
+    ["/access/realm/pve", ["Realm.AllocateUser"]],
+    ...autoscalerGrants(settings, onBridge).map(([path]): [string, string[]] => [path, ["Permissions.Modify"]]),
   ];
 }

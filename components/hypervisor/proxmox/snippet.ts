@@ -1,7 +1,7 @@
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { type Gate, gate } from "../../gate";
-import { PlainError } from "../../plain-error";
+import { type Gate, gate } from "../../pulumi/after";
+import { PlainError } from "../../pulumi/plain-error";
 import type { Datacenter } from "./datacenter";
 
 const MAX_SNIPPET_BYTES = 1024 * 1024;

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { gate } from "../../gate";
+import { gate } from "../../pulumi/after";
 import type { Placed, Template, TemplateSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { autoscalerIdentity } from "./autoscaler-identity";
@@ -8,7 +8,7 @@ import { cloneNotice, cloneWatch } from "./providers/clone-watch";
 import { fleet } from "./providers/fleet";
 import { templateKeeper } from "./providers/template-keeper";
 import { lastingSnippet, snippetId } from "./snippet";
-import type { Workshop } from "./workshop";
+import type { Workshop } from "./vm-factory";
 
 /**
  * Deletion runs against the order of this function, and needs nothing of the cluster: the keepers retire the

@@ -4,7 +4,7 @@ import { prefixLength } from "../../settings/addresses";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Placed } from "../hypervisor";
 import type { Datacenter } from "./datacenter";
-import { markOf } from "./marks";
+import { markOf } from "./ownership";
 import type { Disk } from "./providers/hardware";
 import type { Layout } from "./providers/source-template";
 import type { Source } from "./source";

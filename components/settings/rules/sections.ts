@@ -1,4 +1,4 @@
-import { kubeletMaySet } from "../node-marks";
+import { kubeletMaySet } from "../labels-and-taints";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 

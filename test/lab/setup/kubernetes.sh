@@ -5,7 +5,7 @@ source "$(dirname "$0")/common.sh"
 
 VERSIONS=(1.33.4 1.34.3)
 CNI_VERSION=1.3.0
-FLAGS=$LAB_SOURCE/../../components/distribution/k3s-flags.json
+FLAGS=$LAB_SOURCE/../../components/distribution/k3s/flags.json
 
 # from_conda <directory> <package>... -- <file in the packages>...
 from_conda() {

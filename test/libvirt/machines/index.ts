@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { stackConfig } from "../../../components/read-settings";
 import { fixedNodes } from "../../../components/settings/plan";
-import { Site } from "../../../components/site";
+import { Site } from "../../../components/cluster-context";
 
 const parent = new pulumi.ComponentResource("test:index:Machines", "lab");
 const site = new Site("lab", stackConfig(), parent);

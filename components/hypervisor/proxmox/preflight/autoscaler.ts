@@ -2,7 +2,7 @@ import { Agent } from "node:https";
 import { rootCertificates } from "node:tls";
 import type { Problem } from "../../../settings/problems";
 import { type ApiError, callApi } from "../api";
-import { autoscalerGrants, identityNeeds } from "../autoscaler-identity";
+import { autoscalerGrants, identityNeeds } from "../needs";
 import { ALL_ZONES } from "../bridge";
 import { type Host, privilegesLacking, type Storage, type Survey } from "./survey";
 

@@ -5,7 +5,7 @@ import type { Problem } from "../../../settings/problems";
 import type { Settings } from "../../../settings/schema";
 import { type Access, type ApiError, callApi, hasQuorum } from "../api";
 import { bridgePath } from "../bridge";
-import { type Claim, type Holder, holdersOf } from "../marks";
+import { type Claim, type Holder, holdersOf } from "../ownership";
 import { NO_QUORUM } from "../providers/id-check";
 import { findLayout } from "../providers/source-template";
 import { addressProblems } from "./addresses";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { StoredProvider } from "../../../dynamic-resource";
+import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import type { Access } from "../api";
 import { isAutoscaled, isClone, type Kin, kinOf, namesOf, removeVm, retired, unneeded } from "../clones";
 import { type Deleting, noDriftIfRevoked, tokenIn, workingAccess } from "./current-access";

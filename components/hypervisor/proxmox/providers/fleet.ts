@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import type { StoredProvider } from "../../../dynamic-resource";
+import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, inBatches, listVms, type VmConfig, vmPath } from "../api";
 import { isAutoscaled, kinOf, removeVm, unneeded } from "../clones";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";

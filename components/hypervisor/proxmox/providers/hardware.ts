@@ -1,4 +1,4 @@
-import type { StoredProvider } from "../../../dynamic-resource";
+import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, diskGib, listVms, runTask, type VmConfig, vmPath } from "../api";
 import { isRunning, setPower } from "../power";
 

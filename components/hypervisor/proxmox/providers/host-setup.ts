@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { StoredProvider } from "../../../dynamic-resource";
+import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi } from "../api";
 import { noDriftIfRevoked } from "./current-access";
 

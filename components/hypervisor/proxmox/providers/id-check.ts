@@ -1,7 +1,7 @@
-import type { StoredProvider } from "../../../dynamic-resource";
+import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import type { Placement } from "../../../settings/placement";
 import { type Access, hasQuorum } from "../api";
-import { type Claim, type Holder, holdersOf } from "../marks";
+import { type Claim, type Holder, holdersOf } from "../ownership";
 
 export const NO_QUORUM =
   "the Proxmox cluster has no quorum, so no VM or file can be made or changed; bring its hosts back, and see `pvecm status`";

@@ -1,4 +1,4 @@
-import type { StoredProvider } from "../../../dynamic-resource";
+import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, diskGib, readVms } from "../api";
 
 /** What a clone has to know of an existing template in order to keep its layout. */

@@ -1,7 +1,7 @@
-import type { StoredProvider } from "../../../dynamic-resource";
+import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, listVms, vmPath } from "../api";
 import { isClone, kinOf, linkedTo, namesOf, removeVm } from "../clones";
-import { markOf } from "../marks";
+import { markOf } from "../ownership";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface TemplateKeeper {

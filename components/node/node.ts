@@ -1,22 +1,15 @@
 import { createHmac } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import * as tls from "@pulumi/tls";
-import { birthConfig } from "../cloudinit/cloud-config";
-import type { Credentials } from "./distribution/distribution";
-import {
-  convergeScript,
-  hostKeyScript,
-  joinScript,
-  prepareScript,
-  revisionOf,
-  type Wanted,
-} from "./distribution/node-scripts";
-import { drainScript, leaveScript, resumeScript, settleScript } from "./distribution/steward-scripts";
-import { type Gate, gate, withoutDependencies } from "./gate";
-import type { Machine } from "./hypervisor/hypervisor";
-import { type Login, loginTo, RemoteScript, type Script } from "./remote";
-import type { PlannedMachine } from "./settings/plan";
-import type { Site } from "./site";
+import { birthConfig } from "../../cloudinit/cloud-config";
+import type { Credentials } from "../distribution/contract";
+import { convergeScript, hostKeyScript, joinScript, prepareScript, revisionOf, type Wanted } from "./node-scripts";
+import { drainScript, leaveScript, resumeScript, settleScript } from "./admin-scripts";
+import { type Gate, gate, withoutDependencies } from "../pulumi/after";
+import type { Machine } from "../hypervisor/hypervisor";
+import { type Login, loginTo, RemoteScript, type Script } from "../pulumi/remote-script";
+import type { PlannedMachine } from "../settings/plan";
+import type { Site } from "../cluster-context";
 
 /** A fixed node, as the `nodes` output lists it. */
 export interface NodeInfo {

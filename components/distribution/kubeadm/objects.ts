@@ -1,7 +1,7 @@
-import type { Settings } from "../settings/schema";
-import type { ServerCredentials } from "./distribution";
-import { documents, NODES_GROUP, podNetwork, ROUTES, SERVERS_GROUP } from "./kubeadm-config";
-import { bootstrapToken } from "./kubeadm-tokens";
+import type { Settings } from "../../settings/schema";
+import type { ServerCredentials } from "../contract";
+import { documents, NODES_GROUP, podNetwork, ROUTES, SERVERS_GROUP } from "./config";
+import { bootstrapToken } from "./tokens";
 
 /** What kubestead adds to the cluster that kubeadm makes. */
 export function clusterObjects(settings: Settings, { agentSecret }: ServerCredentials): string {

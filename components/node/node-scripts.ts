@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
-import { bashScript, type Variables } from "../../cloudinit/script";
+import type { Variables } from "../shell/script";
+import { stepScript } from "../shell/step";
 import { withoutPrefix } from "../settings/addresses";
 import { type Inherited, withoutInherited } from "../settings/inherited";
 import { planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import { distributionOf } from ".";
-import { type Member, type NodeFile, SNAPSHOT_FOLDER } from "./distribution";
+import { distributionOf } from "../distribution";
+import { type Member, type NodeFile, SNAPSHOT_FOLDER } from "../distribution/contract";
 
 /** A member, and the rest of what is wanted on it. */
 export interface Wanted extends Member {
@@ -16,35 +17,34 @@ export interface Wanted extends Member {
   inherited: Inherited;
 }
 
-/** A script that runs `step` under the logging and failure report of step.sh. */
-export function stepScript(step: string, libraries: string[], settings: Settings, variables: Variables): string {
-  const common = { READY_TIMEOUT: settings.timeouts.ready, SECRETS: [] };
-  return bashScript(["step", ...libraries], { ...common, ...variables }, `run_step ${step}`);
-}
-
 export function hostKeyScript(settings: Settings, machine: PlannedMachine): string {
-  return stepScript("print_host_key", ["host-key"], settings, { NODE: machine.name });
+  return stepScript("print_host_key", ["node/host-key"], settings, { NODE: machine.name });
 }
 
 export function snapshotFolderScript(settings: Settings, machine: PlannedMachine): string {
   const variables = { NODE: machine.name, LOGIN: settings.guest.user, SNAPSHOT_FOLDER };
-  return stepScript("make_snapshot_folder", ["prepare"], settings, variables);
+  return stepScript("make_snapshot_folder", ["node/prepare"], settings, variables);
 }
 
 export function prepareScript(settings: Settings, machine: PlannedMachine, keys: string[], serverSecret = ""): string {
   const distribution = distributionOf(settings);
-  return stepScript("prepare", ["guest", "download", "drop-ins", "prepare", distribution.scripts.node], settings, {
-    NODE: machine.name,
-    ROLE: machine.role,
-    SECRETS: [...guestSecrets(settings), serverSecret].filter(Boolean),
-    SERVER_SECRET: serverSecret,
-    // A recovery trusts what this step prints, so it runs again when one begins.
-    TURN: Number(machine.role === "server" && settings.controlPlane!.serverToken !== undefined),
-    DROP_INS: fileList(distribution.dropIns(settings, machine)),
-    VERSION: distribution.release(settings),
-    ...guestVariables(settings, keys),
-    ...distribution.downloadVariables(settings),
-  });
+  return stepScript(
+    "prepare",
+    ["node/guest", "node/download", "node/drop-ins", "node/prepare", distribution.scripts.node],
+    settings,
+    {
+      NODE: machine.name,
+      ROLE: machine.role,
+      SECRETS: [...guestSecrets(settings), serverSecret].filter(Boolean),
+      SERVER_SECRET: serverSecret,
+      // A recovery trusts what this step prints, so it runs again when one begins.
+      TURN: Number(machine.role === "server" && settings.controlPlane!.serverToken !== undefined),
+      DROP_INS: fileList(distribution.dropIns(settings, machine)),
+      VERSION: distribution.release(settings),
+      ...guestVariables(settings, keys),
+      ...distribution.downloadVariables(settings),
+    },
+  );
 }
 
 export function bootstrapScript(wanted: Wanted, mayStartEmpty: boolean): string {
@@ -76,7 +76,7 @@ export function cloneScript(wanted: Wanted): string {
 }
 
 export function plainCloneScript(settings: Settings, keys: string[]): string {
-  return stepScript("set_up_guest", ["guest"], settings, {
+  return stepScript("set_up_guest", ["node/guest"], settings, {
     NODE: "",
     SECRETS: guestSecrets(settings),
     ...guestVariables(settings, keys),
@@ -119,26 +119,31 @@ function memberScript(step: string, wanted: Wanted, extra: Variables = {}): stri
   const { settings, machine, credentials } = wanted;
   const distribution = distributionOf(settings);
   const { node, admin, server } = distribution.scripts;
-  const forServers = credentials.role === "server" ? [admin, ...(server ? [server] : []), "api-address"] : [];
-  return stepScript(step, ["guest", "download", "drop-ins", "node", node, ...forServers], settings, {
-    NODE: machine.name,
-    ROLE: credentials.role,
-    SECRETS: [...guestSecrets(settings), ...clusterSecrets(wanted)],
-    VERSION: distribution.release(settings),
-    REVISION: revisionOf(wanted),
-    DISRUPTION: disruptionOf(wanted),
-    CERTIFICATE_PERIOD: wanted.certificatePeriod,
-    NODE_FILES: fileList(distribution.files(wanted)),
-    ...(credentials.role === "server" && {
-      PEERS: peersOf(settings, machine),
-      ADDRESS: machine.address ?? "",
-      API_ADDRESS: withoutPrefix(settings.kubernetes.apiAddress ?? ""),
-    }),
-    ...guestVariables(settings, wanted.keys),
-    ...distribution.downloadVariables(settings),
-    ...distribution.memberVariables(wanted),
-    ...extra,
-  });
+  const forServers = credentials.role === "server" ? [admin, ...(server ? [server] : []), "node/api-address"] : [];
+  return stepScript(
+    step,
+    ["node/guest", "node/download", "node/drop-ins", "node/node", node, ...forServers],
+    settings,
+    {
+      NODE: machine.name,
+      ROLE: credentials.role,
+      SECRETS: [...guestSecrets(settings), ...clusterSecrets(wanted)],
+      VERSION: distribution.release(settings),
+      REVISION: revisionOf(wanted),
+      DISRUPTION: disruptionOf(wanted),
+      CERTIFICATE_PERIOD: wanted.certificatePeriod,
+      NODE_FILES: fileList(distribution.files(wanted)),
+      ...(credentials.role === "server" && {
+        PEERS: peersOf(settings, machine),
+        ADDRESS: machine.address ?? "",
+        API_ADDRESS: withoutPrefix(settings.kubernetes.apiAddress ?? ""),
+      }),
+      ...guestVariables(settings, wanted.keys),
+      ...distribution.downloadVariables(settings),
+      ...distribution.memberVariables(wanted),
+      ...extra,
+    },
+  );
 }
 
 function fileList(files: NodeFile[]): string[] {

@@ -23,5 +23,5 @@ export function withoutDependencies<Value>(output: pulumi.Output<Value>): pulumi
   return Object.assign(
     output.apply((value) => value),
     none,
-  ) as pulumi.Output<Value>;
+  );
 }

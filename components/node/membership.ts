@@ -1,7 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { RandomPassword } from "@pulumi/random";
 import type { Node } from "./node";
-import type { Site } from "./site";
+import type { Site } from "../cluster-context";
 
 /** A running cluster, as its workers see it. */
 export interface Membership {
@@ -18,18 +17,6 @@ export interface Membership {
   after: pulumi.Resource[];
 }
 
-/** Lower case only: k3s would take a secret that opens with K10 for a full token. */
-export function randomSecret(
-  name: string,
-  site: Site,
-  { generation = 0, ...opts }: pulumi.CustomResourceOptions & { generation?: number },
-): pulumi.Output<string> {
-  const shape = { length: 48, special: false, upper: false, keepers: { generation: String(generation) } };
-  const secret = new RandomPassword(name, shape, { ...opts, dependsOn: [site.ledger] });
-  site.protect(secret);
-  return pulumi.secret(secret.result);
-}
-
 /** The cluster that `kubernetes.join` names, if it names one. */
 export function existingCluster(name: string, site: Site, parent: pulumi.Resource): Membership | undefined {
   if (!site.settings.kubernetes.join) return undefined;
@@ -37,7 +24,7 @@ export function existingCluster(name: string, site: Site, parent: pulumi.Resourc
   return {
     endpoint: pulumi.unsecret(join.endpoint),
     nodeToken: join.token,
-    passwordSeed: randomSecret(`${name}-password-seed`, site, { parent }),
+    passwordSeed: site.randomSecret(`${name}-password-seed`, { parent }),
     leaves: [],
     opened: [],
     after: [],

@@ -1,8 +1,8 @@
-import { type Fact, fixed } from "../settings/facts";
-import { didYouMean } from "../settings/parse";
-import type { Problem } from "../settings/problems";
-import type { Settings } from "../settings/schema";
-import flags from "./k3s-flags.json";
+import { type Fact, fixed } from "../../plan/change-rules";
+import { didYouMean } from "../../settings/parse";
+import type { Problem } from "../../settings/problems";
+import type { Settings } from "../../settings/schema";
+import flags from "./flags.json";
 
 /** Keys that kubestead writes or relies on, and the setting to use instead. */
 const TAKEN: [keys: RegExp, instead?: string][] = [

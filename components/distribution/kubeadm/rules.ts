@@ -1,12 +1,12 @@
-import { withoutPrefix } from "../settings/addresses";
-import { type Fact, fixed } from "../settings/facts";
-import { KNOWN_LATER } from "../settings/fields";
-import { KUBEADM_TOKEN } from "../settings/join";
-import { allMachines, planMachines } from "../settings/plan";
-import { bareMirrors, withoutMirrors } from "../settings/inherited";
-import type { Problem } from "../settings/problems";
-import type { Settings } from "../settings/schema";
-import { imageRepository, optionList, podNetwork, ROUTES } from "./kubeadm-config";
+import { withoutPrefix } from "../../settings/addresses";
+import { type Fact, fixed } from "../../plan/change-rules";
+import { KNOWN_LATER } from "../../settings/fields";
+import { KUBEADM_TOKEN } from "../../settings/join";
+import { allMachines, planMachines } from "../../settings/plan";
+import { bareMirrors, withoutMirrors } from "../../settings/inherited";
+import type { Problem } from "../../settings/problems";
+import type { Settings } from "../../settings/schema";
+import { imageRepository, optionList, podNetwork, ROUTES } from "./config";
 
 const OLDEST_MINOR = 33;
 

@@ -1,9 +1,9 @@
 import { dump } from "js-yaml";
-import { withoutPrefix } from "../settings/addresses";
-import { kubeletMaySet } from "../settings/node-marks";
-import type { Settings } from "../settings/schema";
-import { API_PORT, type Member, type ServerCredentials } from "./distribution";
-import { bootstrapToken, certificateKey, partsOf } from "./kubeadm-tokens";
+import { withoutPrefix } from "../../settings/addresses";
+import { kubeletMaySet } from "../../settings/labels-and-taints";
+import type { Settings } from "../../settings/schema";
+import { API_PORT, type Member, type ServerCredentials } from "../contract";
+import { bootstrapToken, certificateKey, partsOf } from "./tokens";
 
 export const ROUTES = "routes";
 

@@ -1,19 +1,19 @@
 import { dump } from "js-yaml";
-import type { Variables } from "../../cloudinit/script";
-import { withoutPrefix } from "../settings/addresses";
-import type { ControlPlaneSettings } from "../settings/machines";
-import { kubeletMaySet } from "../settings/node-marks";
-import type { PlannedMachine } from "../settings/plan";
-import type { Settings } from "../settings/schema";
-import { type Distribution, type Member, type NodeFile, uploadedSnapshotPath } from "./distribution";
-import { k3sFacts, k3sRules } from "./k3s-rules";
+import type { Variables } from "../../shell/script";
+import { withoutPrefix } from "../../settings/addresses";
+import type { ControlPlaneSettings } from "../../settings/machines";
+import { kubeletMaySet } from "../../settings/labels-and-taints";
+import type { PlannedMachine } from "../../settings/plan";
+import type { Settings } from "../../settings/schema";
+import { type Distribution, type Member, type NodeFile, uploadedSnapshotPath } from "../contract";
+import { k3sFacts, k3sRules } from "./rules";
 
 const RELEASES = "https://github.com/k3s-io/k3s/releases/download";
 
 type Config = Record<string, unknown>;
 
 export const k3s: Distribution = {
-  scripts: { node: "k3s", admin: "k3s-admin" },
+  scripts: { node: "distribution/k3s/node", admin: "distribution/k3s/admin" },
   rules: k3sRules,
   facts: k3sFacts,
   release,

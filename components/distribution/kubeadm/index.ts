@@ -1,17 +1,21 @@
-import { bashScript, type Variables } from "../../cloudinit/script";
-import type { Settings } from "../settings/schema";
-import type { Distribution, Member, NodeFile, ServerCredentials } from "./distribution";
-import { birthConfig, documents, flagsOf, podNetwork, ROUTES, serverConfig } from "./kubeadm-config";
-import { containerdFiles } from "./kubeadm-containerd";
-import { clusterObjects } from "./kubeadm-objects";
-import { kubeadmFacts, kubeadmRules } from "./kubeadm-rules";
-import { bootstrapToken, certificateKey, partsOf, withToken } from "./kubeadm-tokens";
+import { bashScript, type Variables } from "../../shell/script";
+import type { Settings } from "../../settings/schema";
+import type { Distribution, Member, NodeFile, ServerCredentials } from "../contract";
+import { birthConfig, documents, flagsOf, podNetwork, ROUTES, serverConfig } from "./config";
+import { containerdFiles } from "./containerd";
+import { clusterObjects } from "./objects";
+import { kubeadmFacts, kubeadmRules } from "./rules";
+import { bootstrapToken, certificateKey, partsOf, withToken } from "./tokens";
 
 const RELEASES = "https://dl.k8s.io/release";
 const OWN_FOLDER = "/etc/kubernetes/kubestead";
 
 export const kubeadm: Distribution = {
-  scripts: { node: "kubeadm", admin: "kubeadm-admin", server: "kubeadm-server" },
+  scripts: {
+    node: "distribution/kubeadm/node",
+    admin: "distribution/kubeadm/admin",
+    server: "distribution/kubeadm/server",
+  },
   rules: kubeadmRules,
   facts: kubeadmFacts,
   release,
@@ -64,7 +68,7 @@ function files(member: Member): NodeFile[] {
     ...containerdFiles(settings),
     file("/etc/kubernetes/kubelet.conf.d/50-kubestead.conf", documents(kubelet), "0600"),
     file("/etc/systemd/system/kubelet.service", kubeletUnit(member)),
-    program("kubestead-routes", "kubeadm-routes", "keep_routes"),
+    program("kubestead-routes", "distribution/kubeadm/routes", "keep_routes"),
     file("/etc/systemd/system/kubestead-routes.service", ROUTES_UNIT),
     ...(credentials.role === "server" ? serverFiles(member, credentials) : []),
   ];
@@ -75,7 +79,7 @@ function serverFiles(member: Member, credentials: ServerCredentials): NodeFile[]
   return [
     file(`${OWN_FOLDER}/kubeadm.yaml`, serverConfig(member), "0600"),
     file(`${OWN_FOLDER}/objects.yaml`, clusterObjects(member.settings, credentials), "0600"),
-    program("kubestead-snapshot", "kubeadm-admin", `take_scheduled_snapshot ${retention}`),
+    program("kubestead-snapshot", "distribution/kubeadm/admin", `take_scheduled_snapshot ${retention}`),
     file("/etc/cron.d/kubestead-snapshot", `${schedule} root /usr/local/sbin/kubestead-snapshot\n`),
   ];
 }

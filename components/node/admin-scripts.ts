@@ -1,9 +1,10 @@
 import { dump, load } from "js-yaml";
-import type { Variables } from "../../cloudinit/script";
+import type { Variables } from "../shell/script";
 import { fixedNodes, planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import { distributionOf } from ".";
-import { disruptionOf, peersOf, revisionOf, stepScript, type Wanted } from "./node-scripts";
+import { distributionOf } from "../distribution";
+import { disruptionOf, peersOf, revisionOf, type Wanted } from "./node-scripts";
+import { stepScript } from "../shell/step";
 
 /** A steward is the server on which the cluster's side of a node's business is done. */
 function stewardScript(step: string, libraries: string[], settings: Settings, variables: Variables): string {
@@ -16,7 +17,7 @@ function about(settings: Settings, machine: PlannedMachine): Variables {
 
 export function drainScript(wanted: Wanted): string {
   const { settings, machine } = wanted;
-  return stewardScript("drain_for_edit", ["drain"], settings, {
+  return stewardScript("drain_for_edit", ["node/drain"], settings, {
     ...about(settings, machine),
     PEERS: peersOf(settings, machine),
     DISRUPTION: disruptionOf(wanted),
@@ -26,15 +27,15 @@ export function drainScript(wanted: Wanted): string {
 
 export function resumeScript(wanted: Wanted, turn: string): string {
   const variables = { NODE: wanted.machine.name, DISRUPTION: disruptionOf(wanted), TURN: turn };
-  return stewardScript("resume", ["drain"], wanted.settings, variables);
+  return stewardScript("resume", ["node/drain"], wanted.settings, variables);
 }
 
 export function leaveScript(settings: Settings, machine: PlannedMachine): string {
-  return stewardScript("leave", ["drain"], settings, about(settings, machine));
+  return stewardScript("leave", ["node/drain"], settings, about(settings, machine));
 }
 
 export function upgradeScript(settings: Settings, steward: PlannedMachine): string {
-  return stewardScript("open_upgrade", ["drain", "upgrade"], settings, {
+  return stewardScript("open_upgrade", ["node/drain", "node/upgrade"], settings, {
     NODE: steward.name,
     PEERS: peersOf(settings, steward),
     VERSION: distributionOf(settings).release(settings),
@@ -45,7 +46,7 @@ export function upgradeScript(settings: Settings, steward: PlannedMachine): stri
 export function settleScript(group: Wanted[], turn: string): string {
   const { settings, machine } = group[0]!;
   const objects = [...group.map(nodeObject), ...(machine.role === "server" ? [roster(settings)] : [])];
-  return stewardScript("settle", ["settle"], settings, {
+  return stewardScript("settle", ["node/settle"], settings, {
     NODE: machine.path,
     NODES: group.map((member) => member.machine.name),
     LABELS: Object.keys(machine.settings.labels),
@@ -78,7 +79,7 @@ function roster(settings: Settings): object {
 }
 
 export function kubeconfigScript(settings: Settings, steward: PlannedMachine, turn: string): string {
-  return stewardScript("print_kubeconfig", ["settle"], settings, { NODE: steward.name, TURN: turn });
+  return stewardScript("print_kubeconfig", ["node/settle"], settings, { NODE: steward.name, TURN: turn });
 }
 
 interface Kubeconfig {

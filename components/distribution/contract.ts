@@ -1,5 +1,5 @@
-import type { Variables } from "../../cloudinit/script";
-import type { Fact } from "../settings/facts";
+import type { Variables } from "../shell/script";
+import type { Fact } from "../plan/change-rules";
 import type { Rule } from "../settings/parse";
 import type { PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
@@ -41,7 +41,7 @@ export interface NodeFile {
 /** The part of a node's set-up that differs among Kubernetes distributions. It makes text, nothing else. */
 export interface Distribution {
   /**
-   * Files in cloudinit/scripts: the functions that node.sh calls, those that a server's scripts call,
+   * Shell libraries: the functions that node.sh calls, those that a server's scripts call,
    * and any of node.sh's that a worker can do without.
    */
   scripts: { node: string; admin: string; server?: string };

@@ -1,15 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
+import { RandomPassword } from "@pulumi/random";
 import * as tls from "@pulumi/tls";
 import { parsePrivateKey } from "sshpk";
 import { distributionOf } from "./distribution";
-import type { Distribution } from "./distribution/distribution";
-import { type Gate, gate } from "./gate";
+import type { Distribution } from "./distribution/contract";
+import { type Gate, gate } from "./pulumi/after";
 import { createHypervisor } from "./hypervisor";
 import type { Hypervisor } from "./hypervisor/hypervisor";
-import { Ledger } from "./ledger";
-import { Protection } from "./protection";
+import { Ledger } from "./plan/ledger";
+import { Protection } from "./pulumi/protection";
 import { readSettings } from "./read-settings";
-import { rolledFacts, standingFacts } from "./settings/facts";
+import { rolledFacts, standingFacts } from "./plan/change-rules";
 import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
 import { type Plan, planMachines, type PlannedMachine } from "./settings/plan";
 import type { ClusterArgs, Settings } from "./settings/schema";
@@ -72,6 +73,17 @@ export class Site {
 
   hostOf(machine: PlannedMachine): pulumi.Output<string> {
     return this.ledger.placement.apply((placement) => placement[machine.key]!);
+  }
+
+  /** Lower case only: k3s would take a secret that opens with K10 for a full token. */
+  randomSecret(
+    name: string,
+    { generation = 0, ...opts }: pulumi.CustomResourceOptions & { generation?: number },
+  ): pulumi.Output<string> {
+    const shape = { length: 48, special: false, upper: false, keepers: { generation: String(generation) } };
+    const secret = new RandomPassword(name, shape, { ...opts, dependsOn: [this.ledger] });
+    this.protect(secret);
+    return pulumi.secret(secret.result);
   }
 
   /** Puts these under `controlPlane.protect` as soon as they exist, so also after an `up` that fails. */

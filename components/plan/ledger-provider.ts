@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import type { StoredProvider } from "./dynamic-resource";
-import type { Fact } from "./settings/facts";
-import { type Inherited, NOTHING_INHERITED } from "./settings/inherited";
-import { type Group, place, type Placement } from "./settings/placement";
+import type { StoredProvider } from "../pulumi/dynamic-resource";
+import type { Fact } from "./change-rules";
+import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
+import { type Group, place, type Placement } from "../settings/placement";
 
 /** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */
 export const STATE_FORMAT = 2;

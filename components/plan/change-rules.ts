@@ -1,6 +1,6 @@
-import { libvirtNetwork } from "./libvirt";
-import { fixedNodes, type Plan, type PlannedMachine } from "./plan";
-import type { Settings } from "./schema";
+import { libvirtNetwork } from "../settings/libvirt";
+import { fixedNodes, type Plan, type PlannedMachine } from "../settings/plan";
+import type { Settings } from "../settings/schema";
 
 /** Something true of a deployed cluster, and how the next `up` may change it. */
 export interface Fact {

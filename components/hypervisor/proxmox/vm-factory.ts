@@ -1,6 +1,6 @@
 import { VmLegacy, type VmLegacyArgs } from "@pulumi/proxmoxve";
 import type * as pulumi from "@pulumi/pulumi";
-import { gate } from "../../gate";
+import { gate } from "../../pulumi/after";
 import type { Datacenter } from "./datacenter";
 import { type Snippet, uploadSnippet } from "./snippet";
 import type { Source } from "./source";

@@ -1,14 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type Addon, clusterDomain } from "./addons/addon";
-import { flux } from "./addons/flux";
-import { kproximate } from "./addons/kproximate";
-import { type AddonName, applyScript, removeScript } from "./addons/scripts";
-import { type Gate, gate } from "./gate";
+import { type Addon, clusterDomain } from "./addon";
+import { flux } from "./flux";
+import { kproximate } from "./kproximate";
+import { type AddonName, applyScript, removeScript } from "./scripts";
+import { type Gate, gate } from "../pulumi/after";
 import { userManifests } from "./manifest-files";
-import { type Membership, randomSecret } from "./membership";
-import { RemoteScript } from "./remote";
-import type { Site } from "./site";
-import type { WorkerTemplate } from "./worker-template";
+import type { Membership } from "../node/membership";
+import { RemoteScript } from "../pulumi/remote-script";
+import type { Site } from "../cluster-context";
+import type { WorkerTemplate } from "../worker-template";
 
 export interface AddonsPart {
   site: Site;
@@ -51,7 +51,7 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
   }
 
   if (template?.autoscaling) {
-    const queuePassword = randomSecret(`${name}-autoscaler-queue-password`, site, { parent });
+    const queuePassword = site.randomSecret(`${name}-autoscaler-queue-password`, { parent });
     const addon = pulumi
       .all([secrets, template.autoscaling, queuePassword])
       .apply(([known, scaling, password]) => kproximate(known, { ...scaling, queuePassword: password }));

@@ -3,11 +3,11 @@ import { readFileSync } from "node:fs";
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { dump } from "js-yaml";
-import { bashScript } from "../cloudinit/script";
-import type { Gate } from "./gate";
+import { bashScript } from "../shell/script";
+import type { Gate } from "../pulumi/after";
 import type { Node } from "./node";
-import type { Settings } from "./settings/schema";
-import type { Site } from "./site";
+import type { Settings } from "../settings/schema";
+import type { Site } from "../cluster-context";
 
 /** Groups: `servers`, and `workers` with a child `pool_<name>` for each pool. */
 export function ansibleInventory({ settings }: Site, nodes: Node[]): pulumi.Output<string> {
@@ -48,7 +48,7 @@ export function runPlaybook(
         KNOWN_HOSTS: known.join("") + (bastion ? `bastion ${bastion.hostKey}\n` : ""),
         SSH_CONFIG: sshConfig(bastion),
       };
-      return bashScript(["ansible"], variables, "run_playbook");
+      return bashScript(["node/ansible"], variables, "run_playbook");
     });
   const playbookHash = createHash("sha256").update(readFileSync(ansible.playbook)).digest("hex");
   const command = new local.Command(

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# How a node is installed, joined and upgraded with kubeadm. What only servers do is in kubeadm-server.sh.
+# How a node is installed, joined and upgraded with kubeadm. What only servers do is in server.sh.
 # Takes: RELEASE_URL, BIRTH_CONFIG, IGNORED_CHECKS, DERIVED_SECRETS.
 
 OWN_FOLDER=/etc/kubernetes/kubestead

@@ -1,9 +1,9 @@
 // @ts-expect-error: it ships CommonJS too, but describes only its ES module.
 import { stringify } from "smol-toml";
-import { bareMirrors, withoutMirrors } from "../settings/inherited";
-import type { Settings } from "../settings/schema";
-import type { NodeFile } from "./distribution";
-import { imageRepository } from "./kubeadm-config";
+import { bareMirrors, withoutMirrors } from "../../settings/inherited";
+import type { Settings } from "../../settings/schema";
+import type { NodeFile } from "../contract";
+import { imageRepository } from "./config";
 
 type Table = Record<string, unknown>;
 type Registries = Settings["kubernetes"]["registries"];

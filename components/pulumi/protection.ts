@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Gate } from "./gate";
+import type { Gate } from "./after";
 
 /**
  * Pulumi stops a destroy only when a protected resource's own turn comes, and deletes dependents first.

@@ -6,9 +6,12 @@ export type Variables = Record<Uppercase<string>, string | number | string[]>;
 
 const programs = new Map<string, string>();
 
-/** A file's opening statements, then its functions one by one, with no comments or indentation. */
+/**
+ * A library is the path of a .sh file under components/, without the ending.
+ * Gives its opening statements, then its functions one by one, with no comments or indentation.
+ */
 export function partsOf(library: string): string[] {
-  return readFileSync(join(__dirname, "scripts", `${library}.sh`), "utf8")
+  return readFileSync(join(__dirname, "..", `${library}.sh`), "utf8")
     .split(/^(?=\w+\(\) )/m)
     .map((part) => part.replace(/^\s*(#.*)?\n/gm, "").replace(/^ +/gm, ""));
 }
@@ -28,7 +31,7 @@ function neededFor(lastLine: string, libraries: string[]): string {
   return parts.filter((part) => needed.has(part)).join("");
 }
 
-/** One bash script from files in scripts/ and quoted values. Only its last line acts, so a cut-off copy does nothing. */
+/** One bash script from libraries and quoted values. Only its last line acts, so a cut-off copy does nothing. */
 export function bashScript(libraries: string[], variables: Variables, lastLine: string): string {
   const key = [lastLine, ...libraries].join();
   if (!programs.has(key)) programs.set(key, neededFor(lastLine, libraries));

@@ -1,6 +1,6 @@
 import { remote, type types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import type { Settings } from "./settings/schema";
+import type { Settings } from "../settings/schema";
 
 export interface LoginArgs {
   address: pulumi.Input<string>;
