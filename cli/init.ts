@@ -9,7 +9,7 @@ import { describeProblems } from "../components/settings/problems";
 import { proxmox } from "../components/settings/proxmox";
 import type { Settings } from "../components/settings/schema";
 import { readFlags, USAGE } from "./init/flags";
-import { chooseGround } from "./init/ground";
+import { chooseInfrastructure } from "./init/infrastructure";
 import { Interview } from "./init/interview";
 import { chooseMachines } from "./init/machines";
 import { Questions } from "./init/questions";
@@ -31,7 +31,7 @@ async function main(): Promise<void> {
     field: proxmox.shape.endpoint,
   });
   const { access, ca } = await connect(endpoint, questions);
-  await chooseMachines(interview, access, await chooseGround(interview, access));
+  await chooseMachines(interview, access, await chooseInfrastructure(interview, access));
 
   const { settings, problems } = checkSettings(file.argsWith(access.apiToken), stack);
   const errors = problems.filter(({ warning }) => !warning);

@@ -10,14 +10,14 @@ const GUEST_AGENT: CloudConfig = {
   runcmd: [["systemctl", "start", "--no-block", "qemu-guest-agent"]],
 };
 
-export interface Birth {
+export interface FirstBoot {
   hostKey: { privateKey: string; publicKey: string };
   /** True when the machine's address can be learnt only from the guest agent. */
   needsAgent: boolean;
 }
 
 /** A fixed node gets only its identity this way; all else comes over SSH, where it can change later. */
-export function birthConfig({ hostKey, needsAgent }: Birth, users: CloudConfig): string {
+export function firstBootConfig({ hostKey, needsAgent }: FirstBoot, users: CloudConfig): string {
   const identity = { ssh_keys: { ed25519_private: hostKey.privateKey, ed25519_public: hostKey.publicKey } };
   return render(needsAgent ? GUEST_AGENT : {}, users, identity);
 }

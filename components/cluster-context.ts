@@ -4,13 +4,13 @@ import * as tls from "@pulumi/tls";
 import { parsePrivateKey } from "sshpk";
 import { distributionOf } from "./distribution";
 import type { Distribution } from "./distribution/contract";
-import { type Gate, gate } from "./pulumi/after";
+import { type Prerequisites, after } from "./pulumi/after";
 import { createHypervisor } from "./hypervisor";
 import type { Hypervisor } from "./hypervisor/hypervisor";
 import { Ledger } from "./plan/ledger";
 import { Protection } from "./pulumi/protection";
 import { readSettings } from "./read-settings";
-import { rolledFacts, standingFacts } from "./plan/change-rules";
+import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
 import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
 import { type Plan, planMachines, type PlannedMachine } from "./settings/plan";
 import type { ClusterArgs, Settings } from "./settings/schema";
@@ -18,11 +18,11 @@ import type { ClusterArgs, Settings } from "./settings/schema";
 /** Certificates last 365 days. Any `up` in the last third of that renews them. */
 const CERTIFICATE_PERIOD_MS = 240 * 24 * 60 * 60 * 1000;
 
-/** The ground that a cluster's parts share: settings, plan, ledger, hypervisor and login. */
-export class Site {
+/** What a cluster's parts share: settings, plan, ledger, hypervisor and login. */
+export class ClusterContext {
   readonly settings: Settings;
   /** The settings with every secret known. */
-  readonly secrets: pulumi.Output<Settings>;
+  readonly resolvedSettings: pulumi.Output<Settings>;
   readonly plan: Plan;
   readonly distribution: Distribution;
   readonly ledger: Ledger;
@@ -35,7 +35,7 @@ export class Site {
   readonly isFirstRun: pulumi.Output<boolean>;
   readonly inherited: pulumi.Output<Inherited>;
 
-  private readonly holdsData: (pulumi.Resource | Gate)[] = [];
+  private readonly holdsData: (pulumi.Resource | Prerequisites)[] = [];
 
   constructor(
     private readonly name: string,
@@ -43,26 +43,30 @@ export class Site {
     private readonly parent: pulumi.Resource,
   ) {
     const startedAt = Date.now();
-    const { settings, secrets } = readSettings(args, parent);
+    const { settings, resolvedSettings } = readSettings(args, parent);
     const plan = planMachines(settings);
     const distribution = distributionOf(settings);
-    const facts = [...standingFacts(settings, plan), ...distribution.facts(settings)];
+    const changeRules = [...standingChangeRules(settings, plan), ...distribution.changeRules(settings)];
     const restores = settings.controlPlane?.restore !== undefined;
     const inheritable = inheritanceOf(settings);
-    const ledger = new Ledger(`${name}-ledger`, { facts, plan, restores, inheritable }, { parent });
+    const ledger = new Ledger(`${name}-ledger`, { changeRules, plan, restores, inheritable }, { parent });
     const inherited = ledger.inherited.apply((known) => known ?? NOTHING_INHERITED);
     const { privateKey, publicKeys } = settings.guest.privateKey
-      ? givenKey(secrets)
+      ? givenKey(resolvedSettings)
       : ownKeys(name, settings, { parent, dependsOn: [ledger] });
 
     this.settings = settings;
-    this.secrets = secrets;
+    this.resolvedSettings = resolvedSettings;
     this.plan = plan;
     this.distribution = distribution;
     this.ledger = ledger;
     this.inherited = inherited;
     const { clusterId, placement } = ledger;
-    this.hypervisor = createHypervisor(name, { settings, secrets, plan, clusterId, placement, inherited }, parent);
+    this.hypervisor = createHypervisor(
+      name,
+      { settings, resolvedSettings, plan, clusterId, placement, inherited },
+      parent,
+    );
     this.privateKey = pulumi.secret(privateKey);
     this.authorizedKeys = publicKeys.apply((ours) => [...ours, ...settings.guest.sshKeys]);
     this.isFirstRun = ledger.bornAt.apply((bornAt) => startedAt <= bornAt && bornAt <= Date.now());
@@ -87,19 +91,19 @@ export class Site {
   }
 
   /** Puts these under `controlPlane.protect` as soon as they exist, so also after an `up` that fails. */
-  protect(...resources: (pulumi.Resource | Gate)[]): void {
+  protect(...resources: (pulumi.Resource | Prerequisites)[]): void {
     this.holdsData.push(...resources);
   }
 
   /** Records what has now reached every node, and puts all that leads to it or to `lastSteps` under protection. */
-  close(done: (pulumi.Resource | Gate)[], lastSteps: pulumi.Resource[] = []): void {
+  close(done: (pulumi.Resource | Prerequisites)[], lastSteps: pulumi.Resource[] = []): void {
     const { name, parent, settings } = this;
-    const entries = { facts: rolledFacts(settings), plan: this.plan };
-    const rolledOut = new Ledger(`${name}-rolled-out`, entries, { parent, dependsOn: gate(...done) });
+    const entries = { changeRules: rolledOutChangeRules(settings), plan: this.plan };
+    const rolledOut = new Ledger(`${name}-rolled-out`, entries, { parent, dependsOn: after(...done) });
     if (!settings.controlPlane) return;
     const { protect } = settings.controlPlane;
-    new Protection(`${name}-protect-machines`, protect, gate(...this.holdsData), parent);
-    new Protection(`${name}-protect-all`, protect, gate(rolledOut, ...lastSteps), parent);
+    new Protection(`${name}-protect-machines`, protect, after(...this.holdsData), parent);
+    new Protection(`${name}-protect-all`, protect, after(rolledOut, ...lastSteps), parent);
   }
 }
 
@@ -119,8 +123,8 @@ function ownKeys(name: string, { rotate }: Settings, opts: pulumi.CustomResource
   };
 }
 
-function givenKey(secrets: pulumi.Output<Settings>): Keys {
-  const privateKey = secrets.apply(({ guest }) => guest.privateKey!);
+function givenKey(resolvedSettings: pulumi.Output<Settings>): Keys {
+  const privateKey = resolvedSettings.apply(({ guest }) => guest.privateKey!);
   const publicKeys = privateKey.apply((key) => [parsePrivateKey(key).toPublic().toString("ssh")]);
   return { privateKey, publicKeys: pulumi.unsecret(publicKeys) };
 }

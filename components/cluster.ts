@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { ansibleInventory, runPlaybook } from "./node/ansible";
 import { ControlPlane } from "./control-plane";
-import { gate } from "./pulumi/after";
+import { after } from "./pulumi/after";
 import { installAddons } from "./addons/install";
 import { existingCluster } from "./node/membership";
 import type { NodeInfo } from "./node/node";
 import type { ClusterArgs } from "./settings/schema";
-import { Site } from "./cluster-context";
+import { ClusterContext } from "./cluster-context";
 import { WorkerPool } from "./worker-pool";
 import { type TemplateInfo, WorkerTemplate } from "./worker-template";
 
@@ -29,44 +29,46 @@ export class ClusterComponent extends pulumi.ComponentResource {
   constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
     // Args given to `super` would be stored in state, secrets and all.
     super("kubestead:index:Cluster", name, {}, opts);
-    const site = new Site(name, args, this);
-    const { settings } = site;
+    const context = new ClusterContext(name, args, this);
+    const { settings } = context;
     const children = { parent: this };
 
     // A playbook that runs before the install needs every machine, and those are made below.
     const [installAfter, openInstall] = pulumi.deferredOutput<never[]>();
 
-    const controlPlane = settings.controlPlane && new ControlPlane(`${name}-server`, { site, installAfter }, children);
-    const cluster = controlPlane?.membership ?? existingCluster(name, site, this);
+    const controlPlane =
+      settings.controlPlane && new ControlPlane(`${name}-server`, { context, installAfter }, children);
+    const cluster = controlPlane?.membership ?? existingCluster(name, context, this);
 
-    let rolled = gate(...(cluster?.after ?? []));
+    let rolled = after(...(cluster?.rolled ?? []));
     const pools = Object.keys(settings.workers)
       .toSorted()
       .map((pool) => {
-        const part = { site, pool, cluster: cluster!, installAfter, rollAfter: rolled };
+        const part = { context, pool, cluster: cluster!, installAfter, rollAfter: rolled };
         const workers = new WorkerPool(`${name}-${pool}`, part, children);
         rolled = workers.rolled;
         return workers;
       });
     const template =
-      settings.workerTemplate && new WorkerTemplate(`${name}-template`, { site, cluster, after: rolled }, children);
+      settings.workerTemplate &&
+      new WorkerTemplate(`${name}-template`, { context, cluster, prerequisites: rolled }, children);
 
     const nodes = [...(controlPlane?.nodes ?? []), ...pools.flatMap((pool) => pool.nodes)];
-    const ready = gate(...(controlPlane ? [controlPlane.ready] : []), ...pools.map((pool) => pool.ready));
-    const playbook = runPlaybook(name, { site, nodes, ready }, this);
-    openInstall(settings.ansible?.when === "beforeInstall" ? gate(...playbook) : gate());
-    const addons = installAddons(name, { site, cluster, template, ready }, this);
+    const ready = after(...(controlPlane ? [controlPlane.ready] : []), ...pools.map((pool) => pool.ready));
+    const playbook = runPlaybook(name, { context, nodes, ready }, this);
+    openInstall(settings.ansible?.when === "beforeInstall" ? after(...playbook) : after());
+    const addons = installAddons(name, { context, cluster, template, ready }, this);
     const lastSteps = [...(controlPlane ? [controlPlane.lastStep] : []), ...playbook, ...addons];
-    site.close([ready, ...(template?.ready ?? [])], lastSteps);
+    context.close([ready, ...(template?.ready ?? [])], lastSteps);
 
     this.kubeconfig = controlPlane?.kubeconfig;
     this.nodeToken = cluster?.nodeToken;
     this.serverToken = controlPlane?.serverToken;
-    this.sshPrivateKey = site.privateKey;
+    this.sshPrivateKey = context.privateKey;
     this.apiEndpoint = controlPlane?.apiEndpoint ?? cluster?.endpoint;
     this.nodes = pulumi.all(nodes.map((node) => node.info));
     this.workerTemplate = template?.info;
-    this.ansibleInventory = ansibleInventory(site, nodes);
+    this.ansibleInventory = ansibleInventory(context, nodes);
     this.registerOutputs();
   }
 }

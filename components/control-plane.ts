@@ -2,23 +2,23 @@ import * as pulumi from "@pulumi/pulumi";
 import { API_PORT, uploadedSnapshotPath } from "./distribution/contract";
 import { bootstrapScript, majorityScript, snapshotFolderScript } from "./node/node-scripts";
 import { kubeconfigFromOutside, kubeconfigScript, upgradeScript } from "./node/admin-scripts";
-import { type Gate, gate } from "./pulumi/after";
+import { type Prerequisites, after } from "./pulumi/after";
 import type { Membership } from "./node/membership";
 import { type Admission, Node, settle } from "./node/node";
 import { copyFile, RemoteScript } from "./pulumi/remote-script";
 import { withoutPrefix } from "./settings/addresses";
 import type { ClusterArgs } from "./settings/schema";
-import { Site } from "./cluster-context";
+import { ClusterContext } from "./cluster-context";
 
 export type ControlPlaneArgs = Omit<
   ClusterArgs,
   "workers" | "workerTemplate" | "ansible" | "autoscaler" | "flux" | "manifests"
 >;
 
-/** How ClusterComponent makes one on ground that it shares with the other parts. */
+/** How ClusterComponent makes one in the context that it shares with the other parts. */
 export interface ControlPlanePart {
-  site: Site;
-  installAfter: Gate;
+  context: ClusterContext;
+  installAfter: Prerequisites;
 }
 
 /** The servers, and the command that starts the cluster and returns its node token. */
@@ -37,7 +37,7 @@ export class ControlPlane extends pulumi.ComponentResource {
   readonly ready: pulumi.Resource;
   readonly lastStep: RemoteScript;
 
-  private readonly site: Site;
+  private readonly context: ClusterContext;
   private readonly first: Node;
 
   constructor(
@@ -46,22 +46,22 @@ export class ControlPlane extends pulumi.ComponentResource {
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("kubestead:index:ControlPlane", name, {}, opts);
-    const site = (this.site = "site" in args ? args.site : new Site(name, args, this));
-    const { controlPlane, kubernetes, rotate } = site.settings;
+    const context = (this.context = "context" in args ? args.context : new ClusterContext(name, args, this));
+    const { controlPlane, kubernetes, rotate } = context.settings;
     if (!controlPlane) throw new pulumi.RunError("A ControlPlane needs the controlPlane section.");
-    const installAfter = "site" in args ? args.installAfter : gate();
+    const installAfter = "context" in args ? args.installAfter : after();
 
     // Declared even when the token is given, since a protected resource cannot be dropped.
     const protect = controlPlane.protect || undefined;
-    const ownSecret = site.randomSecret(`${name}-server-secret`, { parent: this, protect });
+    const ownSecret = context.randomSecret(`${name}-server-secret`, { parent: this, protect });
     const serverSecret = controlPlane.serverToken
-      ? site.secrets.apply((settings) => settings.controlPlane!.serverToken!)
+      ? context.resolvedSettings.apply((settings) => settings.controlPlane!.serverToken!)
       : ownSecret;
-    const agentSecret = site.randomSecret(`${name}-agent-secret`, { parent: this, generation: rotate.agentToken });
+    const agentSecret = context.randomSecret(`${name}-agent-secret`, { parent: this, generation: rotate.agentToken });
 
-    this.nodes = site.plan.servers.map(
+    this.nodes = context.plan.servers.map(
       (planned, ordinal) =>
-        new Node(`${name}-${ordinal}`, site, planned, {
+        new Node(`${name}-${ordinal}`, context, planned, {
           parent: this,
           protect: protect && ordinal === 0,
           serverSecret,
@@ -79,15 +79,19 @@ export class ControlPlane extends pulumi.ComponentResource {
     const mayBeOutdated = rotate.agentToken > 0 || controlPlane.serverToken !== undefined;
     this.nodeToken = pulumi
       .all([bootstrap.result, mayBeOutdated ? agentSecret : undefined])
-      .apply(([token, secret]) => (secret ? site.distribution.withAgentSecret(token, secret) : token));
+      .apply(([token, secret]) => (secret ? context.distribution.withAgentSecret(token, secret) : token));
     this.serverToken = pulumi
       .all([this.nodeToken, serverSecret])
-      .apply((known) => site.distribution.serverToken(...known));
+      .apply((known) => context.distribution.serverToken(...known));
 
-    const wanted = this.nodes.map((node) => node.wanted(admission(this.nodeToken)));
-    const steps = this.joinAndRoll(wanted, gate(installAfter, ...this.regainMajority(wanted[0]!)));
-    const stewardship = { steward: this.first, clusterBirth: bootstrap.id };
-    this.ready = settle(name, { nodes: this.nodes, wanted, ...stewardship }, { parent: this, dependsOn: steps.after });
+    const desired = this.nodes.map((node) => node.desired(admission(this.nodeToken)));
+    const steps = this.joinAndRoll(desired, after(installAfter, ...this.regainMajority(desired[0]!)));
+    const administration = { adminServer: this.first, bootstrapId: bootstrap.id };
+    this.ready = settle(
+      name,
+      { nodes: this.nodes, desired, ...administration },
+      { parent: this, dependsOn: steps.rolled },
+    );
 
     const address = kubernetes.apiAddress ? withoutPrefix(kubernetes.apiAddress) : this.first.machine.address;
     const endpoint = pulumi.interpolate`https://${address}:${API_PORT}`;
@@ -97,32 +101,32 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.lastStep = this.readKubeconfig();
     this.kubeconfig = pulumi
       .all([this.lastStep.result, this.apiEndpoint])
-      .apply(([own, server]) => kubeconfigFromOutside(own, site.settings.name, server));
-    this.sshPrivateKey = site.privateKey;
-    this.membership = { endpoint, nodeToken: this.nodeToken, passwordSeed: serverSecret, stewardship, ...steps };
+      .apply(([own, server]) => kubeconfigFromOutside(own, context.settings.name, server));
+    this.sshPrivateKey = context.privateKey;
+    this.membership = { endpoint, nodeToken: this.nodeToken, passwordSeed: serverSecret, administration, ...steps };
 
-    if (!("site" in args)) site.close([this.ready], [this.lastStep]);
+    if (!("context" in args)) context.close([this.ready], [this.lastStep]);
     this.registerOutputs();
   }
 
   /** It belongs to the cluster, not to a machine: only a restore runs it again, so a rebuilt server starts no new cluster. */
-  private bootstrap(admission: Admission, installAfter: Gate): RemoteScript {
-    const restore = this.site.settings.controlPlane!.restore ?? "";
+  private bootstrap(admission: Admission, installAfter: Prerequisites): RemoteScript {
+    const restore = this.context.settings.controlPlane!.restore ?? "";
     const text = pulumi
-      .all([this.first.wanted(admission), this.site.ledger.wasRestored])
-      .apply(([wanted, wasRestored]) => bootstrapScript(wanted, !wasRestored));
+      .all([this.first.desired(admission), this.context.ledger.wasRestored])
+      .apply(([desired, wasRestored]) => bootstrapScript(desired, !wasRestored));
     const before = [this.first.prepared, ...(restore.includes("/") ? [this.uploadSnapshot(restore)] : [])];
     return new RemoteScript(
       `${this.name}-bootstrap`,
       { login: this.first.login, text, runs: "once", triggers: [restore] },
-      { parent: this, dependsOn: gate(installAfter, ...before) },
+      { parent: this, dependsOn: after(installAfter, ...before) },
     );
   }
 
   private uploadSnapshot(file: string): pulumi.Resource {
     const { login, machine, planned, prepared } = this.first;
     const triggers = [machine.identity, file];
-    const text = snapshotFolderScript(this.site.settings, planned);
+    const text = snapshotFolderScript(this.context.settings, planned);
     const folder = new RemoteScript(
       `${this.name}-snapshot-folder`,
       { login, text, runs: "once", triggers },
@@ -133,12 +137,12 @@ export class ControlPlane extends pulumi.ComponentResource {
   }
 
   /** A saved token with no snapshot is a recovery, in which the first server may be all that is left of several. */
-  private regainMajority(wanted: ReturnType<Node["wanted"]>): pulumi.Resource[] {
-    const { serverToken, restore, count } = this.site.settings.controlPlane!;
+  private regainMajority(desired: ReturnType<Node["desired"]>): pulumi.Resource[] {
+    const { serverToken, restore, count } = this.context.settings.controlPlane!;
     if (!serverToken || restore || count === 1) return [];
     const others = pulumi.all(this.nodes.slice(1).map(({ prepared }) => prepared.result));
     const text = pulumi
-      .all([wanted, others, this.site.ledger.wasRestored])
+      .all([desired, others, this.context.ledger.wasRestored])
       .apply(([known, found, wasRestored]) => majorityScript(known, !wasRestored && found.every((it) => it === "new")));
     const script = { login: this.first.login, text, runs: "once" } as const;
     return [new RemoteScript(`${this.name}-majority`, script, { parent: this, dependsOn: [this.first.prepared] })];
@@ -146,40 +150,41 @@ export class ControlPlane extends pulumi.ComponentResource {
 
   /** Servers leave, join and restart one at a time. */
   private joinAndRoll(
-    wanted: ReturnType<Node["wanted"]>[],
-    installAfter: Gate,
-  ): Pick<Membership, "leaves" | "opened" | "after"> {
-    const { nodes, first, site } = this;
+    desired: ReturnType<Node["desired"]>[],
+    installAfter: Prerequisites,
+  ): Pick<Membership, "leaves" | "opened" | "rolled"> {
+    const { nodes, first, context } = this;
     // Every dead member is struck off before any new one joins, since etcd takes in nobody while it is unhealthy.
     const leaves: pulumi.Resource[] = [];
     for (const node of nodes) {
-      const steward = nodes.find((other) => other !== node);
-      leaves.push(node.leave(steward, gate(...leaves.slice(-1))));
+      const adminServer = nodes.find((other) => other !== node);
+      leaves.push(node.leave(adminServer, after(...leaves.slice(-1))));
     }
 
     const joins: RemoteScript[] = [];
     for (const [ordinal, node] of nodes.entries())
-      joins.push(node.join(wanted[ordinal]!, gate(installAfter, joins.at(-1) ?? leaves.at(-1)!)));
+      joins.push(node.join(desired[ordinal]!, after(installAfter, joins.at(-1) ?? leaves.at(-1)!)));
 
     const upgradeGate = new RemoteScript(
       `${this.name}-upgrade-gate`,
-      { login: first.login, text: upgradeScript(site.settings, first.planned), runs: "onChange" },
+      { login: first.login, text: upgradeScript(context.settings, first.planned), runs: "onChange" },
       { parent: this, dependsOn: joins.slice(-1) },
     );
     const rolled = nodes.reduce<pulumi.Resource>(
-      (previous, node, ordinal) => node.roll(wanted[ordinal]!, joins[ordinal]!, { steward: node }, gate(previous)),
+      (previous, node, ordinal) =>
+        node.roll(desired[ordinal]!, joins[ordinal]!, { adminServer: node }, after(previous)),
       upgradeGate,
     );
     // A server takes up the floating address as it joins. Its own address answers as soon as there is a token.
-    const opened = site.settings.kubernetes.apiAddress ? joins.slice(0, 1) : [];
-    return { leaves: leaves.slice(-1), opened, after: [rolled] };
+    const opened = context.settings.kubernetes.apiAddress ? joins.slice(0, 1) : [];
+    return { leaves: leaves.slice(-1), opened, rolled: [rolled] };
   }
 
   /** Read again whenever the certificates are renewed. */
   private readKubeconfig(): RemoteScript {
-    const { site, first } = this;
-    const text = site.certificatePeriod.apply((period) =>
-      kubeconfigScript(site.settings, first.planned, String(period)),
+    const { context, first } = this;
+    const text = context.certificatePeriod.apply((period) =>
+      kubeconfigScript(context.settings, first.planned, String(period)),
     );
     const script = { login: first.login, text, runs: "always" } as const;
     return new RemoteScript(`${this.name}-kubeconfig`, script, { parent: this, dependsOn: [this.ready] });

@@ -12,7 +12,7 @@ export interface ReadSettings {
   /** Known at once, and enough to decide which resources there are. Never take a secret from it. */
   settings: Settings;
   /** The same, once every secret is known. */
-  secrets: pulumi.Output<Settings>;
+  resolvedSettings: pulumi.Output<Settings>;
 }
 
 /** The stack's own config, with any unknown key left in so that it is reported. */
@@ -36,12 +36,12 @@ function configValue(text: string): unknown {
 export function readSettings(args: ClusterArgs, owner: pulumi.Resource): ReadSettings {
   const { settings, problems } = checkSettings(args, pulumi.getStack());
   report(problems, "These settings need mending:", owner);
-  const secrets = pulumi.secret<object>(args).apply((known) => {
+  const resolvedSettings = pulumi.secret<object>(args).apply((known) => {
     const parsed = checkSettings(known, pulumi.getStack());
     stopOnErrors(parsed.problems, "These secrets need mending:");
     return parsed.settings;
   });
-  return { settings, secrets };
+  return { settings, resolvedSettings };
 }
 
 /** Every check that needs no hypervisor. */

@@ -3,45 +3,45 @@ import { type Addon, clusterDomain } from "./addon";
 import { flux } from "./flux";
 import { kproximate } from "./kproximate";
 import { type AddonName, applyScript, removeScript } from "./scripts";
-import { type Gate, gate } from "../pulumi/after";
+import { type Prerequisites, after } from "../pulumi/after";
 import { userManifests } from "./manifest-files";
 import type { Membership } from "../node/membership";
 import { RemoteScript } from "../pulumi/remote-script";
-import type { Site } from "../cluster-context";
+import type { ClusterContext } from "../cluster-context";
 import type { WorkerTemplate } from "../worker-template";
 
 export interface AddonsPart {
-  site: Site;
+  context: ClusterContext;
   cluster: Membership | undefined;
   template: WorkerTemplate | undefined;
   /** Done when every fixed node is Ready. */
-  ready: Gate;
+  ready: Prerequisites;
 }
 
 /** Puts the autoscaler, Flux and the user's manifests into the cluster, and takes out what leaves the settings. */
 export function installAddons(name: string, part: AddonsPart, parent: pulumi.Resource): pulumi.Resource[] {
-  const { site, cluster, template, ready } = part;
-  if (!cluster?.stewardship) return [];
-  const { steward, clusterBirth } = cluster.stewardship;
-  const { login } = steward;
-  const { settings, secrets } = site;
+  const { context, cluster, template, ready } = part;
+  if (!cluster?.administration) return [];
+  const { adminServer, bootstrapId } = cluster.administration;
+  const { login } = adminServer;
+  const { settings, resolvedSettings } = context;
   const installed: pulumi.Resource[] = [];
 
   function install(
     addonName: AddonName,
     addon: pulumi.Output<Addon>,
-    after: pulumi.Resource[],
+    prerequisites: pulumi.Resource[],
     nodePrefix: pulumi.Input<string> = "",
   ): pulumi.Resource {
     // Stored first, so that even what a failed install left behind can be removed. A destroy dials nothing.
     const removal = new RemoteScript(
       `${name}-${addonName}-removal`,
       { login, runs: "onDelete", text: pulumi.output(nodePrefix).apply((it) => removeScript(settings, addonName, it)) },
-      { parent, dependsOn: gate(ready, ...after), deletedWith: site.ledger },
+      { parent, dependsOn: after(ready, ...prerequisites), deletedWith: context.ledger },
     );
     const text = pulumi
-      .all([addon, clusterBirth])
-      .apply(([known, turn]) => applyScript(settings, addonName, known, turn));
+      .all([addon, bootstrapId])
+      .apply(([known, nonce]) => applyScript(settings, addonName, known, nonce));
     // An update that failed halfway would leave the old text in state, and going back to that would run nothing.
     const anew = { replaceOnChanges: ["stdin"], deleteBeforeReplace: true };
     const opts = { parent, dependsOn: [removal], ...anew };
@@ -51,9 +51,9 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
   }
 
   if (template?.autoscaling) {
-    const queuePassword = site.randomSecret(`${name}-autoscaler-queue-password`, { parent });
+    const queuePassword = context.randomSecret(`${name}-autoscaler-queue-password`, { parent });
     const addon = pulumi
-      .all([secrets, template.autoscaling, queuePassword])
+      .all([resolvedSettings, template.autoscaling, queuePassword])
       .apply(([known, scaling, password]) => kproximate(known, { ...scaling, queuePassword: password }));
     install("autoscaler", addon, template.ready, template.autoscaling.nodePrefix);
   }
@@ -61,11 +61,11 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     settings.flux &&
     install(
       "flux",
-      secrets.apply((known) => flux(known.flux!, clusterDomain(known))),
+      resolvedSettings.apply((known) => flux(known.flux!, clusterDomain(known))),
       [],
     );
   if (settings.manifests.length > 0) {
-    const addon = secrets.apply((known) => ({ documents: userManifests(known).documents, proofs: [] }));
+    const addon = resolvedSettings.apply((known) => ({ documents: userManifests(known).documents, proofs: [] }));
     install("manifests", addon, gitOps ? [gitOps] : []);
   }
   return installed;

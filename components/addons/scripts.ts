@@ -17,8 +17,8 @@ function addonScript(step: string, settings: Settings, name: AddonName, variable
   });
 }
 
-/** `turn` stands for the cluster's data, so that a restored cluster gets the objects again. */
-export function applyScript(settings: Settings, name: AddonName, { documents, proofs }: Addon, turn: string): string {
+/** `nonce` stands for the cluster's data, so that a restored cluster gets the objects again. */
+export function applyScript(settings: Settings, name: AddonName, { documents, proofs }: Addon, nonce: string): string {
   const batches = [documents.filter(holdsOthers), documents.filter((document) => !holdsOthers(document))];
   const objects = batches.flat().flatMap((document) => document.objects);
   return addonScript("apply_addon", settings, name, {
@@ -31,7 +31,8 @@ export function applyScript(settings: Settings, name: AddonName, { documents, pr
       likelyCause,
     ]),
     SECRETS: objects.flatMap(secretsIn),
-    TURN: turn,
+    // Another name would apply every add-on again.
+    TURN: nonce,
   });
 }
 

@@ -1,5 +1,5 @@
 import type { Variables } from "../shell/script";
-import type { Fact } from "../plan/change-rules";
+import type { ChangeRule } from "../plan/change-rules";
 import type { Rule } from "../settings/parse";
 import type { PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
@@ -47,7 +47,7 @@ export interface Distribution {
   scripts: { node: string; admin: string; server?: string };
   rules: Rule;
   /** Its settings that cannot change on a live cluster. */
-  facts(settings: Settings): Fact[];
+  changeRules(settings: Settings): ChangeRule[];
   /** The version as a kubelet reports it. */
   release(settings: Settings): string;
   /** What the node script needs in order to download the release. */

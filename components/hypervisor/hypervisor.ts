@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Gate } from "../pulumi/after";
+import type { Prerequisites } from "../pulumi/after";
 import type { Inherited } from "../settings/inherited";
 import type { Placement } from "../settings/placement";
 import type { Plan, PlannedMachine } from "../settings/plan";
@@ -8,7 +8,7 @@ import type { Settings } from "../settings/schema";
 export interface HypervisorArgs {
   settings: Settings;
   /** The settings with every secret known. */
-  secrets: pulumi.Output<Settings>;
+  resolvedSettings: pulumi.Output<Settings>;
   plan: Plan;
   /** Marks what is ours. Whatever is made from it waits for the ledger's consent. */
   clusterId: pulumi.Output<string>;
@@ -21,7 +21,7 @@ export interface Placed {
   host: pulumi.Output<string>;
 }
 
-/** `keys` and `cloudConfig` count at birth only: no later change to them touches the machine. */
+/** `keys` and `cloudConfig` count at first boot only: no later change to them touches the machine. */
 export interface MachineSpec extends Placed {
   /** Public keys for `guest.user`. */
   keys: pulumi.Output<string[]>;
@@ -45,9 +45,9 @@ export interface TemplateSpec {
   keys: pulumi.Output<string[]>;
   cloudConfig: pulumi.Output<string>;
   /** When any of this changes, the clones that exist are left behind with the old. */
-  vintage: Record<string, string | number>;
+  versionAndToken: Record<string, string | number>;
   /** What a new `cloudConfig` waits for. */
-  after: Gate;
+  prerequisites: Prerequisites;
   /** With the autoscaler: the name that it finds the template by, and what the names of its clones open with. */
   autoscaling?: { templateName: pulumi.Output<string>; nodePrefix: pulumi.Output<string> };
 }

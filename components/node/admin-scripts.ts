@@ -3,11 +3,11 @@ import type { Variables } from "../shell/script";
 import { fixedNodes, planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { distributionOf } from "../distribution";
-import { disruptionOf, peersOf, revisionOf, type Wanted } from "./node-scripts";
+import { disruptionOf, peersOf, revisionOf, type DesiredNode } from "./node-scripts";
 import { stepScript } from "../shell/step";
 
-/** A steward is the server on which the cluster's side of a node's business is done. */
-function stewardScript(step: string, libraries: string[], settings: Settings, variables: Variables): string {
+/** These run on the admin server: the one that drains, labels and removes a node. */
+function adminScript(step: string, libraries: string[], settings: Settings, variables: Variables): string {
   return stepScript(step, [distributionOf(settings).scripts.admin, ...libraries], settings, variables);
 }
 
@@ -15,56 +15,56 @@ function about(settings: Settings, machine: PlannedMachine): Variables {
   return { NODE: machine.name, ROLE: machine.role, DRAIN_TIMEOUT: settings.timeouts.drain };
 }
 
-export function drainScript(wanted: Wanted): string {
-  const { settings, machine } = wanted;
-  return stewardScript("drain_for_edit", ["node/drain"], settings, {
+export function drainScript(desired: DesiredNode): string {
+  const { settings, machine } = desired;
+  return adminScript("drain_for_edit", ["node/drain"], settings, {
     ...about(settings, machine),
     PEERS: peersOf(settings, machine),
-    DISRUPTION: disruptionOf(wanted),
-    REVISION: revisionOf(wanted),
+    DISRUPTION: disruptionOf(desired),
+    REVISION: revisionOf(desired),
   });
 }
 
-export function resumeScript(wanted: Wanted, turn: string): string {
-  const variables = { NODE: wanted.machine.name, DISRUPTION: disruptionOf(wanted), TURN: turn };
-  return stewardScript("resume", ["node/drain"], wanted.settings, variables);
+export function resumeScript(desired: DesiredNode, nonce: string): string {
+  const variables = { NODE: desired.machine.name, DISRUPTION: disruptionOf(desired), NONCE: nonce };
+  return adminScript("resume", ["node/drain"], desired.settings, variables);
 }
 
 export function leaveScript(settings: Settings, machine: PlannedMachine): string {
-  return stewardScript("leave", ["node/drain"], settings, about(settings, machine));
+  return adminScript("leave", ["node/drain"], settings, about(settings, machine));
 }
 
-export function upgradeScript(settings: Settings, steward: PlannedMachine): string {
-  return stewardScript("open_upgrade", ["node/drain", "node/upgrade"], settings, {
-    NODE: steward.name,
-    PEERS: peersOf(settings, steward),
+export function upgradeScript(settings: Settings, adminServer: PlannedMachine): string {
+  return adminScript("open_upgrade", ["node/drain", "node/upgrade"], settings, {
+    NODE: adminServer.name,
+    PEERS: peersOf(settings, adminServer),
     VERSION: distributionOf(settings).release(settings),
   });
 }
 
-/** `turn` stands for the machines behind the names, so that a rebuilt one is labelled again. */
-export function settleScript(group: Wanted[], turn: string): string {
+/** `nonce` stands for the machines behind the names, so that a rebuilt one is labelled again. */
+export function settleScript(group: DesiredNode[], nonce: string): string {
   const { settings, machine } = group[0]!;
   const objects = [...group.map(nodeObject), ...(machine.role === "server" ? [roster(settings)] : [])];
-  return stewardScript("settle", ["node/settle"], settings, {
+  return adminScript("settle", ["node/settle"], settings, {
     NODE: machine.path,
     NODES: group.map((member) => member.machine.name),
     LABELS: Object.keys(machine.settings.labels),
     TAINTS: machine.settings.taints,
     OBJECTS: JSON.stringify({ apiVersion: "v1", kind: "List", items: objects }),
     VERSION: distributionOf(settings).release(settings),
-    TURN: turn,
+    NONCE: nonce,
   });
 }
 
-function nodeObject(wanted: Wanted): object {
-  const { labels, taints } = wanted.machine.settings;
+function nodeObject(desired: DesiredNode): object {
+  const { labels, taints } = desired.machine.settings;
   const annotations = {
-    "kubestead.io/disruption": disruptionOf(wanted),
+    "kubestead.io/disruption": disruptionOf(desired),
     "kubestead.io/labels": Object.keys(labels).join(" "),
     "kubestead.io/taints": taints.join(" "),
   };
-  return { apiVersion: "v1", kind: "Node", metadata: { name: wanted.machine.name, labels, annotations } };
+  return { apiVersion: "v1", kind: "Node", metadata: { name: desired.machine.name, labels, annotations } };
 }
 
 /** Tells a node's `leave`, which runs from old state, what the stack wants now. */
@@ -78,8 +78,8 @@ function roster(settings: Settings): object {
   };
 }
 
-export function kubeconfigScript(settings: Settings, steward: PlannedMachine, turn: string): string {
-  return stewardScript("print_kubeconfig", ["node/settle"], settings, { NODE: steward.name, TURN: turn });
+export function kubeconfigScript(settings: Settings, adminServer: PlannedMachine, nonce: string): string {
+  return adminScript("print_kubeconfig", ["node/settle"], settings, { NODE: adminServer.name, NONCE: nonce });
 }
 
 interface Kubeconfig {

@@ -4,13 +4,13 @@ import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { dump } from "js-yaml";
 import { bashScript } from "../shell/script";
-import type { Gate } from "../pulumi/after";
+import type { Prerequisites } from "../pulumi/after";
 import type { Node } from "./node";
 import type { Settings } from "../settings/schema";
-import type { Site } from "../cluster-context";
+import type { ClusterContext } from "../cluster-context";
 
 /** Groups: `servers`, and `workers` with a child `pool_<name>` for each pool. */
-export function ansibleInventory({ settings }: Site, nodes: Node[]): pulumi.Output<string> {
+export function ansibleInventory({ settings }: ClusterContext, nodes: Node[]): pulumi.Output<string> {
   return pulumi.all(nodes.map(({ machine }) => machine.address)).apply((addresses) => {
     const group = (path: string): object => {
       const hosts = nodes.flatMap(({ planned }, index) =>
@@ -29,16 +29,16 @@ export function ansibleInventory({ settings }: Site, nodes: Node[]): pulumi.Outp
 /** Runs `ansible.playbook`, if there is one. */
 export function runPlaybook(
   name: string,
-  { site, nodes, ready }: { site: Site; nodes: Node[]; ready: Gate },
+  { context, nodes, ready }: { context: ClusterContext; nodes: Node[]; ready: Prerequisites },
   parent: pulumi.Resource,
 ): pulumi.Resource[] {
-  const { ansible } = site.settings;
+  const { ansible } = context.settings;
   if (!ansible) return [];
   const isBefore = ansible.when === "beforeInstall";
-  const inventory = ansibleInventory(site, nodes);
+  const inventory = ansibleInventory(context, nodes);
   const knownHosts = pulumi.all(nodes.map(({ login }) => pulumi.interpolate`${login.address} ${login.hostKey}\n`));
   const stdin = pulumi
-    .all([site.secrets, site.privateKey, inventory, knownHosts])
+    .all([context.resolvedSettings, context.privateKey, inventory, knownHosts])
     .apply(([{ bastion }, key, hosts, known]) => {
       const variables = {
         PLAYBOOK: ansible.playbook,

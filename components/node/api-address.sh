@@ -5,7 +5,7 @@
 hold_api_address() {
   local file=/etc/keepalived/keepalived.conf interface config
   if [[ -z $API_ADDRESS ]]; then
-    [[ -z $(marker api-address) ]] || { systemctl disable --now keepalived && mark api-address ''; }
+    [[ -z $(read_state api-address) ]] || { systemctl disable --now keepalived && write_state api-address ''; }
     return 0
   fi
   command -v keepalived >/dev/null || install_packages keepalived
@@ -37,11 +37,11 @@ vrrp_instance kubernetes_api {
   }
 }
 "
-  if [[ $(marker api-address) != "$API_ADDRESS" ]]; then
+  if [[ $(read_state api-address) != "$API_ADDRESS" ]]; then
     put_file "$file" 0644 "$config"
     systemctl enable keepalived
     systemctl restart keepalived
-    mark api-address "$API_ADDRESS"
+    write_state api-address "$API_ADDRESS"
   elif ! file_holds "$file" "$config"; then
     put_file "$file" 0644 "$config"
     # A reload leaves the address where it is.

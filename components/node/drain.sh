@@ -65,10 +65,10 @@ resume() {
   uncordon
 }
 
-# Never needs the departing machine: a dead node is only struck from the books.
+# Never needs the departing machine: a dead node's Node and etcd member are only removed.
 leave() {
-  # This server is new as well, so it has no books.
-  [[ -n $(marker joined) ]] || return 0
+  # A server that has not joined yet has no Node to remove.
+  [[ -n $(read_state joined) ]] || return 0
   progress 'leaving the cluster' 'the API does not answer on the server that sees nodes off; has etcd lost its majority?'
   within 60 kube get --raw /readyz
   local known

@@ -19,15 +19,15 @@ set_up_login() {
   file=$home/.ssh/authorized_keys
   install -d -m 0700 -o "$LOGIN" "$home/.ssh"
   touch "$file"
-  others=$(grep -vFf <({ marker keys && printf '%s\n' "${KEYS[@]}"; } | awk 'NF { print $2 }') "$file" || true)
+  others=$(grep -vFf <({ read_state keys && printf '%s\n' "${KEYS[@]}"; } | awk 'NF { print $2 }') "$file" || true)
   printf '%s\n' ${others:+"$others"} "${KEYS[@]}" | install -m 0600 -o "$LOGIN" /dev/stdin "$file.new"
   mv "$file.new" "$file"
-  mark keys "$(printf '%s\n' "${KEYS[@]}")"
+  write_state keys "$(printf '%s\n' "${KEYS[@]}")"
 
   # A password that came by another way stays too.
-  if [[ -n $PASSWORD_HASH$(marker password) ]]; then
+  if [[ -n $PASSWORD_HASH$(read_state password) ]]; then
     chpasswd --encrypted <<<"$LOGIN:${PASSWORD_HASH:-*}"
-    mark password "${PASSWORD_HASH:+set}"
+    write_state password "${PASSWORD_HASH:+set}"
   fi
 }
 
@@ -74,12 +74,12 @@ install_packages() {
 # GUEST_FILES holds path, mode, owner and content for each file. What a file replaced is kept, to be put back.
 write_guest_files() {
   local path paths=() earlier
-  mapfile -t earlier < <(marker files | grep .)
+  mapfile -t earlier < <(read_state files | grep .)
   set -- "${GUEST_FILES[@]}"
   while (($# > 0)); do
     progress "writing $1" 'its folder may be read-only, or its owner unknown'
     [[ ! -d $1 ]] || fail 'a folder has that name'
-    if ! grep -qxF "$1" <<<"$(marker files)"; then
+    if ! grep -qxF "$1" <<<"$(read_state files)"; then
       [[ ! -e $1 && ! -L $1 ]] || { mkdir -p "$(dirname "$STATE/originals$1")" && cp -aT "$1" "$STATE/originals$1"; }
       printf '%s\n' "$1" >>"$STATE/files"
     fi
@@ -95,7 +95,7 @@ write_guest_files() {
     rm -f "$path"
     [[ ! -e $STATE/originals$path && ! -L $STATE/originals$path ]] || mv "$STATE/originals$path" "$path"
   done
-  mark files "$(printf '%s\n' "${paths[@]}")"
+  write_state files "$(printf '%s\n' "${paths[@]}")"
 }
 
 # run_commands SETTING COMMAND...: runs the list unless it has run as it stands.
@@ -103,13 +103,13 @@ run_commands() {
   local setting=$1 digest command index=0
   shift
   digest=$(printf '%s\0' "$@" | sha256sum)
-  [[ $digest != "$(marker "$setting")" ]] || return 0
+  [[ $digest != "$(read_state "$setting")" ]] || return 0
   for command in "$@"; do
     progress "running guest.${setting}[$((index++))]" 'the command failed'
     put_file "$STATE/command" 0600 "$command"
     (cd /root && exec env --default-signal bash -e "$STATE/command" 3>&- 4>&- 9>&-)
   done
-  mark "$setting" "$digest"
+  write_state "$setting" "$digest"
 }
 
 run_after_join() { run_commands afterJoin "${AFTER_JOIN[@]}"; }

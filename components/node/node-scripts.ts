@@ -9,7 +9,7 @@ import { distributionOf } from "../distribution";
 import { type Member, type NodeFile, SNAPSHOT_FOLDER } from "../distribution/contract";
 
 /** A member, and the rest of what is wanted on it. */
-export interface Wanted extends Member {
+export interface DesiredNode extends Member {
   /** Every key that may log in. */
   keys: string[];
   /** Counts up when certificates are due for renewal. */
@@ -38,7 +38,7 @@ export function prepareScript(settings: Settings, machine: PlannedMachine, keys:
       SECRETS: [...guestSecrets(settings), serverSecret].filter(Boolean),
       SERVER_SECRET: serverSecret,
       // A recovery trusts what this step prints, so it runs again when one begins.
-      TURN: Number(machine.role === "server" && settings.controlPlane!.serverToken !== undefined),
+      NONCE: Number(machine.role === "server" && settings.controlPlane!.serverToken !== undefined),
       DROP_INS: fileList(distribution.dropIns(settings, machine)),
       VERSION: distribution.release(settings),
       ...guestVariables(settings, keys),
@@ -47,9 +47,9 @@ export function prepareScript(settings: Settings, machine: PlannedMachine, keys:
   );
 }
 
-export function bootstrapScript(wanted: Wanted, mayStartEmpty: boolean): string {
-  const restore = wanted.settings.controlPlane?.restore ?? "";
-  return memberScript("bootstrap", wanted, {
+export function bootstrapScript(desired: DesiredNode, mayStartEmpty: boolean): string {
+  const restore = desired.settings.controlPlane?.restore ?? "";
+  return memberScript("bootstrap", desired, {
     RESTORE: restore,
     SNAPSHOT_FOLDER,
     MAY_START_EMPTY: Number(mayStartEmpty),
@@ -57,22 +57,22 @@ export function bootstrapScript(wanted: Wanted, mayStartEmpty: boolean): string 
 }
 
 /** `isLastServer`: every other server is a new machine, so no other copy of the cluster's data exists. */
-export function majorityScript(wanted: Wanted, isLastServer: boolean): string {
-  return memberScript("regain_majority", wanted, { IS_LAST_SERVER: Number(isLastServer) });
+export function majorityScript(desired: DesiredNode, isLastServer: boolean): string {
+  return memberScript("regain_majority", desired, { IS_LAST_SERVER: Number(isLastServer) });
 }
 
-export function joinScript(wanted: Wanted): string {
-  return memberScript("join", wanted);
+export function joinScript(desired: DesiredNode): string {
+  return memberScript("join", desired);
 }
 
-/** `turn` comes from the step before, so that this one runs whenever that one has. */
-export function convergeScript(wanted: Wanted, turn: string): string {
-  return memberScript("converge", wanted, { TURN: turn });
+/** `nonce` comes from the step before, so that this one runs whenever that one has. */
+export function convergeScript(desired: DesiredNode, nonce: string): string {
+  return memberScript("converge", desired, { NONCE: nonce });
 }
 
-export function cloneScript(wanted: Wanted): string {
-  const dropIns = distributionOf(wanted.settings).dropIns(wanted.settings, wanted.machine);
-  return memberScript("join_as_clone", wanted, { NODE: "", DROP_INS: fileList(dropIns) });
+export function cloneScript(desired: DesiredNode): string {
+  const dropIns = distributionOf(desired.settings).dropIns(desired.settings, desired.machine);
+  return memberScript("join_as_clone", desired, { NODE: "", DROP_INS: fileList(dropIns) });
 }
 
 export function plainCloneScript(settings: Settings, keys: string[]): string {
@@ -84,22 +84,22 @@ export function plainCloneScript(settings: Settings, keys: string[]): string {
 }
 
 /** Stands for all that takes a restart to change. */
-export function disruptionOf(wanted: Wanted): string {
-  const distribution = distributionOf(wanted.settings);
-  const { cores, sockets, cpuType, memory, disk, extraDisks, pci } = wanted.machine.settings;
+export function disruptionOf(desired: DesiredNode): string {
+  const distribution = distributionOf(desired.settings);
+  const { cores, sockets, cpuType, memory, disk, extraDisks, pci } = desired.machine.settings;
   const hardware = [cores, sockets, cpuType, memory, disk, extraDisks.map(({ size }) => size), pci];
   return digest([
-    distribution.release(wanted.settings),
-    distribution.files({ ...wanted, settings: withoutInherited(wanted.settings, wanted.inherited) }),
-    wanted.certificatePeriod,
-    wanted.password,
+    distribution.release(desired.settings),
+    distribution.files({ ...desired, settings: withoutInherited(desired.settings, desired.inherited) }),
+    desired.certificatePeriod,
+    desired.password,
     hardware,
   ]);
 }
 
 /** Stands for all that a roll can change. */
-export function revisionOf(wanted: Wanted): string {
-  return digest([disruptionOf(wanted), guestVariables(wanted.settings, wanted.keys)]);
+export function revisionOf(desired: DesiredNode): string {
+  return digest([disruptionOf(desired), guestVariables(desired.settings, desired.keys)]);
 }
 
 /** The other servers' addresses. */
@@ -115,8 +115,8 @@ function digest(value: unknown): string {
   return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
 }
 
-function memberScript(step: string, wanted: Wanted, extra: Variables = {}): string {
-  const { settings, machine, credentials } = wanted;
+function memberScript(step: string, desired: DesiredNode, extra: Variables = {}): string {
+  const { settings, machine, credentials } = desired;
   const distribution = distributionOf(settings);
   const { node, admin, server } = distribution.scripts;
   const forServers = credentials.role === "server" ? [admin, ...(server ? [server] : []), "node/api-address"] : [];
@@ -127,20 +127,20 @@ function memberScript(step: string, wanted: Wanted, extra: Variables = {}): stri
     {
       NODE: machine.name,
       ROLE: credentials.role,
-      SECRETS: [...guestSecrets(settings), ...clusterSecrets(wanted)],
+      SECRETS: [...guestSecrets(settings), ...clusterSecrets(desired)],
       VERSION: distribution.release(settings),
-      REVISION: revisionOf(wanted),
-      DISRUPTION: disruptionOf(wanted),
-      CERTIFICATE_PERIOD: wanted.certificatePeriod,
-      NODE_FILES: fileList(distribution.files(wanted)),
+      REVISION: revisionOf(desired),
+      DISRUPTION: disruptionOf(desired),
+      CERTIFICATE_PERIOD: desired.certificatePeriod,
+      NODE_FILES: fileList(distribution.files(desired)),
       ...(credentials.role === "server" && {
         PEERS: peersOf(settings, machine),
         ADDRESS: machine.address ?? "",
         API_ADDRESS: withoutPrefix(settings.kubernetes.apiAddress ?? ""),
       }),
-      ...guestVariables(settings, wanted.keys),
+      ...guestVariables(settings, desired.keys),
       ...distribution.downloadVariables(settings),
-      ...distribution.memberVariables(wanted),
+      ...distribution.memberVariables(desired),
       ...extra,
     },
   );
@@ -168,7 +168,7 @@ function guestSecrets({ guest }: Settings): string[] {
   return guest.passwordHash ? [guest.passwordHash] : [];
 }
 
-function clusterSecrets({ settings, credentials, password }: Wanted): string[] {
+function clusterSecrets({ settings, credentials, password }: DesiredNode): string[] {
   const { nodeToken } = credentials;
   const ofServers =
     credentials.role === "server"

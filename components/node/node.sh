@@ -3,19 +3,19 @@
 # Takes: ROLE, REVISION, DISRUPTION, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS, MAY_START_EMPTY, RESTORE,
 # SNAPSHOT_FOLDER, IS_LAST_SERVER.
 
-is_member() { [[ -n $(marker joined) ]]; }
+is_member() { [[ -n $(read_state joined) ]]; }
 
 # The only step that may start a cluster. It prints the workers' token last.
 bootstrap() {
-  take_turn
-  if [[ -n $RESTORE && $RESTORE != "$(marker restored)" ]]; then
+  take_lock
+  if [[ -n $RESTORE && $RESTORE != "$(read_state restored)" ]]; then
     progress "restoring $RESTORE"
     if is_member || find_peer; then
       fail 'a server of this cluster still holds its data; delete all server VMs first, or remove controlPlane.restore'
     fi
     install_node
     restore_cluster
-    mark restored "$RESTORE"
+    write_state restored "$RESTORE"
     rm -rf "$SNAPSHOT_FOLDER"
   elif ! is_member && [[ -z $RESTORE ]]; then
     progress 'starting the cluster'
@@ -23,13 +23,13 @@ bootstrap() {
     install_node
     start_cluster
   fi
-  is_member || mark joined "$REVISION"
+  is_member || write_state joined "$REVISION"
   print_node_token
 }
 
 # A destroy that stopped half-way can leave one server of several, and its etcd then waits for the others for ever.
 regain_majority() {
-  take_turn
+  take_lock
   [[ $IS_LAST_SERVER == 1 ]] && is_member || return 0
   progress 'checking whether etcd has lost its majority'
   if within 20 kube get --raw /readyz || find_peer; then return 0; fi
@@ -39,7 +39,7 @@ regain_majority() {
 
 # Prints the revision that the node joined with, so that the roll knows whether anything is left to do.
 join() {
-  take_turn
+  take_lock
   if ! is_member; then
     if [[ $ROLE == server ]]; then
       progress 'looking for a server to join'
@@ -48,11 +48,11 @@ one; bring a server back, set controlPlane.restore, or destroy the stack"
     fi
     install_node
     if [[ $ROLE == server ]]; then join_as_server "$(find_peer)"; else join_as_worker; fi
-    mark disruption "$DISRUPTION"
-    mark joined "$REVISION"
+    write_state disruption "$DISRUPTION"
+    write_state joined "$REVISION"
   fi
   finish
-  result "$(marker joined)"
+  result "$(read_state joined)"
 }
 
 # What a clone of the template runs at its first boot.
@@ -64,11 +64,11 @@ join_as_clone() {
 }
 
 converge() {
-  take_turn
+  take_lock
   set_up_guest
   install_node
-  if [[ -n $(marker restart) ]] || has_missed_a_restore; then restart_node; fi
-  mark disruption "$DISRUPTION"
+  if [[ -n $(read_state restart) ]] || has_missed_a_restore; then restart_node; fi
+  write_state disruption "$DISRUPTION"
   finish
   forget_other_releases
   result "$RANDOM$RANDOM"
@@ -80,28 +80,28 @@ has_missed_a_restore() {
   [[ $ROLE == worker && $(insist kube_as_node get node "$NODE" --output "jsonpath=$path") == Restored ]]
 }
 
-# The restart marker goes down before each change, so that a run cut short still ends in a restart.
+# The need to restart is recorded before each change, so that a run cut short still ends in a restart.
 install_node() {
   progress "installing $VERSION"
-  if [[ "$VERSION $CERTIFICATE_PERIOD" != "$(marker installed)" ]]; then mark restart 1; fi
+  if [[ "$VERSION $CERTIFICATE_PERIOD" != "$(read_state installed)" ]]; then write_state restart 1; fi
   set -- "${NODE_FILES[@]}"
   while (($# > 0)); do
     file_holds "$1" "$3" || {
-      has_taken_this_edit || mark restart 1
+      has_taken_this_edit || write_state restart 1
       put_file "$1" "$2" "$3"
     }
     shift 3
   done
   install_release
-  is_member || mark certificates "$CERTIFICATE_PERIOD"
-  mark installed "$VERSION $CERTIFICATE_PERIOD"
+  is_member || write_state certificates "$CERTIFICATE_PERIOD"
+  write_state installed "$VERSION $CERTIFICATE_PERIOD"
 }
 
 # Then the node has not been drained, and a file that differs all the same waits for its next restart.
 has_taken_this_edit() {
   local taken
-  taken=$(marker disruption)
-  # A node from state format 1 has no marker.
+  taken=$(read_state disruption)
+  # A node from state format 1 has no such state file.
   if [[ -z $taken ]] && is_member; then
     taken=$(kube_as_node get node "$NODE" --output 'jsonpath={.metadata.annotations.kubestead\.io/disruption}') || true
   fi
@@ -111,7 +111,7 @@ has_taken_this_edit() {
 finish() {
   progress 'waiting for Ready' 'the kubelet or the pod network did not come up' "$(service_name)"
   within "$READY_TIMEOUT" is_ready
-  mark restart ''
+  write_state restart ''
   if [[ $ROLE == server ]]; then hold_api_address; fi
   run_after_join
 }

@@ -1,15 +1,15 @@
 import { createHmac } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import * as tls from "@pulumi/tls";
-import { birthConfig } from "../../cloudinit/cloud-config";
+import { firstBootConfig } from "../../cloudinit/cloud-config";
 import type { Credentials } from "../distribution/contract";
-import { convergeScript, hostKeyScript, joinScript, prepareScript, revisionOf, type Wanted } from "./node-scripts";
+import { convergeScript, hostKeyScript, joinScript, prepareScript, revisionOf, type DesiredNode } from "./node-scripts";
 import { drainScript, leaveScript, resumeScript, settleScript } from "./admin-scripts";
-import { type Gate, gate, withoutDependencies } from "../pulumi/after";
+import { type Prerequisites, after, withoutDependencies } from "../pulumi/after";
 import type { Machine } from "../hypervisor/hypervisor";
 import { type Login, loginTo, RemoteScript, type Script } from "../pulumi/remote-script";
 import type { PlannedMachine } from "../settings/plan";
-import type { Site } from "../cluster-context";
+import type { ClusterContext } from "../cluster-context";
 
 /** A fixed node, as the `nodes` output lists it. */
 export interface NodeInfo {
@@ -31,7 +31,7 @@ interface NodeOptions {
   parent: pulumi.Resource;
   /** Protects the machine alone. */
   protect?: boolean;
-  prepareAfter?: Gate;
+  prepareAfter?: Prerequisites;
   /** On a server: what its data must be encrypted with. */
   serverSecret?: pulumi.Output<string>;
 }
@@ -48,27 +48,31 @@ export class Node extends pulumi.ComponentResource {
 
   constructor(
     private readonly name: string,
-    private readonly site: Site,
+    private readonly context: ClusterContext,
     readonly planned: PlannedMachine,
     { parent, protect = false, prepareAfter, serverSecret }: NodeOptions,
   ) {
     super("kubestead:index:Node", name, {}, { parent });
-    const hostKey = site.hypervisor.deliversCloudConfig
+    const hostKey = context.hypervisor.deliversCloudConfig
       ? new tls.PrivateKey(`${name}-host-key`, { algorithm: "ED25519" }, { parent: this })
       : undefined;
-    const birth = { planned, host: site.hostOf(planned), keys: site.authorizedKeys };
-    this.machine = site.hypervisor.machine(
+    const firstBoot = { planned, host: context.hostOf(planned), keys: context.authorizedKeys };
+    this.machine = context.hypervisor.machine(
       name,
-      { ...birth, cloudConfig: hostKey && this.birthConfig(hostKey), protect },
+      { ...firstBoot, cloudConfig: hostKey && this.firstBootConfig(hostKey), protect },
       this,
     );
-    site.protect(...this.machine.resources);
+    context.protect(...this.machine.resources);
 
-    const stranger = { address: this.machine.address, privateKey: site.privateKey, settings: site.secrets };
+    const stranger = {
+      address: this.machine.address,
+      privateKey: context.privateKey,
+      settings: context.resolvedSettings,
+    };
     this.login = loginTo({ ...stranger, hostKey: hostKey?.publicKeyOpenssh ?? this.learnHostKey(loginTo(stranger)) });
 
     const text = pulumi
-      .all([site.secrets, site.authorizedKeys, serverSecret])
+      .all([context.resolvedSettings, context.authorizedKeys, serverSecret])
       .apply(([settings, keys, secret]) => prepareScript(settings, planned, keys, secret));
     const prepare: Step = { text, runs: "always", triggers: [this.machine.identity] };
     this.prepared = this.step("prepare", prepare, { dependsOn: prepareAfter });
@@ -84,10 +88,17 @@ export class Node extends pulumi.ComponentResource {
     this.registerOutputs();
   }
 
-  wanted({ credentials, passwordSeed }: Admission): pulumi.Output<Wanted> {
-    const { site, planned } = this;
+  desired({ credentials, passwordSeed }: Admission): pulumi.Output<DesiredNode> {
+    const { context, planned } = this;
     return pulumi
-      .all([site.secrets, credentials, passwordSeed, site.authorizedKeys, site.certificatePeriod, site.inherited])
+      .all([
+        context.resolvedSettings,
+        credentials,
+        passwordSeed,
+        context.authorizedKeys,
+        context.certificatePeriod,
+        context.inherited,
+      ])
       .apply(([settings, known, seed, keys, certificatePeriod, inherited]) => {
         const password = createHmac("sha256", String(seed)).update(planned.name).digest("hex");
         return { settings, machine: planned, credentials: known, password, keys, certificatePeriod, inherited };
@@ -95,62 +106,63 @@ export class Node extends pulumi.ComponentResource {
   }
 
   /**
-   * Runs on `steward` when this node is removed, or before a rebuilt machine joins in its place;
+   * Runs on `adminServer` when this node is removed, or before a rebuilt machine joins in its place;
    * never when the whole cluster goes. The last server has nobody to see it off.
    */
-  leave(steward: Node | undefined, after: Gate): pulumi.Resource {
-    const { login } = steward ?? this;
-    const text = leaveScript(this.site.settings, this.planned);
+  leave(adminServer: Node | undefined, prerequisites: Prerequisites): pulumi.Resource {
+    const { login } = adminServer ?? this;
+    const text = leaveScript(this.context.settings, this.planned);
     const step = this.step(
       "leave",
-      { login, text, runs: steward ? "onDelete" : "never", triggers: [this.machine.identity] },
-      { dependsOn: after, deleteBeforeReplace: true, deletedWith: this.site.ledger },
+      { login, text, runs: adminServer ? "onDelete" : "never", triggers: [this.machine.identity] },
+      { dependsOn: prerequisites, deleteBeforeReplace: true, deletedWith: this.context.ledger },
     );
     // A destroy that spares the ledger would run it.
-    this.site.protect(step);
+    this.context.protect(step);
     return step;
   }
 
-  join(wanted: pulumi.Output<Wanted>, after: Gate): RemoteScript {
-    const script: Step = { text: wanted.apply(joinScript), runs: "once", triggers: [this.machine.identity] };
-    return this.step("join", script, { dependsOn: gate(after, this.prepared) });
+  join(desired: pulumi.Output<DesiredNode>, prerequisites: Prerequisites): RemoteScript {
+    const script: Step = { text: desired.apply(joinScript), runs: "once", triggers: [this.machine.identity] };
+    return this.step("join", script, { dependsOn: after(prerequisites, this.prepared) });
   }
 
   /**
    * Brings an edit to a live node. A node that joined with the present settings has nothing to do, and is not dialled.
-   * `clusterBirth` changes with a restore, after which the node is looked at again.
+   * `bootstrapId` changes with a restore, after which the node is looked at again.
    */
   roll(
-    wanted: pulumi.Output<Wanted>,
+    desired: pulumi.Output<DesiredNode>,
     joined: RemoteScript,
-    { steward, clusterBirth = "" }: { steward?: Node; clusterBirth?: pulumi.Input<string> },
-    after: Gate,
+    { adminServer, bootstrapId = "" }: { adminServer?: Node; bootstrapId?: pulumi.Input<string> },
+    prerequisites: Prerequisites,
   ): pulumi.Resource {
     const runsAtFirst = pulumi
-      .all([wanted, withoutDependencies(joined.result)])
+      .all([desired, withoutDependencies(joined.result)])
       .apply(([now, then]) => revisionOf(now) !== then);
     const onChange = { runs: "onChange", runsAtFirst } as const;
-    const inTurn = { dependsOn: gate(after, joined, this.prepared) };
+    const inOrder = { dependsOn: after(prerequisites, joined, this.prepared) };
     const following = (
       earlier: RemoteScript | undefined,
-      render: (now: Wanted, turn: string) => string,
+      render: (now: DesiredNode, nonce: string) => string,
     ): pulumi.Output<string> =>
       pulumi
-        .all([wanted, earlier ? withoutDependencies(earlier.result) : "", clusterBirth])
-        .apply(([now, turn, birth]) => render(now, turn + birth));
+        .all([desired, earlier ? withoutDependencies(earlier.result) : "", bootstrapId])
+        .apply(([now, nonce, firstBoot]) => render(now, nonce + firstBoot));
 
     const drained =
-      steward && this.step("drain", { ...onChange, login: steward.login, text: wanted.apply(drainScript) }, inTurn);
-    const resized = this.machine.applyHardware(drained ? { dependsOn: [drained] } : inTurn);
+      adminServer &&
+      this.step("drain", { ...onChange, login: adminServer.login, text: desired.apply(drainScript) }, inOrder);
+    const resized = this.machine.applyHardware(drained ? { dependsOn: [drained] } : inOrder);
     const converged = this.step(
       "converge",
       { ...onChange, text: following(drained, convergeScript) },
       { dependsOn: [resized] },
     );
-    if (!steward) return converged;
+    if (!adminServer) return converged;
     return this.step(
       "resume",
-      { ...onChange, login: steward.login, text: following(converged, resumeScript) },
+      { ...onChange, login: adminServer.login, text: following(converged, resumeScript) },
       { dependsOn: [converged] },
     );
   }
@@ -159,30 +171,32 @@ export class Node extends pulumi.ComponentResource {
     return new RemoteScript(`${this.name}-${step}`, { login: this.login, ...script }, { ...opts, parent: this });
   }
 
-  private birthConfig(key: tls.PrivateKey): pulumi.Output<string> {
+  private firstBootConfig(key: tls.PrivateKey): pulumi.Output<string> {
     const hostKey = { privateKey: key.privateKeyOpenssh, publicKey: key.publicKeyOpenssh };
-    const birth = pulumi.output({ hostKey, needsAgent: this.planned.address === undefined });
-    return pulumi.all([birth, this.site.secrets]).apply(([known, { guest }]) => birthConfig(known, guest.cloudConfig));
+    const firstBoot = pulumi.output({ hostKey, needsAgent: this.planned.address === undefined });
+    return pulumi
+      .all([firstBoot, this.context.resolvedSettings])
+      .apply(([known, { guest }]) => firstBootConfig(known, guest.cloudConfig));
   }
 
   /** The one connection that is taken on trust. It carries no secret. */
   private learnHostKey(login: Login): pulumi.Output<string> {
-    const text = hostKeyScript(this.site.settings, this.planned);
+    const text = hostKeyScript(this.context.settings, this.planned);
     return this.step("learn-host-key", { login, text, runs: "once", triggers: [this.machine.identity] }).result;
   }
 }
 
 type Step = Omit<Script, "login"> & { login?: Login };
 
-/** A group's last step, run on `steward`: labels, taints, and proof that every node of it is Ready. */
+/** A group's last step, run on `adminServer`: labels, taints, and proof that every node of it is Ready. */
 export function settle(
   name: string,
-  group: { nodes: Node[]; wanted: pulumi.Output<Wanted>[]; steward: Node; clusterBirth: pulumi.Input<string> },
+  group: { nodes: Node[]; desired: pulumi.Output<DesiredNode>[]; adminServer: Node; bootstrapId: pulumi.Input<string> },
   opts: pulumi.CustomResourceOptions,
 ): RemoteScript {
-  const turn = pulumi.all([group.clusterBirth, ...group.nodes.map(({ machine }) => machine.identity)]);
+  const nonce = pulumi.all([group.bootstrapId, ...group.nodes.map(({ machine }) => machine.identity)]);
   const text = pulumi
-    .all([pulumi.all(group.wanted), turn])
-    .apply(([wanted, ids]) => settleScript(wanted, ids.join(" ")));
-  return new RemoteScript(`${name}-ready`, { login: group.steward.login, text, runs: "always" }, opts);
+    .all([pulumi.all(group.desired), nonce])
+    .apply(([desired, ids]) => settleScript(desired, ids.join(" ")));
+  return new RemoteScript(`${name}-ready`, { login: group.adminServer.login, text, runs: "always" }, opts);
 }

@@ -4,9 +4,9 @@
 # Prints `new` on a machine that has never joined.
 prepare() {
   wait_for_cloud_init
-  take_turn
-  # A member's guest settings change in its turn of the roll, not here.
-  if [[ -z $(marker joined) ]]; then
+  take_lock
+  # A member's guest settings change in the roll, not here.
+  if [[ -z $(read_state joined) ]]; then
     take_name
     set_up_guest
     result new

@@ -8,10 +8,10 @@ settle() {
   within "$READY_TIMEOUT" all_ready || fail "$(not_ready | paste -sd ' '): not Ready at $VERSION; is the VM running?"
   progress 'setting labels and taints'
   # A small server that has just started, or is taking in workers, may leave a request unanswered.
-  within 180 set_marks
+  within 180 set_labels_and_taints
 }
 
-set_marks() {
+set_labels_and_taints() {
   take_off label "${LABELS[@]}" || return
   take_off taint "${TAINTS[@]}" || return
   ((${#TAINTS[@]} == 0)) || kube taint nodes "${NODES[@]}" "${TAINTS[@]}" --overwrite || return

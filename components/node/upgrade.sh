@@ -7,9 +7,9 @@ minor() { cut -d. -f2 <<<"$1"; }
 open_upgrade() {
   progress "checking the cluster before $VERSION" 'the API does not answer; repair the cluster first'
   # An upgrade that stopped on this server was checked when it began, and this version may be its repair.
-  [[ -z $(marker restart) || -z $(marker upgrading) ]] || return 0
+  [[ -z $(read_state restart) || -z $(read_state upgrading) ]] || return 0
   # This server has nothing to upgrade, and the run may be its repair.
-  [[ $(marker installed) != "$VERSION "* ]] || within 10 kube get --raw /readyz || return 0
+  [[ $(read_state installed) != "$VERSION "* ]] || within 10 kube get --raw /readyz || return 0
   local nodes name running is_fixed behind=()
   nodes=$(insist kube get nodes --output \
     'jsonpath={range .items[*]}{.metadata.name} {.status.nodeInfo.kubeletVersion} {.metadata.annotations.kubestead\.io/disruption}{"\n"}{end}')
@@ -36,5 +36,5 @@ open_upgrade() {
   done
   progress 'taking a snapshot' 'check the disk space on the server, and controlPlane.backup'
   take_snapshot before-upgrade
-  mark upgrading "$VERSION"
+  write_state upgrading "$VERSION"
 }

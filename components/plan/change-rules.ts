@@ -2,34 +2,38 @@ import { libvirtNetwork } from "../settings/libvirt";
 import { fixedNodes, type Plan, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 
-/** Something true of a deployed cluster, and how the next `up` may change it. */
-export interface Fact {
-  /** A fact is compared only with an earlier one of the same key. */
+/** A value of a deployed cluster, and how the next `up` may change it. */
+export interface ChangeRule {
+  /** A value is compared only with an earlier one of the same key. */
   key: string;
   path: string;
   value: string | number;
   /**
    * fixed: not at all. grows: only upwards. counts: by one, upwards, and not while nodes are removed.
-   * upgrades: upwards, by one minor version at most. birth: freely, but only new machines will notice.
+   * upgrades: upwards, by one minor version at most. newMachines: freely, but only new machines will notice.
    * recovers: only on a stack from state format 1, where a destroy could take what `protect` now keeps.
    */
-  rule: "fixed" | "grows" | "counts" | "upgrades" | "birth" | "recovers" | "free";
+  rule: "fixed" | "grows" | "counts" | "upgrades" | "newMachines" | "recovers" | "free";
   fix: string;
 }
 
-export function fixed(path: string, value: string, fix = "it cannot change on a live cluster; put it back"): Fact {
+export function fixed(
+  path: string,
+  value: string,
+  fix = "it cannot change on a live cluster; put it back",
+): ChangeRule {
   return { key: path, path, value, rule: "fixed", fix };
 }
 
-function ruled(path: string, value: string | number, rule: Fact["rule"], fix: string): Fact {
+function ruled(path: string, value: string | number, rule: ChangeRule["rule"], fix: string): ChangeRule {
   return { key: path, path, value, rule, fix };
 }
 
 /** What must hold before any machine is touched. */
-export function standingFacts(settings: Settings, plan: Plan): Fact[] {
+export function standingChangeRules(settings: Settings, plan: Plan): ChangeRule[] {
   const { kubernetes, controlPlane, network, proxmox } = settings;
   const nodes = fixedNodes(plan);
-  const atBirth = "only machines made from now on get the new value";
+  const forNewMachines = "only machines made from now on get the new value";
   return [
     ruled(
       "controlPlane.count",
@@ -38,9 +42,9 @@ export function standingFacts(settings: Settings, plan: Plan): Fact[] {
       "that deletes servers; to consent, set controlPlane.protect to false",
     ),
     ruled("rotate.agentToken", settings.rotate.agentToken, "grows", "an old token cannot be brought back"),
-    ruled("network.dns", network?.dns.join(" ") || "unset", "birth", atBirth),
-    ruled("proxmox.diskDatastore", proxmox?.diskDatastore ?? "unset", "birth", atBirth),
-    ...hypervisorFacts(settings),
+    ruled("network.dns", network?.dns.join(" ") || "unset", "newMachines", forNewMachines),
+    ruled("proxmox.diskDatastore", proxmox?.diskDatastore ?? "unset", "newMachines", forNewMachines),
+    ...hypervisorChangeRules(settings),
     ...(nodes.length === 0
       ? []
       : [
@@ -61,11 +65,11 @@ export function standingFacts(settings: Settings, plan: Plan): Fact[] {
           ),
         ]
       : []),
-    ...nodes.flatMap((node) => nodeFacts(settings, node)),
+    ...nodes.flatMap((node) => nodeChangeRules(settings, node)),
   ];
 }
 
-function hypervisorFacts({ libvirt }: Settings): Fact[] {
+function hypervisorChangeRules({ libvirt }: Settings): ChangeRule[] {
   const kind = fixed("libvirt", libvirt ? "set" : "unset", "machines cannot move to another hypervisor; put it back");
   if (!libvirt) return [kind];
   return [
@@ -78,14 +82,15 @@ function hypervisorFacts({ libvirt }: Settings): Fact[] {
   ];
 }
 
-function nodeFacts({ network, proxmox }: Settings, node: PlannedMachine): Fact[] {
+function nodeChangeRules({ network, proxmox }: Settings, node: PlannedMachine): ChangeRule[] {
   const { key, path, name, vmId, address, settings } = node;
   const remedy = node.role === "server" ? "put it back" : "put it back, or move to a new pool and then remove this one";
-  const own = (fact: Fact): Fact => ({ ...fact, key: `${key} ${fact.path}` });
-  const kept = (where: string, value: string): Fact => own(fixed(where, value, `a live node keeps it; ${remedy}`));
-  const size = (field: string, value: number): Fact =>
+  const own = (rule: ChangeRule): ChangeRule => ({ ...rule, key: `${key} ${rule.path}` });
+  const kept = (where: string, value: string): ChangeRule =>
+    own(fixed(where, value, `a live node keeps it; ${remedy}`));
+  const size = (field: string, value: number): ChangeRule =>
     own(ruled(`${path}.${field}`, value, "grows", `disks can only grow; ${remedy}`));
-  const heldBy = (field: string, value: string): Fact => ({
+  const heldBy = (field: string, value: string): ChangeRule => ({
     ...fixed(
       `${path}.${field}`,
       key,
@@ -110,7 +115,7 @@ function nodeFacts({ network, proxmox }: Settings, node: PlannedMachine): Fact[]
 }
 
 /** What counts as changed only once it has reached every node, so that an edit which never began can be taken back. */
-export function rolledFacts({ kubernetes, rotate }: Settings): Fact[] {
+export function rolledOutChangeRules({ kubernetes, rotate }: Settings): ChangeRule[] {
   const upgrades = "Kubernetes cannot be downgraded, and is upgraded one minor version at a time";
   const keys = "raise it by one at a time, in an `up` that removes no node";
   return [

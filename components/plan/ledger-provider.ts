@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
 import type { StoredProvider } from "../pulumi/dynamic-resource";
-import type { Fact } from "./change-rules";
+import type { ChangeRule } from "./change-rules";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
 import { type Group, place, type Placement } from "../settings/placement";
 
@@ -12,7 +12,8 @@ export interface Entries {
   inherited: Inherited;
   /** Becomes `inherited` in the run that finds format 1. */
   inheritable: Inherited;
-  facts: Fact[];
+  /** The change rules with their values, under the key that state has always had. */
+  facts: ChangeRule[];
   groups: Group[];
   placement: Placement;
   clusterId: string;
@@ -34,11 +35,11 @@ interface Circumstances {
 }
 
 function isAllowed(
-  before: Fact["value"],
-  { rule, value }: Fact,
+  before: ChangeRule["value"],
+  { rule, value }: ChangeRule,
   { removesMachines, isFromFormat1 }: Circumstances,
 ): boolean {
-  if (before === value || rule === "free" || rule === "birth") return true;
+  if (before === value || rule === "free" || rule === "newMachines") return true;
   if (rule === "recovers") return isFromFormat1;
   if (rule === "grows") return value > before;
   if (rule === "counts") return value === Number(before) + 1 && !removesMachines;
@@ -60,10 +61,10 @@ export function review(
   const placement = place(news.groups, olds.placement ?? {});
   const removesMachines = Object.keys(olds.placement ?? {}).some((key) => !(key in placement));
   const changed = news.facts.filter(({ key, value }) => earlier.has(key) && earlier.get(key) !== value);
-  const refused = changed.filter((fact) => !isAllowed(earlier.get(fact.key)!, fact, { removesMachines, ...inherited }));
-  const describe = (facts: Fact[]): string[] =>
-    facts
-      .filter(({ path }, index) => facts.findIndex((other) => other.path === path) === index)
+  const refused = changed.filter((it) => !isAllowed(earlier.get(it.key)!, it, { removesMachines, ...inherited }));
+  const describe = (rules: ChangeRule[]): string[] =>
+    rules
+      .filter(({ path }, index) => rules.findIndex((other) => other.path === path) === index)
       .map(({ key, path, value, fix }) => `${path} would go from ${earlier.get(key)} to ${value}: ${fix}`);
   return {
     entries: {
@@ -75,7 +76,7 @@ export function review(
       wasRestored: news.wasRestored || olds.wasRestored === true,
     },
     refusals: describe(refused),
-    notes: describe(changed.filter(({ rule }) => rule === "birth")),
+    notes: describe(changed.filter(({ rule }) => rule === "newMachines")),
   };
 }
 

@@ -1,13 +1,13 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../pulumi/dynamic-resource";
 import { type Entries, ledger, STATE_FORMAT } from "./ledger-provider";
-import type { Fact } from "./change-rules";
+import type { ChangeRule } from "./change-rules";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
 import { groupsOf, place, type Placement } from "../settings/placement";
 import type { Plan } from "../settings/plan";
 
 export interface LedgerArgs {
-  facts: Fact[];
+  changeRules: ChangeRule[];
   plan: Plan;
   restores?: boolean;
   inheritable?: Inherited;
@@ -25,11 +25,18 @@ export class Ledger extends DynamicResource<Entries> {
   declare readonly inherited: pulumi.Output<Inherited | undefined>;
 
   constructor(name: string, args: LedgerArgs, opts: pulumi.CustomResourceOptions) {
-    const { facts, plan, restores = false, inheritable = NOTHING_INHERITED } = args;
+    const { changeRules, plan, restores = false, inheritable = NOTHING_INHERITED } = args;
     const groups = groupsOf(plan);
     // The provider overwrites these first guesses with what it remembers.
     const guesses = { placement: place(groups, {}), clusterId: "00000000", bornAt: 0, inherited: NOTHING_INHERITED };
-    const entries: Entries = { format: STATE_FORMAT, facts, groups, inheritable, wasRestored: restores, ...guesses };
+    const entries: Entries = {
+      format: STATE_FORMAT,
+      facts: changeRules,
+      groups,
+      inheritable,
+      wasRestored: restores,
+      ...guesses,
+    };
     super("Ledger", ledger, name, entries, opts);
   }
 }

@@ -69,5 +69,7 @@ export const guest = z.strictObject({
   commands: commands.describe("Run by bash as root before the join, and again when the list changes."),
   afterJoin: commands.describe("The same, once the node is Ready."),
   securityUpdates: flag.prefault(true).describe("Install security updates daily with apt. It never reboots."),
-  cloudConfig: cloudConfig.prefault({}).describe("Merged into the cloud-config of each machine, at its birth only."),
+  cloudConfig: cloudConfig
+    .prefault({})
+    .describe("Merged into the cloud-config of each machine, at its first boot only."),
 });

@@ -5,7 +5,7 @@ import type { Settings } from "./schema";
  * a check of them only warns, and no node restarts for them.
  */
 export interface Inherited {
-  /** False for a stack that was born in a later format. Its other fields are then empty. */
+  /** False for a stack that began in a later format. Its other fields are then empty. */
   isFromFormat1: boolean;
   apiAddress: string;
   /** Mirrors with no endpoint. */

@@ -73,7 +73,7 @@ const kubeadm = z.strictObject({
     .optional()
     .describe("`routes` (the default), or the URL of a pod network's manifest, or its path on the first server."),
   kubelet: fields.optional().describe("Fields of every node's KubeletConfiguration."),
-  kubeProxy: fields.optional().describe("Fields of the KubeProxyConfiguration, at the cluster's birth."),
+  kubeProxy: fields.optional().describe("Fields of the KubeProxyConfiguration, when the cluster is made."),
   containerd: fields.optional().describe("Merged into the `io.containerd.grpc.v1.cri` table of containerd's config."),
   ignorePreflightErrors: list(
     line((name) => (name.toLowerCase() === "all" ? refuse("name each check, such as Swap or NumCPU") : name)),

@@ -46,7 +46,7 @@ report_failure() {
 }
 
 # Waits for the work of an `up` that was killed, which may still be running here.
-take_turn() {
+take_lock() {
   exec 9>/run/kubestead.lock
   flock --nonblock 9 && return
   progress 'waiting for an earlier run to end'
@@ -73,9 +73,9 @@ insist() {
   printf '%s' "$output"
 }
 
-# Markers remember what has been done on this machine.
-marker() { cat "$STATE/$1" 2>/dev/null || true; }
-mark() { printf '%s\n' "$2" >"$STATE/$1" && sync "$STATE/$1"; }
+# State files remember what has been done on this machine.
+read_state() { cat "$STATE/$1" 2>/dev/null || true; }
+write_state() { printf '%s\n' "$2" >"$STATE/$1" && sync "$STATE/$1"; }
 
 # Only builtins handle the content, so it never shows among a process's arguments.
 file_holds() { printf '%s' "$2" | cmp --silent - "$1"; }

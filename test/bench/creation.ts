@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { type Lab, withLab } from "../lab";
 import { boot, type GuestSpec } from "../lab/guests";
 import { type ClusterOutputs, readyNodes } from "../lab/inspect";
-import { birthSnippet, floor } from "./floor";
+import { firstBootSnippet, floor } from "./floor";
 import { type Bench, BOOT_DELAYS, withDelay } from "./samples";
 import { drawTimeline } from "./timeline";
 import { twoPhases } from "./two-phases";
@@ -16,7 +16,8 @@ export async function creation(bench: Bench): Promise<void> {
   for (let round = 0; round < rounds; round++) {
     for (const delay of BOOT_DELAYS) {
       const late = (spec: GuestSpec) => boot({ ...spec, delayMs: delay * 1000 });
-      const lateWithKey = (spec: GuestSpec) => late({ ...spec, seed: { ...spec.seed!, vendorData: birthSnippet() } });
+      const lateWithKey = (spec: GuestSpec) =>
+        late({ ...spec, seed: { ...spec.seed!, vendorData: firstBootSnippet() } });
       await withLab({ boot: late }, (lab) => oneUp(lab, bench, delay));
       await withLab({ boot: lateWithKey }, async (lab) =>
         samples.time(withDelay("floor", delay), await floor(lab, workers)),

@@ -1,8 +1,8 @@
 // The floor: the same guests and scripts with no Pulumi, no SSH and no waiting for Proxmox.
 import { generatePrivateKey } from "sshpk";
-import { birthConfig } from "../../cloudinit/cloud-config";
+import { firstBootConfig } from "../../cloudinit/cloud-config";
 import type { Credentials } from "../../components/distribution/contract";
-import { bootstrapScript, joinScript, prepareScript, type Wanted } from "../../components/node/node-scripts";
+import { bootstrapScript, joinScript, prepareScript, type DesiredNode } from "../../components/node/node-scripts";
 import { checkSettings } from "../../components/read-settings";
 import { fixedNodes, planMachines, type PlannedMachine } from "../../components/settings/plan";
 import type { ClusterArgs } from "../../components/settings/schema";
@@ -13,10 +13,10 @@ import { londonA } from "../unit/stack-file";
 const HOST = "/nodes/london-a";
 
 /** As from a node's birth snippet, so that no guest spends time on making host keys. */
-export function birthSnippet(): string {
+export function firstBootSnippet(): string {
   const key = generatePrivateKey("ed25519");
   const hostKey = { privateKey: key.toString("openssh"), publicKey: key.toPublic().toString("ssh") };
-  return birthConfig({ hostKey, needsAgent: false }, {});
+  return firstBootConfig({ hostKey, needsAgent: false }, {});
 }
 
 /** Makes the VMs, and returns the part that is timed: from their start to the last node Ready. */
@@ -28,7 +28,7 @@ export async function floor(lab: Lab, workers: ClusterArgs["workers"]): Promise<
   await makeVms(lab, [server, ...agents], settings.guest.user);
 
   const run = ({ vmId }: PlannedMachine, script: string): Promise<string> => inGuest(lab.proxmox.vm(vmId), script);
-  const wanted = (machine: PlannedMachine, credentials: Credentials): Wanted => {
+  const wanted = (machine: PlannedMachine, credentials: Credentials): DesiredNode => {
     return { settings, machine, credentials, keys, password: machine.name, certificatePeriod: 0 };
   };
   const prepare = async (machine: PlannedMachine): Promise<void> => {

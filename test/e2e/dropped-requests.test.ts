@@ -12,7 +12,7 @@ async function requestsOf(library: string, step: string, dropped: string): Promi
     READY_TIMEOUT=5 DRAIN_TIMEOUT=5 applied=''
     exec 4>&1
     progress() { :; }
-    marker() { echo 1; }
+    read_state() { echo 1; }
     kube() {
       if [[ $* == *"$DROP"* ]] && ! grep -q dropped "$CALLS"; then echo dropped >>"$CALLS" && return 1; fi
       echo "$*" >>"$CALLS"

@@ -1,7 +1,7 @@
 // The main job, on one cluster: a fresh Proxmox 8.4 host, one `up`, clones that join, an edit, and a destroy.
 import { expect } from "chai";
 import { generatePrivateKey } from "sshpk";
-import { birthConfig, cloneConfig } from "../../cloudinit/cloud-config";
+import { firstBootConfig, cloneConfig } from "../../cloudinit/cloud-config";
 import { PLACEHOLDER } from "../../components/hypervisor/proxmox/snippet";
 import { type Lab, type Result, type Stack, startLab, type Vm, waitFor } from "../lab";
 import { changesIn } from "../lab/inspect";
@@ -111,7 +111,7 @@ describe("one `up` on a fresh Proxmox 8.4 host", () => {
     const rendered = {
       server: lab.proxmox.vm(server).seed!.vendorData,
       clone: lab.proxmox.vm("worker-1").seed!.vendorData,
-      "node on DHCP, with guest.cloudConfig": birthConfig({ hostKey, needsAgent: true }, users),
+      "node on DHCP, with guest.cloudConfig": firstBootConfig({ hostKey, needsAgent: true }, users),
       "clone with guest.cloudConfig": cloneConfig("true\n", users),
       placeholder: PLACEHOLDER,
     };

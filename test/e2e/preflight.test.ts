@@ -4,7 +4,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generatePrivateKey } from "sshpk";
-import { markOf } from "../../components/hypervisor/proxmox/ownership";
+import { ownershipTag } from "../../components/hypervisor/proxmox/ownership";
 import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { preflight } from "../../components/hypervisor/proxmox/preflight";
 import { checkSettings } from "../../components/read-settings";
@@ -142,7 +142,7 @@ describe("the preflight", () => {
     const existing = { address: "192.168.100.10", vmId: 8600 };
     const released = { ...NOTHING_INHERITED, isFromFormat1: true };
     before(() => {
-      const description = markOf("0000", { key: "server-0", vmId: 8600 });
+      const description = ownershipTag("0000", { key: "server-0", vmId: 8600 });
       return lab.proxmox.addStranger(8600, { config: { description, memory: 4096, scsi0: "local-lvm:32" } });
     });
     after(() => lab.proxmox.deleteByHand(8600));
@@ -331,7 +331,9 @@ describe("the preflight", () => {
 
     it("only warns in a run that makes no machine", async () => {
       const controlPlane = { address: "192.168.100.10", vmId: 8500 };
-      await lab.proxmox.addStranger(8500, { config: { description: markOf("0000", { key: "server-0", vmId: 8500 }) } });
+      await lab.proxmox.addStranger(8500, {
+        config: { description: ownershipTag("0000", { key: "server-0", vmId: 8500 }) },
+      });
       expect(await findings({ ssh: {} }, { controlPlane })).to.match(/^warning: proxmox.ssh: there is no SSH agent/m);
     });
 

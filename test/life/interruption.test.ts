@@ -44,7 +44,7 @@ describe("a killed `pulumi up`", () => {
       "while the server is prepared": begun("server-0-prepare"),
       "while the cluster starts": says(`${server(0)}: starting k3s`),
       "while the server joins": begun("server-0-join"),
-      "as the birth snippet is detached": begun("server-0-hardware"),
+      "as the first-boot snippet is detached": begun("server-0-hardware"),
       "while a worker joins": says(`${worker(1)}: starting k3s`),
       "while the snippet is uploaded": begun("template-snippet-london-a"),
       "as the end is recorded": begun("rolled-out"),

@@ -1,11 +1,11 @@
 import { expect } from "chai";
 import { load } from "js-yaml";
-import { birthConfig } from "../../cloudinit/cloud-config";
-import { cloneScript, revisionOf, type Wanted } from "../../components/node/node-scripts";
+import { firstBootConfig } from "../../cloudinit/cloud-config";
+import { cloneScript, revisionOf, type DesiredNode } from "../../components/node/node-scripts";
 import { parseSettings } from "../../components/settings/parse";
 import { planMachines } from "../../components/settings/plan";
 
-function wanted(edit: { guest?: object; kubernetes?: object }): Wanted {
+function wanted(edit: { guest?: object; kubernetes?: object }): DesiredNode {
   const guest = { files: [{ path: "/etc/a", content: "a" }], ...edit.guest };
   const kubernetes = { version: "v1.36.4", ...edit.kubernetes };
   const { settings, problems } = parseSettings({ guest, kubernetes, workers: { general: {} } }, "demo", []);
@@ -43,7 +43,7 @@ describe("guest.cloudConfig", () => {
 
   for (const packages of [["jq"], "jq"]) {
     it(`adds to our lists, given ${JSON.stringify(packages)}`, () => {
-      expect(load(birthConfig(birth, { packages }))).to.deep.include({ packages: ["qemu-guest-agent", "jq"] });
+      expect(load(firstBootConfig(birth, { packages }))).to.deep.include({ packages: ["qemu-guest-agent", "jq"] });
     });
   }
 });

@@ -40,7 +40,7 @@ function file(path: string, edits: Edits = {}, credentials: Credentials = asServ
 }
 
 function birth(credentials: Credentials, edits: Edits = {}) {
-  return loadAll(kubeadm.memberVariables(member(credentials, edits)).BIRTH_CONFIG as string) as any[];
+  return loadAll(kubeadm.memberVariables(member(credentials, edits)).FIRST_START_CONFIG as string) as any[];
 }
 
 describe("kubeadm's credentials", () => {
@@ -221,8 +221,9 @@ describe("kubeadm's refusals", () => {
     expect(errors({ ...small, "kubernetes.kubeadm.ignorePreflightErrors": ["NumCPU", "Mem"] })).to.eql([]);
   });
 
-  it("holds still what kubeadm reads only at birth", () => {
-    const values = (edits: Edits) => kubeadm.facts(check(edits).settings).map(({ path, value }) => `${path} ${value}`);
+  it("holds still what kubeadm reads only when the cluster is made", () => {
+    const values = (edits: Edits) =>
+      kubeadm.changeRules(check(edits).settings).map(({ path, value }) => `${path} ${value}`);
     const edits = {
       "kubernetes.apiAddress": "192.168.100.9",
       "kubernetes.imageRepository": "example.com",

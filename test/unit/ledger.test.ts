@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { type Entries, review, STATE_FORMAT } from "../../components/plan/ledger-provider";
-import { rolledFacts, standingFacts } from "../../components/plan/change-rules";
+import { rolledOutChangeRules, standingChangeRules } from "../../components/plan/change-rules";
 import { inheritanceOf, NOTHING_INHERITED } from "../../components/settings/inherited";
 import { planMachines } from "../../components/settings/plan";
 import { accepted } from "./settings/check";
@@ -14,7 +14,7 @@ function entries(edits: Edits): Entries {
     hosts: settings.proxmox!.hosts,
     members: machines.map(({ key }) => key),
   }));
-  const facts = [...standingFacts(settings, plan), ...rolledFacts(settings)];
+  const facts = [...standingChangeRules(settings, plan), ...rolledOutChangeRules(settings)];
   const ofFormat = { format: STATE_FORMAT, inherited: NOTHING_INHERITED, inheritable: inheritanceOf(settings) };
   return { ...ofFormat, facts, groups, placement: {}, clusterId: "", bornAt: 0, wasRestored: false };
 }

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { isOfTemplate, markIn, markOf } from "../../components/hypervisor/proxmox/ownership";
+import { isOfTemplate, ownershipIn, ownershipTag } from "../../components/hypervisor/proxmox/ownership";
 import { deployCluster, londonA } from "./mocks";
 
 describe("ownership", () => {
@@ -8,14 +8,14 @@ describe("ownership", () => {
     const made = await deployCluster(
       londonA({ workers: Object.fromEntries(pools.map((pool) => [pool, { count: 1 }])) }),
     );
-    const templates = made.ofType(":VmLegacy").filter(({ inputs }) => isOfTemplate(markIn(inputs.description)!));
+    const templates = made.ofType(":VmLegacy").filter(({ inputs }) => isOfTemplate(ownershipIn(inputs.description)!));
     expect(templates.map(({ inputs }) => inputs.vmId)).to.eql([9001]);
   });
 
   it("reads our mark, and not one that the user's description quotes", async () => {
-    const description = `was ${markOf("feedbeef", { key: "retired-9000", vmId: 9000 })}`;
+    const description = `was ${ownershipTag("feedbeef", { key: "retired-9000", vmId: 9000 })}`;
     const made = await deployCluster(londonA({ "controlPlane.description": description }));
-    expect(markIn(made.named("cluster-server-0", ":VmLegacy").inputs.description)).to.include({ key: "server-0" });
+    expect(ownershipIn(made.named("cluster-server-0", ":VmLegacy").inputs.description)).to.include({ key: "server-0" });
   });
 
   it("gives the snippets of the hosts pve and pve-file names of their own", async () => {

@@ -6,7 +6,7 @@ import { kubeletMaySet } from "../../settings/labels-and-taints";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
 import { type Distribution, type Member, type NodeFile, uploadedSnapshotPath } from "../contract";
-import { k3sFacts, k3sRules } from "./rules";
+import { k3sChangeRules, k3sRules } from "./rules";
 
 const RELEASES = "https://github.com/k3s-io/k3s/releases/download";
 
@@ -15,7 +15,7 @@ type Config = Record<string, unknown>;
 export const k3s: Distribution = {
   scripts: { node: "distribution/k3s/node", admin: "distribution/k3s/admin" },
   rules: k3sRules,
-  facts: k3sFacts,
+  changeRules: k3sChangeRules,
   release,
   downloadVariables: (settings) => ({
     RELEASE_URL: `${settings.kubernetes.mirror ?? RELEASES}/${encodeURIComponent(release(settings))}`,
@@ -106,8 +106,8 @@ function memberVariables({ settings, machine, credentials, password }: Member): 
   const { labels, taints } = machine.settings;
   const { nodeToken } = credentials;
   const restore = settings.controlPlane?.restore ?? "";
-  // Labels and taints are here only so that the Node is born with them: k3s would put a label back at every start.
-  const birth = {
+  // Labels and taints are here only so that the Node has them from the start: k3s would put a label back at every start.
+  const atFirstStart = {
     "node-label": Object.entries(labels).flatMap(([key, value]) => (kubeletMaySet(key) ? `${key}=${value}` : [])),
     "node-taint": taints,
     token:
@@ -115,7 +115,7 @@ function memberVariables({ settings, machine, credentials, password }: Member): 
   };
   return {
     NODE_PASSWORD: password ?? "",
-    BIRTH_CONFIG: yaml(birth),
+    FIRST_START_CONFIG: yaml(atFirstStart),
     UPLOADED_SNAPSHOT: credentials.role === "server" && restore.includes("/") ? uploadedSnapshotPath(restore) : "",
   };
 }

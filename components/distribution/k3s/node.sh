@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # How k3s is downloaded, started, joined and restored.
-# Takes: RELEASE_URL, NODE_PASSWORD, BIRTH_CONFIG, SERVER_SECRET, SNAPSHOT_FOLDER, UPLOADED_SNAPSHOT.
+# Takes: RELEASE_URL, NODE_PASSWORD, FIRST_START_CONFIG, SERVER_SECRET, SNAPSHOT_FOLDER, UPLOADED_SNAPSHOT.
 
 # Read only until the node has joined. Left in place, `cluster-init` could start a second cluster.
-newborn_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-birth.yaml
+first_start_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-birth.yaml
 peer_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-peer.yaml
 
 service_name() { if [[ $ROLE == server ]]; then echo k3s; else echo k3s-agent; fi; }
@@ -43,27 +43,27 @@ install_release() {
   [[ -z $NODE_PASSWORD ]] || put_file /etc/rancher/node/password 0600 "$NODE_PASSWORD"$'\n'
 }
 
-start_cluster() { start_newborn 'cluster-init: true' 'check kubernetes.serverConfig'; }
+start_cluster() { start_first_time 'cluster-init: true' 'check kubernetes.serverConfig'; }
 
 join_as_server() {
-  start_newborn "server: https://$1:6443" "check kubernetes.serverConfig; if the log names a duplicate member, \
+  start_first_time "server: https://$1:6443" "check kubernetes.serverConfig; if the log names a duplicate member, \
 run \`kubectl delete node $NODE\`"
 }
 
-join_as_worker() { start_newborn '' 'the API may be out of reach, or the token or kubernetes.agentConfig wrong'; }
+join_as_worker() { start_first_time '' 'the API may be out of reach, or the token or kubernetes.agentConfig wrong'; }
 
-start_newborn() {
-  put_file "$newborn_file" 0600 "$BIRTH_CONFIG"
+start_first_time() {
+  put_file "$first_start_file" 0600 "$FIRST_START_CONFIG"
   [[ -z $1 ]] || put_file "$peer_file" 0600 "$1"$'\n'
   start_service "$2"
 }
 
 restart_node() {
-  if [[ $ROLE == server && $CERTIFICATE_PERIOD != "$(marker certificates)" ]]; then
+  if [[ $ROLE == server && $CERTIFICATE_PERIOD != "$(read_state certificates)" ]]; then
     progress 'renewing certificates'
     systemctl stop k3s
     k3s certificate rotate
-    mark certificates "$CERTIFICATE_PERIOD"
+    write_state certificates "$CERTIFICATE_PERIOD"
   fi
   start_service 'check the last edit of kubernetes.serverConfig, agentConfig or registries'
 }
@@ -79,7 +79,7 @@ start_service() {
   systemctl start --no-block "$unit"
   within "$READY_TIMEOUT" has_started_or_given_up "$unit"
   systemctl is-active --quiet "$unit"
-  rm -f "$newborn_file" "$peer_file"
+  rm -f "$first_start_file" "$peer_file"
 }
 
 has_started_or_given_up() {
@@ -122,13 +122,13 @@ shrink_etcd_to_this_server() {
 }
 
 reset_etcd() {
-  rm -f "$newborn_file" "$peer_file"
+  rm -f "$first_start_file" "$peer_file"
   timeout "$READY_TIMEOUT" k3s server --cluster-reset "$@" 3>&- 4>&- 9>&-
 }
 
 start_after_reset() {
   local other others
-  start_newborn '' 'check kubernetes.serverConfig'
+  start_first_time '' 'check kubernetes.serverConfig'
   # The data remembers every node as Ready. Each live kubelet has to say so again.
   others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE")
   for other in $others; do

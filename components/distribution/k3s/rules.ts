@@ -1,4 +1,4 @@
-import { type Fact, fixed } from "../../plan/change-rules";
+import { type ChangeRule, fixed } from "../../plan/change-rules";
 import { didYouMean } from "../../settings/parse";
 import type { Problem } from "../../settings/problems";
 import type { Settings } from "../../settings/schema";
@@ -23,7 +23,7 @@ const TAKEN: [keys: RegExp, instead?: string][] = [
 ];
 
 /** Changing these under running pods, or on one server of several, breaks the cluster. */
-const SET_AT_BIRTH = [
+const SET_AT_CREATION = [
   "cluster-dns",
   "cluster-domain",
   "flannel-backend",
@@ -53,9 +53,9 @@ function keyFault(key: string, known: string[]): string | undefined {
   return `k3s has no such option; ${meant ? `did you mean ${meant}?` : "use a flag's long name, without the dashes"}`;
 }
 
-export function k3sFacts({ kubernetes, controlPlane }: Settings): Fact[] {
+export function k3sChangeRules({ kubernetes, controlPlane }: Settings): ChangeRule[] {
   if (!controlPlane) return [];
-  return SET_AT_BIRTH.map((key) =>
+  return SET_AT_CREATION.map((key) =>
     fixed(`kubernetes.serverConfig.${key}`, String(kubernetes.serverConfig[key] ?? "unset")),
   );
 }

@@ -92,7 +92,7 @@ function nodeRegistration({ settings, machine }: Member): object {
 }
 
 /** For `kubeadm init` while there is no cluster yet, and for `kubeadm join` after that. */
-export function birthConfig(member: Member): string {
+export function firstStartConfig(member: Member): string {
   const { credentials, machine } = member;
   if (credentials.role === "worker") {
     const { endpoint, nodeToken } = credentials;

@@ -1,10 +1,10 @@
 import { bashScript, type Variables } from "../../shell/script";
 import type { Settings } from "../../settings/schema";
 import type { Distribution, Member, NodeFile, ServerCredentials } from "../contract";
-import { birthConfig, documents, flagsOf, podNetwork, ROUTES, serverConfig } from "./config";
+import { firstStartConfig, documents, flagsOf, podNetwork, ROUTES, serverConfig } from "./config";
 import { containerdFiles } from "./containerd";
 import { clusterObjects } from "./objects";
-import { kubeadmFacts, kubeadmRules } from "./rules";
+import { kubeadmChangeRules, kubeadmRules } from "./rules";
 import { bootstrapToken, certificateKey, partsOf, withToken } from "./tokens";
 
 const RELEASES = "https://dl.k8s.io/release";
@@ -17,7 +17,7 @@ export const kubeadm: Distribution = {
     server: "distribution/kubeadm/server",
   },
   rules: kubeadmRules,
-  facts: kubeadmFacts,
+  changeRules: kubeadmChangeRules,
   release,
   downloadVariables: (settings) => ({ RELEASE_URL: `${settings.kubernetes.mirror ?? RELEASES}/${release(settings)}` }),
   memberVariables,
@@ -35,7 +35,7 @@ function memberVariables(member: Member): Variables {
   const { settings, credentials } = member;
   const ignored = settings.kubernetes.kubeadm?.ignorePreflightErrors ?? [];
   const common = {
-    BIRTH_CONFIG: birthConfig(member),
+    FIRST_START_CONFIG: firstStartConfig(member),
     // That check wants room for a pod while this node is drained, and the cluster's health was checked before.
     IGNORED_CHECKS: ["CreateJob", ...ignored].join(),
   };

@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # How a node is installed, joined and upgraded with kubeadm. What only servers do is in server.sh.
-# Takes: RELEASE_URL, BIRTH_CONFIG, IGNORED_CHECKS, DERIVED_SECRETS.
+# Takes: RELEASE_URL, FIRST_START_CONFIG, IGNORED_CHECKS, DERIVED_SECRETS.
 
 OWN_FOLDER=/etc/kubernetes/kubestead
-BIRTH_FILE=$OWN_FOLDER/birth.yaml
+FIRST_START_FILE=$OWN_FOLDER/birth.yaml
 
 service_name() { echo kubelet; }
 
@@ -53,29 +53,29 @@ start_runtime() {
 }
 
 # kubeadm refuses a machine that holds the remains of an attempt, so those go first.
-begin_birth() {
+begin_first_start() {
   start_runtime
-  [[ -z $(marker kubeadm) ]] || kubeadm reset --force
-  mark kubeadm "$VERSION"
-  put_file "$BIRTH_FILE" 0600 "$BIRTH_CONFIG"
+  [[ -z $(read_state kubeadm) ]] || kubeadm reset --force
+  write_state kubeadm "$VERSION"
+  put_file "$FIRST_START_FILE" 0600 "$FIRST_START_CONFIG"
 }
 
-end_birth() {
+end_first_start() {
   systemctl restart kubestead-routes
-  rm "$BIRTH_FILE"
+  rm "$FIRST_START_FILE"
 }
 
 join_as_worker() {
   run_join
-  end_birth
+  end_first_start
 }
 
 run_join() {
   local output deadline=$((SECONDS + 120))
   while true; do
-    begin_birth
+    begin_first_start
     progress 'joining with kubeadm' 'the API may be out of reach, or the token, its CA hash or a kubelet option wrong' kubelet
-    ! output=$(kubeadm join --config "$BIRTH_FILE" 2>&1) || break
+    ! output=$(kubeadm join --config "$FIRST_START_FILE" 2>&1) || break
     echo "$output"
     # An earlier machine of this name counts as Ready for a minute after its end, and kubeadm will not displace it.
     [[ $output == *'status "Ready" already exists'* ]] && ((SECONDS < deadline)) || return 1
@@ -86,7 +86,7 @@ run_join() {
 
 restart_node() {
   start_runtime
-  [[ $(marker kubeadm) == "$VERSION" ]] || upgrade_node
+  [[ $(read_state kubeadm) == "$VERSION" ]] || upgrade_node
   progress 'starting the kubelet' 'check the last edit of kubernetes.kubeadm.kubelet or of kubelet-arg' kubelet
   systemctl stop kubelet
   systemctl reset-failed kubelet || true
@@ -109,8 +109,8 @@ upgrade_node() {
   kubeadm upgrade "${action[@]}" --ignore-preflight-errors "$IGNORED_CHECKS"
   # Each upgrade leaves a whole copy of etcd's data here, and the snapshot has been taken.
   rm -rf /etc/kubernetes/tmp
-  [[ $ROLE != server ]] || mark control-plane "$(control_plane_digest)"
-  mark kubeadm "$VERSION"
+  [[ $ROLE != server ]] || write_state control-plane "$(control_plane_digest)"
+  write_state kubeadm "$VERSION"
 }
 
 wait_for_kubelet() {

@@ -1,5 +1,5 @@
 import { withoutPrefix } from "../../settings/addresses";
-import { type Fact, fixed } from "../../plan/change-rules";
+import { type ChangeRule, fixed } from "../../plan/change-rules";
 import { KNOWN_LATER } from "../../settings/fields";
 import { KUBEADM_TOKEN } from "../../settings/join";
 import { allMachines, planMachines } from "../../settings/plan";
@@ -120,14 +120,14 @@ function* networkRules(settings: Settings): Iterable<Problem> {
   }
 }
 
-export function kubeadmFacts(settings: Settings): Fact[] {
+export function kubeadmChangeRules(settings: Settings): ChangeRule[] {
   const { kubernetes, controlPlane } = settings;
   if (!controlPlane) return [];
   return [
     fixed(
       "kubernetes.apiAddress",
       withoutPrefix(kubernetes.apiAddress ?? "unset"),
-      "kubeadm writes it into every node at birth; put it back",
+      "kubeadm writes it into every node as it joins; put it back",
     ),
     fixed(
       "kubernetes.imageRepository",

@@ -6,15 +6,15 @@ cluster_config=/etc/kubernetes/kubestead/kubeadm.yaml
 
 # In two halves: the second talks to kubernetes.apiAddress, which a server takes only once its API answers.
 start_cluster() {
-  begin_birth
+  begin_first_start
   progress 'starting the control plane' 'check kubernetes.imageRepository, serverConfig and kubeadm' kubelet
-  kubeadm init --config "$BIRTH_FILE" --skip-phases \
+  kubeadm init --config "$FIRST_START_FILE" --skip-phases \
     wait-control-plane,upload-config,upload-certs,mark-control-plane,bootstrap-token,kubelet-finalize,addon,show-join-command
   wait_for_kubelet
   wait_for_control_plane
   hold_api_address
   progress 'setting up the cluster' 'see the log' kubelet
-  kubeadm init --config "$BIRTH_FILE" --upload-certs --skip-certificate-key-print --skip-token-print --skip-phases \
+  kubeadm init --config "$FIRST_START_FILE" --upload-certs --skip-certificate-key-print --skip-token-print --skip-phases \
     preflight,certs,kubeconfig,etcd,control-plane,kubelet-start,show-join-command
   # The uploaded CA keys would go with their owner, a token of two hours. A server may join years from now.
   within 60 kube --namespace kube-system patch secret kubeadm-certs --type merge \
@@ -24,7 +24,7 @@ start_cluster() {
     progress 'applying the pod network' 'check kubernetes.kubeadm.podNetwork'
     within 60 kube apply --server-side --filename "$POD_NETWORK"
   fi
-  end_server_birth
+  end_first_server_start
 }
 
 join_as_server() {
@@ -34,32 +34,32 @@ join_as_server() {
   [[ $running == "$VERSION" ]] ||
     fail "the cluster runs $running; keep kubernetes.version at that until this server has joined, then upgrade"
   run_join
-  end_server_birth
+  end_first_server_start
   # It was made from the cluster's copy of the settings, which this `up` may be about to change.
   configure_control_plane
 }
 
-end_server_birth() {
-  mark control-plane "$(control_plane_digest)"
+end_first_server_start() {
+  write_state control-plane "$(control_plane_digest)"
   # Servers run pods like any other node, so load balancers may use them too.
   within 60 kube label node "$NODE" node.kubernetes.io/exclude-from-external-load-balancers-
-  end_birth
+  end_first_start
 }
 
 # Needs no API until the end, so that taking back an edit mends a server which that edit stopped.
 configure_control_plane() {
   local container
   progress 'configuring the control plane' 'check the last edit of kubernetes.serverConfig'
-  if [[ $CERTIFICATE_PERIOD != "$(marker certificates)" ]]; then
+  if [[ $CERTIFICATE_PERIOD != "$(read_state certificates)" ]]; then
     progress 'renewing certificates'
     kubeadm certs renew all --config "$cluster_config"
-    mark certificates "$CERTIFICATE_PERIOD"
+    write_state certificates "$CERTIFICATE_PERIOD"
   fi
   # The names in it may have changed. The API server picks up the new one as it runs.
   rm -f /etc/kubernetes/pki/apiserver.{crt,key}
   kubeadm init phase certs apiserver --config "$cluster_config"
   kubeadm init phase control-plane all --config "$cluster_config"
-  if [[ $(control_plane_digest) != "$(marker control-plane)" ]]; then
+  if [[ $(control_plane_digest) != "$(read_state control-plane)" ]]; then
     # Ended here and now: otherwise the old processes would answer the checks below.
     systemctl stop kubelet
     for container in $(ctr --namespace k8s.io containers list --quiet \
@@ -67,7 +67,7 @@ configure_control_plane() {
       ctr --namespace k8s.io tasks kill --signal KILL "$container" || true
     done
     systemctl start kubelet
-    mark control-plane "$(control_plane_digest)"
+    write_state control-plane "$(control_plane_digest)"
   fi
   wait_for_control_plane
   hold_api_address

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # One domain and its volumes. It is ours if its metadata holds CLUSTER_ID.
 # Takes: DOMAIN, CLUSTER_ID, NAMESPACE, VOLUMES (how the name of each begins), DISKS (name and GiB, the boot disk first),
-# KVM_XML (empty to emulate), EMULATED_XML. At birth: BASE, SEED, SEED_FILES. Later: HARDWARE, SHUTDOWN_TIMEOUT, REBUILD.
+# KVM_XML (empty to emulate), EMULATED_XML. To create: BASE, SEED, SEED_FILES. Later: HARDWARE, SHUTDOWN_TIMEOUT, REBUILD.
 
 domain_exists() { listed "$DOMAIN" list --all --name; }
 is_running() { listed "$DOMAIN" list --name; }

@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { ImageSettings } from "../../settings/image";
 import { libvirtNetwork, type LibvirtSettings } from "../../settings/libvirt";
 import type { HypervisorArgs } from "../hypervisor";
-import { type Connection, markOf, Virsh } from "./virsh";
+import { type Connection, volumePrefix, Virsh } from "./virsh";
 import { poolXml } from "./xml";
 
 /** A host that is ready for machines. */
@@ -14,7 +14,7 @@ export interface Host extends Connection, HypervisorArgs {
   /** The name of the present image's volume. */
   base: pulumi.Output<string>;
   /** Makes volumes one step after another: libvirt rereads the pool after an upload, unless it is busy with another. */
-  inTurn(make: (after: pulumi.Resource[]) => Virsh): Virsh;
+  oneAtATime(make: (earlier: pulumi.Resource[]) => Virsh): Virsh;
 }
 
 export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSettings, parent: pulumi.Resource): Host {
@@ -31,7 +31,7 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
   const pool = new Virsh(`${name}-libvirt-pool`, connection, { ...shared, step: "host", variables }, { parent });
 
   const { url = "", file = "", checksum } = args.settings.image;
-  const bases = pulumi.interpolate`${markOf(args.clusterId)}base_`;
+  const bases = pulumi.interpolate`${volumePrefix(args.clusterId)}base_`;
   const base = pulumi.interpolate`${bases}${editionOf(args.settings.image)}.qcow2`;
   const source = { URL: url, FILE: file, ALGORITHM: checksum?.algorithm ?? "", DIGEST: checksum?.digest ?? "" };
   const image = new Virsh(
@@ -47,7 +47,7 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
     libvirt,
     poolPath: pool.result,
     base,
-    inTurn: (make) => (last = make([image, last])),
+    oneAtATime: (make) => (last = make([image, last])),
   };
 }
 

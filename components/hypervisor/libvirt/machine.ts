@@ -6,7 +6,7 @@ import type { PlannedMachine } from "../../settings/plan";
 import type { Machine, MachineSpec } from "../hypervisor";
 import type { Host } from "./host";
 import { seedFiles } from "./seed";
-import { markOf, Virsh } from "./virsh";
+import { volumePrefix, Virsh } from "./virsh";
 import { domainXml, hardwareOf, NAMESPACE, reservationXml } from "./xml";
 
 export function createMachine(name: string, host: Host, spec: MachineSpec, parent: pulumi.Resource): Machine {
@@ -16,14 +16,14 @@ export function createMachine(name: string, host: Host, spec: MachineSpec, paren
   const described = (uuid?: pulumi.Output<string>): pulumi.Output<Variables> =>
     describeDomain(`${name}-domain`, host, planned, uuid);
 
-  const birth = pulumi
-    .all([described(), host.base, host.secrets, spec.keys, spec.cloudConfig ?? "", mac])
+  const firstBoot = pulumi
+    .all([described(), host.base, host.resolvedSettings, spec.keys, spec.cloudConfig ?? "", mac])
     .apply(([variables, base, settings, keys, cloudConfig, known]) => {
       const machine = { name: planned.name, address: planned.address, mac: known };
       return { ...variables, BASE: base, SEED_FILES: seedFiles({ settings, keys, cloudConfig, machine }) };
     });
-  const domain = host.inTurn((dependsOn) => {
-    const step = { step: "domain", subject, variables: birth, once: true, deletes: true } as const;
+  const domain = host.oneAtATime((dependsOn) => {
+    const step = { step: "domain", subject, variables: firstBoot, once: true, deletes: true } as const;
     return new Virsh(`${name}-domain`, host, step, { parent, dependsOn, protect: spec.protect || undefined });
   });
   // The UUID, which libvirt chooses afresh for each domain.
@@ -35,13 +35,13 @@ export function createMachine(name: string, host: Host, spec: MachineSpec, paren
     identity,
     host: spec.host,
     address: lease?.address ?? pulumi.output(planned.address!),
-    applyHardware(after) {
+    applyHardware(opts) {
       const variables = described(identity).apply((known) => ({
         ...known,
         HARDWARE: hardwareOf(planned.settings),
         SHUTDOWN_TIMEOUT: host.libvirt.shutdownTimeout,
       }));
-      return new Virsh(`${name}-hardware`, host, { step: "hardware", subject, variables }, { ...after, parent });
+      return new Virsh(`${name}-hardware`, host, { step: "hardware", subject, variables }, { ...opts, parent });
     },
   };
 }
@@ -54,9 +54,9 @@ function describeDomain(
 ): pulumi.Output<Variables> {
   const sizes = [planned.settings.disk, ...planned.settings.extraDisks.map(({ size }) => size)];
   return pulumi
-    .all([host.clusterId, markOf(host.clusterId), host.poolPath, identity ?? ""])
-    .apply(([clusterId, mark, poolPath, uuid]): Variables => {
-      const volumes = `${mark}${planned.name}.`;
+    .all([host.clusterId, volumePrefix(host.clusterId), host.poolPath, identity ?? ""])
+    .apply(([clusterId, prefix, poolPath, uuid]): Variables => {
+      const volumes = `${prefix}${planned.name}.`;
       const disks = sizes.map((_, index) => `${volumes}disk${index}.qcow2`);
       const seed = `${volumes}seed.iso`;
       const mac = macOf(clusterId, planned);

@@ -1,27 +1,27 @@
 import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { join } from "shlex";
-import { gate } from "../../pulumi/after";
+import { after } from "../../pulumi/after";
 import { libvirtNetwork } from "../../settings/libvirt";
 import type { MachineSettings } from "../../settings/machines";
 import type { Template, TemplateSpec } from "../hypervisor";
 import type { Host } from "./host";
 import { seedFiles } from "./seed";
-import { markOf, Virsh } from "./virsh";
+import { volumePrefix, Virsh } from "./virsh";
 import { DEFAULT_CPU } from "./xml";
 
 /** libvirt has no templates. Ours is the base volume, a seed that joins, and the command that makes a VM of the two. */
 export function createTemplate(name: string, host: Host, spec: TemplateSpec, parent: pulumi.Resource): Template {
   const { planned } = spec.copies[0]!;
   // No machine's name has an underscore.
-  const seedName = pulumi.interpolate`${markOf(host.clusterId)}worker_seed.iso`;
+  const seedName = pulumi.interpolate`${volumePrefix(host.clusterId)}worker_seed.iso`;
   const files = pulumi
-    .all([host.secrets, spec.keys, spec.cloudConfig])
+    .all([host.resolvedSettings, spec.keys, spec.cloudConfig])
     .apply(([settings, keys, cloudConfig]) => seedFiles({ settings, keys, cloudConfig }));
   const variables = { SEED: seedName, SEED_FILES: files };
   const step = { step: "template", subject: planned.name, variables, deletes: true } as const;
-  const seed = host.inTurn(
-    (last) => new Virsh(`${name}-seed`, host, step, { parent, dependsOn: gate(...last, spec.after) }),
+  const seed = host.oneAtATime(
+    (last) => new Virsh(`${name}-seed`, host, step, { parent, dependsOn: after(...last, spec.prerequisites) }),
   );
 
   const info = pulumi.all([host.poolPath, host.base, seedName]).apply(([poolPath, ...names]) => {

@@ -40,7 +40,12 @@ export class Virsh extends local.Command {
   constructor(name: string, connection: Connection, args: VirshStep, opts: pulumi.CustomResourceOptions) {
     const { libvirt, clusterId } = connection;
     const { step, subject, once, deletes, triggers } = args;
-    const common = { URI: unattended(libvirt.uri), SUBJECT: subject, POOL: libvirt.pool, MARK: markOf(clusterId) };
+    const common = {
+      URI: unattended(libvirt.uri),
+      SUBJECT: subject,
+      POOL: libvirt.pool,
+      MARK: volumePrefix(clusterId),
+    };
     const lastLine = `if [[ $1 == delete ]]; then run_virsh_step ${step}_delete; else run_virsh_step ${step}_create; fi`;
     const script = pulumi
       .all([common, args.variables])
@@ -69,7 +74,7 @@ export class Virsh extends local.Command {
 }
 
 /** A volume can carry no metadata, so the name of each of ours begins with this. */
-export function markOf(clusterId: pulumi.Output<string>): pulumi.Output<string> {
+export function volumePrefix(clusterId: pulumi.Output<string>): pulumi.Output<string> {
   return pulumi.interpolate`kubestead-${clusterId}.`;
 }
 

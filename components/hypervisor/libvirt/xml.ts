@@ -15,7 +15,7 @@ export interface Domain {
   libvirt: LibvirtSettings;
   planned: PlannedMachine;
   clusterId: string;
-  /** Absent at birth, when libvirt chooses it. */
+  /** Absent for a new domain, when libvirt chooses it. */
   uuid?: string;
   mac: string;
   poolPath: string;
@@ -45,14 +45,14 @@ export function hardwareOf({ cores, sockets, cpuType, memory, disk, extraDisks }
 export function domainXml(domain: Domain, type: "kvm" | "qemu"): string {
   const { name, settings } = domain.planned;
   const { cores, sockets } = settings;
-  const mark = { "@xmlns:kubestead": NAMESPACE, "@cluster": domain.clusterId, "@hardware": hardwareOf(settings) };
+  const prefix = { "@xmlns:kubestead": NAMESPACE, "@cluster": domain.clusterId, "@hardware": hardwareOf(settings) };
   return render({
     domain: {
       "@type": type,
       name,
       uuid: domain.uuid,
       description: settings.description,
-      metadata: { "kubestead:machine": mark },
+      metadata: { "kubestead:machine": prefix },
       memory: { "@unit": "MiB", "#text": settings.memory },
       vcpu: cores * sockets,
       iothreads: settings.ioThread ? domain.disks.length : undefined,

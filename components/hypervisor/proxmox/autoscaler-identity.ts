@@ -7,11 +7,11 @@ import { autoscalerGrants } from "./needs";
 /** The token that was given, or else a role, a user and a token for this cluster's autoscaler alone. */
 export function autoscalerIdentity(
   name: string,
-  { settings, secrets, proxmox, access, clusterId, provider, ready }: Datacenter,
+  { settings, resolvedSettings, proxmox, access, clusterId, provider, ready }: Datacenter,
   parent: pulumi.Resource,
 ): { token: pulumi.Output<string>; resources: pulumi.Resource[] } {
   if (settings.autoscaler!.apiToken)
-    return { token: secrets.apply((known) => known.autoscaler!.apiToken!), resources: [] };
+    return { token: resolvedSettings.apply((known) => known.autoscaler!.apiToken!), resources: [] };
 
   const opts = { parent, provider, dependsOn: [ready] };
   const id = pulumi.interpolate`kproximate-${clusterId}`;

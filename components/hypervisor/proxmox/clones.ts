@@ -1,44 +1,46 @@
 // Dynamic providers store this code in state. Keep it small.
 import { type Access, type ListedVm, readVms, runTask, type VmConfig, vmPath } from "./api";
-import { isOfTemplate, isRetired, type Mark, markIn } from "./ownership";
+import { isOfTemplate, isRetired, type Ownership, ownershipIn } from "./ownership";
 import { isRunning, setPower } from "./power";
 
-/** A template of this cluster, or a clone of one, which copied its mark. */
-export interface Kin extends ListedVm {
-  mark: Mark;
+/** A template of this cluster, or a clone of one, which copied its ownership tag. */
+export interface TemplateOrClone extends ListedVm {
+  ownership: Ownership;
   config: VmConfig;
 }
 
-export async function kinOf(access: Access, clusterId: string): Promise<Kin[]> {
+export async function templatesAndClones(access: Access, clusterId: string): Promise<TemplateOrClone[]> {
   return (await readVms(access)).flatMap((vm) => {
-    const mark = markIn(vm.config.description);
-    return mark?.clusterId === clusterId && isOfTemplate(mark) ? { ...vm, mark } : [];
+    const ownership = ownershipIn(vm.config.description);
+    return ownership?.clusterId === clusterId && isOfTemplate(ownership) ? { ...vm, ownership } : [];
   });
 }
 
-export function isClone({ vmid, mark }: Kin): boolean {
-  return vmid !== mark.vmId;
+export function isClone({ vmid, ownership }: TemplateOrClone): boolean {
+  return vmid !== ownership.vmId;
 }
 
-/** The mark says whose template it came from; only the name tells the autoscaler's from a hand's. */
-export function isAutoscaled(vm: Kin, nodePrefix: string | undefined): boolean {
+/** The tag says whose template it came from; only the name tells the autoscaler's from a hand's. */
+export function isAutoscaled(vm: TemplateOrClone, nodePrefix: string | undefined): boolean {
   return isClone(vm) && nodePrefix !== undefined && new RegExp(`^${nodePrefix}-[0-9a-f-]{36}$`).test(vm.name ?? "");
 }
 
 /** The clones that a template must outlive: the autoscaler's, and any whose disks rest on its own. */
-export function linkedTo(vmId: number, kin: Kin[], nodePrefix: string | undefined): Kin[] {
-  const restsOnIt = ({ config }: Kin): boolean =>
+export function linkedTo(vmId: number, family: TemplateOrClone[], nodePrefix: string | undefined): TemplateOrClone[] {
+  const restsOnIt = ({ config }: TemplateOrClone): boolean =>
     new RegExp(`base-${vmId}-disk-\\d+(\\.\\w+)?/`).test(JSON.stringify(config));
-  return kin.filter((vm) => isClone(vm) && (restsOnIt(vm) || (vm.mark.vmId === vmId && isAutoscaled(vm, nodePrefix))));
+  return family.filter(
+    (vm) => isClone(vm) && (restsOnIt(vm) || (vm.ownership.vmId === vmId && isAutoscaled(vm, nodePrefix))),
+  );
 }
 
-export function retired(kin: Kin[]): Kin[] {
-  return kin.filter((vm) => !isClone(vm) && vm.config.template && isRetired(vm.mark));
+export function retired(family: TemplateOrClone[]): TemplateOrClone[] {
+  return family.filter((vm) => !isClone(vm) && vm.config.template && isRetired(vm.ownership));
 }
 
 /** The retired templates whose last linked clone has gone. */
-export function unneeded(kin: Kin[], { nodePrefix }: { nodePrefix?: string }): Kin[] {
-  return retired(kin).filter(({ vmid }) => linkedTo(vmid, kin, nodePrefix).length === 0);
+export function unneeded(family: TemplateOrClone[], { nodePrefix }: { nodePrefix?: string }): TemplateOrClone[] {
+  return retired(family).filter(({ vmid }) => linkedTo(vmid, family, nodePrefix).length === 0);
 }
 
 export function namesOf(vms: ListedVm[]): string {

@@ -27,12 +27,12 @@ export interface Datacenter extends HypervisorArgs {
 }
 
 export function openDatacenter(name: string, args: HypervisorArgs, parent: pulumi.Resource): Datacenter {
-  const { settings, secrets, plan, clusterId, placement, inherited } = args;
+  const { settings, resolvedSettings, plan, clusterId, placement, inherited } = args;
   const proxmox = settings.proxmox!;
   const { endpoint, insecure, pool } = proxmox;
-  const apiToken = secrets.apply((known) => known.proxmox!.apiToken ?? "");
+  const apiToken = resolvedSettings.apply((known) => known.proxmox!.apiToken ?? "");
   const access = pulumi.output({ endpoint, insecure, apiToken });
-  const ssh = proxmox.ssh ? secrets.apply((known) => sshLogin(known.proxmox!.ssh)) : undefined;
+  const ssh = proxmox.ssh ? resolvedSettings.apply((known) => sshLogin(known.proxmox!.ssh)) : undefined;
   const provider = new proxmoxve.Provider(
     `${name}-proxmox`,
     { endpoint, insecure, apiToken, ssh },
@@ -40,17 +40,19 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
   );
 
   const remembered = pulumi.output({ placement, inherited });
-  const passed = pulumi.all([secrets, clusterId, remembered]).apply(async (known): Promise<pulumi.Resource[]> => {
-    if (proxmox.preflight)
-      report(await preflight(...known), `Proxmox at ${endpoint} cannot run these settings:`, parent);
-    return [];
-  });
+  const passed = pulumi
+    .all([resolvedSettings, clusterId, remembered])
+    .apply(async (known): Promise<pulumi.Resource[]> => {
+      if (proxmox.preflight)
+        report(await preflight(...known), `Proxmox at ${endpoint} cannot run these settings:`, parent);
+      return [];
+    });
   const claims = allMachines(plan).map(({ key, path, vmId }) => ({ key, path, vmId }));
   const ids = apiResource(
     "IdCheck",
     idCheck,
     `${name}-ids`,
-    { access, clusterId, claims, placement, shape: secrets.apply(shapeOf), postponed: [] },
+    { access, clusterId, claims, placement, shape: resolvedSettings.apply(shapeOf), postponed: [] },
     { parent, dependsOn: passed },
   );
   const setup = { access, content: contentNeeded(settings), pool };

@@ -5,14 +5,14 @@ import { createMachine } from "./machine";
 import { usesSnippets } from "./needs";
 import { openSource } from "./source";
 import { createTemplate } from "./template";
-import { Workshop } from "./vm-factory";
+import { VmFactory } from "./vm-factory";
 
 export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pulumi.Resource): Hypervisor {
   const datacenter = openDatacenter(name, args, owner);
-  const workshop = new Workshop(datacenter, openSource(name, datacenter, owner));
+  const factory = new VmFactory(datacenter, openSource(name, datacenter, owner));
   return {
     deliversCloudConfig: usesSnippets(args.settings),
-    machine: (machineName, spec, parent) => createMachine(machineName, workshop, spec, parent),
-    template: (templateName, spec, parent) => createTemplate(templateName, workshop, spec, parent),
+    machine: (machineName, spec, parent) => createMachine(machineName, factory, spec, parent),
+    template: (templateName, spec, parent) => createTemplate(templateName, factory, spec, parent),
   };
 }

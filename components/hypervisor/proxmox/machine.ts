@@ -7,10 +7,10 @@ import { apiResource } from "./api-resource";
 import { hardware } from "./providers/hardware";
 import { snippetId } from "./snippet";
 import { disksOf } from "./vm-args";
-import type { Workshop } from "./vm-factory";
+import type { VmFactory } from "./vm-factory";
 
 /** A change to any of these would replace or restart a live VM. A rebuilt one takes the present values. */
-const SET_AT_BIRTH = [
+const SET_AT_CREATION = [
   "nodeName",
   "clone",
   "disks",
@@ -21,17 +21,17 @@ const SET_AT_BIRTH = [
   "bootOrders",
 ];
 
-export function createMachine(name: string, workshop: Workshop, spec: MachineSpec, parent: pulumi.Resource): Machine {
-  const { datacenter, source } = workshop;
+export function createMachine(name: string, factory: VmFactory, spec: MachineSpec, parent: pulumi.Resource): Machine {
+  const { datacenter, source } = factory;
   const { planned, protect } = spec;
-  const birth = spec.cloudConfig && birthSnippet(name, workshop, spec, parent);
+  const snippet = spec.cloudConfig && firstBootSnippet(name, factory, spec, parent);
   const opts = {
     parent,
     protect: protect || undefined,
-    dependsOn: birth ? [birth.file] : [],
-    ignoreChanges: SET_AT_BIRTH,
+    dependsOn: snippet ? [snippet.file] : [],
+    ignoreChanges: SET_AT_CREATION,
   };
-  const vm = workshop.vm(name, { ...spec, snippetId: birth?.id }, {}, opts);
+  const vm = factory.vm(name, { ...spec, snippetId: snippet?.id }, {}, opts);
   // A VM that was deleted by hand comes back under the same id, but never with the same MAC address.
   const identity = vm.networkDevices.apply((devices) => devices?.[0]?.macAddress ?? "");
 
@@ -40,7 +40,7 @@ export function createMachine(name: string, workshop: Workshop, spec: MachineSpe
     identity,
     host: vm.nodeName,
     address: planned.address ? pulumi.output(planned.address) : leasedAddress(vm, identity, planned.name),
-    applyHardware(after) {
+    applyHardware(opts) {
       const { cores, sockets, cpuType, memory, pci } = planned.settings;
       const inputs = {
         access: datacenter.access,
@@ -49,25 +49,25 @@ export function createMachine(name: string, workshop: Workshop, spec: MachineSpe
         disks: source.layout.apply((layout) => disksOf(datacenter, planned, layout)),
         revision: identity.apply((mac) => [mac, cores, sockets, cpuType, memory, ...pci].join(" ")),
       };
-      return apiResource("Hardware", hardware, `${name}-hardware`, inputs, { ...after, parent });
+      return apiResource("Hardware", hardware, `${name}-hardware`, inputs, { ...opts, parent });
     },
   };
 }
 
 /** Named after its content, so that deleting an old one can never take a new one with it. */
-function birthSnippet(
+function firstBootSnippet(
   name: string,
-  workshop: Workshop,
+  factory: VmFactory,
   { planned, host, cloudConfig }: MachineSpec,
   parent: pulumi.Resource,
 ): { file: pulumi.Resource; id: pulumi.Output<string> } {
-  const { datacenter } = workshop;
+  const { datacenter } = factory;
   const content = cloudConfig!;
   const edition = pulumi
     .all([host, content])
     .apply((parts) => createHash("sha256").update(parts.join()).digest("hex").slice(0, 8));
   const fileName = pulumi.interpolate`${datacenter.filePrefix}-${planned.key}-${pulumi.unsecret(edition)}.yaml`;
-  const file = workshop.upload(`${name}-snippet`, { host, fileName, content }, parent);
+  const file = factory.upload(`${name}-snippet`, { host, fileName, content }, parent);
   return { file, id: snippetId(datacenter, fileName) };
 }
 

@@ -17,29 +17,29 @@ export interface Claim {
   vmId: number;
 }
 
-/** Goes in a VM's notes, which are written with the VM itself. A clone copies them, so the mark holds the id too. */
-export function markOf(clusterId: string, { key, vmId }: Omit<Claim, "path">): string {
+/** Goes in a VM's notes, which are written with the VM itself. A clone copies them, so the tag holds the id too. */
+export function ownershipTag(clusterId: string, { key, vmId }: Omit<Claim, "path">): string {
   return `kubestead:${clusterId}:${key}:${vmId}`;
 }
 
-export interface Mark {
+export interface Ownership {
   clusterId: string;
   key: string;
   vmId: number;
 }
 
 /** The last one counts: the user's own description comes before ours, and may hold anything. */
-export function markIn(notes = ""): Mark | undefined {
+export function ownershipIn(notes = ""): Ownership | undefined {
   const [, clusterId, key, vmId] = [...notes.matchAll(/kubestead:(\w+):([\w-]+):(\d+)/g)].at(-1) ?? [];
   return clusterId && key ? { clusterId, key, vmId: Number(vmId) } : undefined;
 }
 
 /** A template's key ends in its id. A node's ends in its ordinal, after a pool's name that may be any word. */
-export function isOfTemplate(mark: Mark): boolean {
-  return mark.key === `template-${mark.vmId}` || isRetired(mark);
+export function isOfTemplate(ownership: Ownership): boolean {
+  return ownership.key === `template-${ownership.vmId}` || isRetired(ownership);
 }
 
-export function isRetired({ key, vmId }: Mark): boolean {
+export function isRetired({ key, vmId }: Ownership): boolean {
   return key === `retired-${vmId}`;
 }
 
@@ -77,11 +77,11 @@ async function judge(access: Access, clusterId: string, claim: Claim, vm: Listed
     };
   }
   const holder = `${config.name ?? vm.name ?? "a VM"} on ${vm.node}`;
-  const mark = markIn(config.description);
-  if (mark?.clusterId !== clusterId || mark.vmId !== claim.vmId) {
+  const ownership = ownershipIn(config.description);
+  if (ownership?.clusterId !== clusterId || ownership.vmId !== claim.vmId) {
     return { fix: `${holder} holds it, and is not a node or template of this stack; choose a free id` };
   }
-  if (mark.key === claim.key) return { own: { host: vm.node, config } };
-  if (isRetired(mark)) return { fix: "an earlier template holds it until its clones are gone; choose a free id" };
+  if (ownership.key === claim.key) return { own: { host: vm.node, config } };
+  if (isRetired(ownership)) return { fix: "an earlier template holds it until its clones are gone; choose a free id" };
   return { fix: `this stack's ${holder} still holds it; remove that in one \`up\`, then use the id` };
 }

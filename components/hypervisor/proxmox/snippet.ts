@@ -1,6 +1,6 @@
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { type Gate, gate } from "../../pulumi/after";
+import { type Prerequisites, after } from "../../pulumi/after";
 import { PlainError } from "../../pulumi/plain-error";
 import type { Datacenter } from "./datacenter";
 
@@ -51,12 +51,12 @@ export function lastingSnippet(
   name: string,
   datacenter: Datacenter,
   snippet: Snippet,
-  { parent, after }: { parent: pulumi.Resource; after: Gate },
+  { parent, prerequisites }: { parent: pulumi.Resource; prerequisites: Prerequisites },
 ): { file: pulumi.Resource; content: pulumi.Resource } {
   const file = uploadSnippet(`${name}-file`, datacenter, { ...snippet, content: PLACEHOLDER }, { parent });
   const content = uploadSnippet(name, datacenter, snippet, {
     parent,
-    dependsOn: gate(file, after),
+    dependsOn: after(file, prerequisites),
     retainOnDelete: true,
   });
   return { file, content };

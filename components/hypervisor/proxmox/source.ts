@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { type Gate, gate } from "../../pulumi/after";
+import { type Prerequisites, after } from "../../pulumi/after";
 import type { ImageSettings } from "../../settings/image";
 import { allMachines } from "../../settings/plan";
 import { apiResource } from "./api-resource";
@@ -18,7 +18,7 @@ export interface Source {
   /** Absent when VMs are cloned. */
   imageOn?(host: pulumi.Output<string>): pulumi.Output<string>;
   /** What a VM on that host waits for. */
-  readyOn(host: pulumi.Output<string>): Gate;
+  readyOn(host: pulumi.Output<string>): Prerequisites;
 }
 
 const OUR_LAYOUT: Layout = {
@@ -44,7 +44,7 @@ export function openSource(name: string, datacenter: Datacenter, parent: pulumi.
     dependsOn: [datacenter.ready],
   });
   const edition = pulumi.interpolate`${found.layout.vmId} ${found.layout.edition}`;
-  return { layout: found.layout, editionOn: () => edition, readyOn: () => gate(found) };
+  return { layout: found.layout, editionOn: () => edition, readyOn: () => after(found) };
 }
 
 function cloudImage(name: string, datacenter: Datacenter, parent: pulumi.Resource): Source {
@@ -95,7 +95,7 @@ function cloudImage(name: string, datacenter: Datacenter, parent: pulumi.Resourc
     layout: pulumi.output(OUR_LAYOUT),
     imageOn,
     editionOn: imageOn,
-    readyOn: (host) => host.apply((known) => gate(images.get(known) ?? ready)),
+    readyOn: (host) => host.apply((known) => after(images.get(known) ?? ready)),
   };
 }
 

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { gate } from "../../pulumi/after";
+import { after } from "../../pulumi/after";
 import type { Placed, Template, TemplateSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { autoscalerIdentity } from "./autoscaler-identity";
@@ -8,7 +8,7 @@ import { cloneNotice, cloneWatch } from "./providers/clone-watch";
 import { fleet } from "./providers/fleet";
 import { templateKeeper } from "./providers/template-keeper";
 import { lastingSnippet, snippetId } from "./snippet";
-import type { Workshop } from "./vm-factory";
+import type { VmFactory } from "./vm-factory";
 
 /**
  * Deletion runs against the order of this function, and needs nothing of the cluster: the keepers retire the
@@ -16,17 +16,20 @@ import type { Workshop } from "./vm-factory";
  */
 export function createTemplate(
   name: string,
-  workshop: Workshop,
+  factory: VmFactory,
   spec: TemplateSpec,
   parent: pulumi.Resource,
 ): Template {
-  const { datacenter, source } = workshop;
+  const { datacenter, source } = factory;
   const { access, clusterId, filePrefix, ready } = datacenter;
   const { autoscaling } = spec;
   const ours = { access, clusterId, nodePrefix: autoscaling?.nodePrefix };
 
-  const noticed = { ...ours, vintage: JSON.stringify(spec.vintage) };
-  apiResource("CloneNotice", cloneNotice, `${name}-notice`, noticed, { parent, dependsOn: gate(ready, spec.after) });
+  const noticed = { ...ours, vintage: JSON.stringify(spec.versionAndToken) };
+  apiResource("CloneNotice", cloneNotice, `${name}-notice`, noticed, {
+    parent,
+    dependsOn: after(ready, spec.prerequisites),
+  });
   const watch = apiResource("CloneWatch", cloneWatch, `${name}-clones`, ours, { parent, dependsOn: [ready] });
   const clones = ours.nodePrefix
     ? apiResource(
@@ -46,10 +49,13 @@ export function createTemplate(
     const snippet = { host, fileName: fileName(host), content: spec.cloudConfig };
     // The host `pve-file` would share a resource's name with the placeholder on `pve`. No host has an underscore.
     const separator = hosts.some((other) => host === `${other}-file`) ? "_" : "-";
-    return lastingSnippet(`${name}-snippet${separator}${host}`, datacenter, snippet, { parent, after: spec.after });
+    return lastingSnippet(`${name}-snippet${separator}${host}`, datacenter, snippet, {
+      parent,
+      prerequisites: spec.prerequisites,
+    });
   });
 
-  function copy({ planned, host }: Placed): { vm: ReturnType<Workshop["vm"]>; id: pulumi.Output<number> } {
+  function copy({ planned, host }: Placed): { vm: ReturnType<VmFactory["vm"]>; id: pulumi.Output<number> } {
     const { vmId, settings } = planned;
     const snippet = snippetId(datacenter, fileName(host));
     const disks = [source.editionOn(host), settings.disk, settings.extraDisks, settings.ioThread];
@@ -59,7 +65,7 @@ export function createTemplate(
       dependsOn: [clones],
     });
     const converted = conversion(datacenter, vmId);
-    const vm = workshop.vm(
+    const vm = factory.vm(
       `${name}-${vmId}`,
       { planned, host, keys: spec.keys, snippetId: snippet },
       { template: converted.byProvider, started: false, ...(autoscaling && { name: autoscaling.templateName }) },

@@ -4,7 +4,7 @@ import { prefixLength } from "../../settings/addresses";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Placed } from "../hypervisor";
 import type { Datacenter } from "./datacenter";
-import { markOf } from "./ownership";
+import { ownershipTag } from "./ownership";
 import type { Disk } from "./providers/hardware";
 import type { Layout } from "./providers/source-template";
 import type { Source } from "./source";
@@ -19,12 +19,12 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
   const { proxmox, clusterId, postponed } = datacenter;
   const { planned, host } = spec;
   const { description, cores, sockets, cpuType, memory, pci, vlan } = planned.settings;
-  const mark = clusterId.apply((id) => `Managed by Pulumi. Keep this line: ${markOf(id, planned)}`);
+  const ownership = clusterId.apply((id) => `Managed by Pulumi. Keep this line: ${ownershipTag(id, planned)}`);
   return {
     nodeName: host,
     vmId: planned.vmId,
     name: planned.name,
-    description: mark.apply((line) => (description?.trim() ? `${description.trim()}\n\n${line}` : line)),
+    description: ownership.apply((line) => (description?.trim() ? `${description.trim()}\n\n${line}` : line)),
     tags: proxmox.tags.length > 0 ? proxmox.tags : undefined,
     poolId: proxmox.pool,
     cpu: { cores, sockets, type: cpuType },

@@ -1,6 +1,6 @@
 import { VmLegacy, type VmLegacyArgs } from "@pulumi/proxmoxve";
 import type * as pulumi from "@pulumi/pulumi";
-import { gate } from "../../pulumi/after";
+import { after } from "../../pulumi/after";
 import type { Datacenter } from "./datacenter";
 import { type Snippet, uploadSnippet } from "./snippet";
 import type { Source } from "./source";
@@ -15,7 +15,7 @@ const UPLOADS_AT_ONCE = 6;
 type VmOptions = Omit<pulumi.CustomResourceOptions, "dependsOn"> & { dependsOn: pulumi.Resource[] };
 
 /** Where every VM is made, a few at a time per storage. */
-export class Workshop {
+export class VmFactory {
   private readonly madeOn = new Map<string, VmLegacy[]>();
   private readonly uploads: pulumi.Resource[] = [];
 
@@ -37,7 +37,7 @@ export class Workshop {
       {
         ...opts,
         provider: datacenter.provider,
-        dependsOn: gate(datacenter.ready, source.readyOn(spec.host), ...opts.dependsOn, ...ahead),
+        dependsOn: after(datacenter.ready, source.readyOn(spec.host), ...opts.dependsOn, ...ahead),
         // Created first, the successor would adopt the old VM by its id, and then be deleted in its place.
         deleteBeforeReplace: true,
       },

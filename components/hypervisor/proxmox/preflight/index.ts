@@ -41,8 +41,8 @@ export async function preflight(
     host: hostByKey[machine.key]!,
     ...holders[index]!.own,
   }));
-  const unborn = machines.filter(({ config }) => !config);
-  const survey: Survey = { settings, proxmox, access, clusterId, inherited, machines, unborn, ...found };
+  const toCreate = machines.filter(({ config }) => !config);
+  const survey: Survey = { settings, proxmox, access, clusterId, inherited, machines, toCreate, ...found };
   const checks = [
     versionProblems,
     quorumProblems,
@@ -94,12 +94,12 @@ function versionProblems({ version, proxmox }: Survey): Problem[] {
 }
 
 /** An edit of machines that exist is refused later, by the IdCheck, which knows the settings before it. */
-async function quorumProblems({ access, unborn }: Survey): Promise<Problem[]> {
-  return (await hasQuorum(access)) ? [] : [{ path: "proxmox", warning: unborn.length === 0, fix: NO_QUORUM }];
+async function quorumProblems({ access, toCreate }: Survey): Promise<Problem[]> {
+  return (await hasQuorum(access)) ? [] : [{ path: "proxmox", warning: toCreate.length === 0, fix: NO_QUORUM }];
 }
 
-async function templateProblems({ settings: { image, guest }, access, unborn }: Survey): Promise<Problem[]> {
-  if (!image.template || unborn.length === 0) return [];
+async function templateProblems({ settings: { image, guest }, access, toCreate }: Survey): Promise<Problem[]> {
+  if (!image.template || toCreate.length === 0) return [];
   const about = { path: "image.template", value: image.template };
   const layout = await findLayout(access, image.template).catch((error: Error) => error);
   if (layout instanceof Error) return [{ ...about, fix: layout.message }];
@@ -115,7 +115,7 @@ async function templateProblems({ settings: { image, guest }, access, unborn }: 
       fix: "it has no cloud-init drive; add one, or give guest.privateKey, a key that it holds",
     });
   }
-  for (const { path, address, settings } of unborn) {
+  for (const { path, address, settings } of toCreate) {
     if (settings.disk < layout.bootDiskGib) {
       problems.push({
         path: `${path}.disk`,

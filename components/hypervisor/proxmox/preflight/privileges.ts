@@ -9,13 +9,13 @@ type Needs = [path: string, privileges: string[]][];
 const REMEDY = "grant the role in docs/getting-started.md, to the token too if it has privilege separation";
 
 export async function privilegeProblems(survey: Survey): Promise<Problem[]> {
-  const { settings, proxmox, access, version, bridgePath, machines, unborn } = survey;
+  const { settings, proxmox, access, version, bridgePath, machines, toCreate } = survey;
   const needed = privilegesNeeded(settings, parseInt(version));
   const unused: Needs = [];
   if (await addsContent(survey)) needed.push(["/storage", ["Datastore.Allocate"]]);
 
   // A token that sees a vnet and cannot read its zone holds SDN.Use on it.
-  const usesBridge = unborn.length > 0 || bridgePath === localBridgePath(proxmox.bridge);
+  const usesBridge = toCreate.length > 0 || bridgePath === localBridgePath(proxmox.bridge);
   if (bridgePath !== ALL_ZONES) (usesBridge ? needed : unused).push([bridgePath, ["SDN.Use"]]);
 
   const guardsCpuModels = version.localeCompare("9.1.13", "en", { numeric: true }) >= 0;

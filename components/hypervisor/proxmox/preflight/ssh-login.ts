@@ -21,7 +21,7 @@ export async function sshProblems(survey: Survey, host: string, interfaces: Inte
   const address = given ?? (port === 22 ? reported?.address : undefined) ?? host;
   // A run that makes no machine may upload nothing. But a pin that has not been proven would leave the plugin trusting.
   const isPinNew = hostKey !== undefined && !knownKeys(knownAs(address, port)).includes(hostKey);
-  const mustWork = survey.unborn.length > 0 || isPinNew;
+  const mustWork = survey.toCreate.length > 0 || isPinNew;
   if (!ssh.privateKey && !ssh.password && !process.env.SSH_AUTH_SOCK) {
     return [{ path: "proxmox.ssh", warning: !mustWork, fix: `there is no SSH agent; start one, or ${SET_ONE}` }];
   }
@@ -30,13 +30,13 @@ export async function sshProblems(survey: Survey, host: string, interfaces: Inte
 }
 
 /** The command plugin dials the SSH agent before every step on a node, even though it has a key. */
-export async function agentProblems({ machines, unborn }: Survey): Promise<Problem[]> {
+export async function agentProblems({ machines, toCreate }: Survey): Promise<Problem[]> {
   const path = process.env.SSH_AUTH_SOCK;
   if (!path || machines.every(({ role }) => role === "template")) return [];
   const socket = connect({ path });
   const answers = await once(socket, "connect").then(Boolean, () => false);
   socket.destroy();
-  return answers ? [] : [{ ...STALE_AGENT, warning: unborn.every(({ role }) => role === "template") }];
+  return answers ? [] : [{ ...STALE_AGENT, warning: toCreate.every(({ role }) => role === "template") }];
 }
 
 function knownAs(address: string, port: number): string {

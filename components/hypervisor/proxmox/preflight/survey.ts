@@ -17,7 +17,7 @@ export interface Survey {
   inherited: Inherited;
   machines: SurveyedMachine[];
   /** The machines that this `up` has to make. */
-  unborn: SurveyedMachine[];
+  toCreate: SurveyedMachine[];
 }
 
 export interface SurveyedMachine extends PlannedMachine {

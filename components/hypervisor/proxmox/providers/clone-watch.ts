@@ -1,7 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import type { Access } from "../api";
-import { isAutoscaled, isClone, type Kin, kinOf, namesOf, removeVm, retired, unneeded } from "../clones";
+import {
+  isAutoscaled,
+  isClone,
+  type TemplateOrClone,
+  templatesAndClones,
+  namesOf,
+  removeVm,
+  retired,
+  unneeded,
+} from "../clones";
 import { type Deleting, noDriftIfRevoked, tokenIn, workingAccess } from "./current-access";
 
 interface CloneWatch {
@@ -12,11 +21,12 @@ interface CloneWatch {
 }
 
 interface CloneNotice extends CloneWatch {
+  /** The version and token that new clones get. The key is in state. */
   vintage: string;
 }
 
-function nameHandClones(kin: Kin[], { nodePrefix }: CloneWatch, fate: string): void {
-  const names = namesOf(kin.filter((vm) => isClone(vm) && !isAutoscaled(vm, nodePrefix)));
+function nameHandClones(family: TemplateOrClone[], { nodePrefix }: CloneWatch, fate: string): void {
+  const names = namesOf(family.filter((vm) => isClone(vm) && !isAutoscaled(vm, nodePrefix)));
   if (names) console.warn(`Clones made by hand ${fate}: ${names}`);
 }
 
@@ -25,8 +35,8 @@ export const cloneNotice: StoredProvider<CloneNotice> = {
   file: __filename,
   async check(olds, news) {
     if (olds.vintage && olds.vintage !== news.vintage && typeof news.access === "object") {
-      const kin = await kinOf(news.access, news.clusterId);
-      nameHandClones(kin, news, "keep the old version and token until you replace them");
+      const family = await templatesAndClones(news.access, news.clusterId);
+      nameHandClones(family, news, "keep the old version and token until you replace them");
     }
     return { inputs: news };
   },
@@ -46,22 +56,22 @@ export const cloneWatch: StoredProvider<CloneWatch> & Deleting = {
   },
   async diff(_id, olds, news) {
     if (!isDeepStrictEqual(olds, news)) return { changes: true };
-    const kin = kinOf(news.access, news.clusterId);
-    return { changes: await kin.then((vms) => unneeded(vms, news).length > 0, noDriftIfRevoked) };
+    const family = templatesAndClones(news.access, news.clusterId);
+    return { changes: await family.then((vms) => unneeded(vms, news).length > 0, noDriftIfRevoked) };
   },
   create: (inputs) => Promise.resolve({ id: "clones", outs: inputs }),
   async update(_id, _olds, news) {
-    for (const template of unneeded(await kinOf(news.access, news.clusterId), news))
+    for (const template of unneeded(await templatesAndClones(news.access, news.clusterId), news))
       await removeVm(news.access, template);
     return { outs: news };
   },
   async delete(_id, olds) {
     const access = await workingAccess(olds.access, this);
-    const kin = await kinOf(access, olds.clusterId);
-    const gone = unneeded(kin, olds);
+    const family = await templatesAndClones(access, olds.clusterId);
+    const gone = unneeded(family, olds);
     for (const template of gone) await removeVm(access, template);
-    nameHandClones(kin, olds, "are left behind, and cannot start again without their snippet");
-    const staying = namesOf(retired(kin).filter((template) => !gone.includes(template)));
+    nameHandClones(family, olds, "are left behind, and cannot start again without their snippet");
+    const staying = namesOf(retired(family).filter((template) => !gone.includes(template)));
     if (staying) console.warn(`Their disks rest on ${staying}, which stays too; delete it after them.`);
   },
 };

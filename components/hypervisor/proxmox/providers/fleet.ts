@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, inBatches, listVms, type VmConfig, vmPath } from "../api";
-import { isAutoscaled, kinOf, removeVm, unneeded } from "../clones";
+import { isAutoscaled, templatesAndClones, removeVm, unneeded } from "../clones";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface Fleet {
@@ -13,7 +13,7 @@ interface Fleet {
 /** A linked clone takes seconds. Anything slower is someone else's full clone. */
 const PATIENCE_MS = 60_000;
 
-/** A clone that is still being made has neither name nor mark yet. */
+/** A clone that is still being made has neither name nor ownership tag yet. */
 async function isCloning(access: Access): Promise<boolean> {
   const configs = await inBatches(await listVms(access), (vm) =>
     callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`).catch((): VmConfig => ({})),
@@ -38,10 +38,10 @@ export const fleet: StoredProvider<Fleet> & Deleting = {
     for (const deadline = Date.now() + PATIENCE_MS; ; await setTimeout(1000)) {
       const isLate = Date.now() > deadline;
       const busy = !isLate && (await isCloning(access));
-      const kin = await kinOf(access, olds.clusterId);
-      const clones = kin.filter((vm) => isAutoscaled(vm, olds.nodePrefix));
+      const family = await templatesAndClones(access, olds.clusterId);
+      const clones = family.filter((vm) => isAutoscaled(vm, olds.nodePrefix));
       if (clones.length === 0 && !busy) {
-        for (const template of unneeded(kin, olds)) await removeVm(access, template);
+        for (const template of unneeded(family, olds)) await removeVm(access, template);
         return;
       }
       // The autoscaler may be starting or deleting one just now.

@@ -25,7 +25,7 @@ async function apply({ access, vmId, clusterId, disks }: Hardware, bootDiskGrew:
   const path = vmPath(vm);
   const config = await callApi<VmConfig>(access, "GET", `${path}/config`);
 
-  // The birth snippet has done its work. Without it the VM can start on any host.
+  // The first-boot snippet has done its work. Without it the VM can start on any host.
   if (config.cicustom?.includes(clusterId)) await callApi(access, "PUT", `${path}/config`, { delete: "cicustom" });
 
   for (const { interface: slot, datastoreId, size, iothread } of disks) {
@@ -51,7 +51,7 @@ function summary({ disks, revision }: Hardware): string {
   return [revision, ...disks.map(({ size }) => size)].join();
 }
 
-/** A machine keeps the disk slots that it was born with, whatever the layout of today's image. */
+/** A machine keeps the disk slots that it was made with, whatever the layout of today's image. */
 function inOwnSlots(olds: Hardware, news: Hardware): Hardware {
   if (olds.revision.split(" ")[0] !== news.revision.split(" ")[0]) return news;
   const disks = news.disks.map((disk, index) => ({ ...disk, interface: (olds.disks[index] ?? disk).interface }));

@@ -1,7 +1,7 @@
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, listVms, vmPath } from "../api";
-import { isClone, kinOf, linkedTo, namesOf, removeVm } from "../clones";
-import { markOf } from "../ownership";
+import { isClone, templatesAndClones, linkedTo, namesOf, removeVm } from "../clones";
+import { ownershipTag } from "../ownership";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface TemplateKeeper {
@@ -23,7 +23,9 @@ export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
   },
   async check(olds, inputs) {
     if (!olds.edition || olds.edition === inputs.edition || typeof inputs.access !== "object") return { inputs };
-    const clones = namesOf(linkedTo(inputs.vmId, await kinOf(inputs.access, inputs.clusterId), olds.nodePrefix));
+    const clones = namesOf(
+      linkedTo(inputs.vmId, await templatesAndClones(inputs.access, inputs.clusterId), olds.nodePrefix),
+    );
     const reason =
       `workerTemplate.vmId is ${inputs.vmId}: this edit needs a new template, and the old one has linked clones: ` +
       `${clones}. Give a new, free id; the old template stays until they are gone`;
@@ -33,20 +35,20 @@ export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
   update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
   async delete(_id, { clusterId, vmId, nodePrefix, ...olds }) {
     const access = await workingAccess(olds.access, this);
-    const kin = await kinOf(access, clusterId);
-    const template = kin.find((vm) => vm.vmid === vmId && !isClone(vm));
+    const family = await templatesAndClones(access, clusterId);
+    const template = family.find((vm) => vm.vmid === vmId && !isClone(vm));
     if (!template) {
       // Fails if its host is down, which must not pass for its being gone.
       const hidden = (await listVms(access)).find(({ vmid }) => vmid === vmId);
       return void (hidden && (await callApi(access, "GET", `${vmPath(hidden)}/config`)));
     }
-    const markAs = (kind: string): string => markOf(clusterId, { key: `${kind}-${vmId}`, vmId });
+    const tagOf = (kind: string): string => ownershipTag(clusterId, { key: `${kind}-${vmId}`, vmId });
     // The autoscaler finds a template by name, so from here on it starts no clone, whether or not the cluster lives.
     await callApi(access, "PUT", `${vmPath(template)}/config`, {
       name: `retired-template-${vmId}`,
-      description: template.config.description!.replaceAll(markAs("template"), markAs("retired")),
+      description: template.config.description!.replaceAll(tagOf("template"), tagOf("retired")),
     });
-    if (linkedTo(vmId, kin, nodePrefix).length > 0) return;
+    if (linkedTo(vmId, family, nodePrefix).length > 0) return;
     // A clone that the autoscaler has under way makes this fail. The CloneWatch then removes the template later.
     await removeVm(access, template).catch((error: Error) => nodePrefix ?? Promise.reject(error));
   },

@@ -20,7 +20,7 @@ export interface Network {
   gateway: string;
 }
 
-export async function chooseGround(interview: Interview, access: Access): Promise<Network> {
+export async function chooseInfrastructure(interview: Interview, access: Access): Promise<Network> {
   const known = await callApi<Host[]>(access, "GET", "/nodes");
   const online = known.flatMap(({ node, status }) => (status === "online" ? node : [])).sort();
   const hosts = await interview.settle("proxmox.hosts", {
