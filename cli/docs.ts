@@ -1,18 +1,22 @@
-// `npm run docs`: writes the reference in docs/settings.md, and docs/stack.schema.json, from the settings' schema.
+// `npm run docs`: writes the reference in docs/settings.md, docs/stack.schema.json and the args' types, from the settings' schema.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { format, resolveConfig } from "prettier";
 import { catalog, type Entry, type JsonSchema, jsonSchema } from "../components/settings/catalog";
+import { argsSource } from "./docs/args";
 
 const DOCS = join(__dirname, "../docs");
+const ARGS = join(__dirname, "../components/settings/args.ts");
 const MARK = "<!-- `npm run docs` writes everything below this line. -->\n";
 const MACHINES = ["controlPlane", "workers", "workerTemplate"];
 
 /** The text that each generated file should have, by path. */
-export function generatedFiles(): Record<string, string> {
+export async function generatedFiles(): Promise<Record<string, string>> {
   const page = join(DOCS, "settings.md");
   return {
     [page]: `${readFileSync(page, "utf8").split(MARK)[0]}${MARK}${reference()}`,
     [join(DOCS, "stack.schema.json")]: `${JSON.stringify(stackSchema(), undefined, 2)}\n`,
+    [ARGS]: await format(argsSource(), { ...(await resolveConfig(ARGS)), filepath: ARGS }),
   };
 }
 
@@ -101,5 +105,7 @@ function withParts({ propertyNames, ...form }: JsonSchema): JsonSchema {
 }
 
 if (require.main === module) {
-  for (const [path, text] of Object.entries(generatedFiles())) writeFileSync(path, text);
+  void generatedFiles().then((files) => {
+    for (const [path, text] of Object.entries(files)) writeFileSync(path, text);
+  });
 }

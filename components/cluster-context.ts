@@ -13,7 +13,8 @@ import { readSettings } from "./read-settings";
 import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
 import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
 import { type Plan, planMachines, type PlannedMachine } from "./settings/plan";
-import type { ClusterArgs, Settings } from "./settings/schema";
+import type { ClusterArgs } from "./settings/args";
+import type { Settings } from "./settings/schema";
 
 /** Certificates last 365 days. Any `up` in the last third of that renews them. */
 const CERTIFICATE_PERIOD_MS = 240 * 24 * 60 * 60 * 1000;

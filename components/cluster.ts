@@ -5,7 +5,7 @@ import { after } from "./pulumi/after";
 import { installAddons } from "./addons/install";
 import { existingCluster } from "./node/membership";
 import type { NodeInfo } from "./node/node";
-import type { ClusterArgs } from "./settings/schema";
+import type { ClusterArgs } from "./settings/args";
 import { ClusterContext } from "./cluster-context";
 import { WorkerPool } from "./worker-pool";
 import { type TemplateInfo, WorkerTemplate } from "./worker-template";

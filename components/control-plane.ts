@@ -7,7 +7,7 @@ import type { Membership } from "./node/membership";
 import { type Admission, Node, settle } from "./node/node";
 import { copyFile, RemoteScript } from "./pulumi/remote-script";
 import { withoutPrefix } from "./settings/addresses";
-import type { ClusterArgs } from "./settings/schema";
+import type { ClusterArgs } from "./settings/args";
 import { ClusterContext } from "./cluster-context";
 
 export type ControlPlaneArgs = Omit<

@@ -6,7 +6,7 @@ export { ClusterComponent } from "./cluster";
 export type { ControlPlaneArgs } from "./control-plane";
 export type { NodeInfo } from "./node/node";
 export { stackConfig } from "./read-settings";
-export type { ClusterArgs } from "./settings/schema";
+export type { ClusterArgs } from "./settings/args";
 export type { TemplateInfo, WorkerTemplateArgs } from "./worker-template";
 
 // Inside a ClusterComponent the parts share much more with each other. These types leave that out.

@@ -6,7 +6,8 @@ import { report, stopOnErrors } from "./pulumi/report";
 import { type Parsed, parseSettings, type Rule } from "./settings/parse";
 import { commonRules } from "./settings/rules";
 import { localRules } from "./settings/rules/local";
-import type { ClusterArgs, Settings } from "./settings/schema";
+import type { ClusterArgs } from "./settings/args";
+import type { Settings } from "./settings/schema";
 
 export interface ReadSettings {
   /** Known at once, and enough to decide which resources there are. Never take a secret from it. */

@@ -6,7 +6,7 @@ import { type Prerequisites, after } from "./pulumi/after";
 import type { TemplateSpec } from "./hypervisor/hypervisor";
 import { existingCluster, type Membership } from "./node/membership";
 import { withoutInherited } from "./settings/inherited";
-import type { ClusterArgs } from "./settings/schema";
+import type { ClusterArgs } from "./settings/args";
 import { ClusterContext } from "./cluster-context";
 
 export type WorkerTemplateArgs = Omit<

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 // Unlike js-yaml, it keeps a file's comments and spellings.
 import { type Document, isMap, parse, parseDocument } from "yaml";
-import type { ClusterArgs } from "../../components/settings/schema";
+import type { ClusterArgs } from "../../components/settings/args";
 
 type Tree = Record<string, unknown>;
 

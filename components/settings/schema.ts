@@ -66,8 +66,8 @@ export const schema = z.strictObject({
   ansible: ansible.optional().describe("A playbook to run on the fixed nodes, again whenever it or they change."),
 });
 
-/** Settings as people write them: a stack's config, or a component's args. */
-export type ClusterArgs = z.input<typeof schema>;
+/** args.ts spells this out as `ClusterArgs`, with each key's prose. */
+export type SchemaInput = z.input<typeof schema>;
 
 /** Settings in normal form, with defaults filled in. */
 export type Settings = z.output<typeof schema> & { name: string };

@@ -51,8 +51,8 @@ describe("the documented settings", () => {
   let validate: Ajv.ValidateFunction;
   before(() => (validate = new Ajv().compile(JSON.parse(read("docs/stack.schema.json")))));
 
-  it("are up to date", () => {
-    for (const [path, text] of Object.entries(generatedFiles())) {
+  it("are up to date", async () => {
+    for (const [path, text] of Object.entries(await generatedFiles())) {
       expect(readFileSync(path, "utf8") === text, `${path} is stale: run \`npm run docs\``).to.equal(true);
     }
   });

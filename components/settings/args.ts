@@ -1,0 +1,755 @@
+// `npm run docs` writes this file from schema.ts.
+import type { Input } from "@pulumi/pulumi";
+
+/** Settings as people write them: a stack's config, or a component's args. */
+export type ClusterArgs = {
+  /** Prefix of every VM, file and node name. Default: the stack's name. */
+  name?: string | number;
+  /** The Proxmox VE hosts. */
+  proxmox?: ProxmoxConfig;
+  /** A libvirt host, in place of `proxmox`. */
+  libvirt?: LibvirtConfig;
+  /** Needed when any address is static. */
+  network?: NetworkConfig;
+  /** What new machines start from: one of `url`, `file` and `template`. */
+  image?: ImageConfig;
+  /** The cluster. */
+  kubernetes?: KubernetesConfig;
+  /** Set-up of every machine, clones included. */
+  guest?: GuestConfig;
+  /** The servers. */
+  controlPlane?: ControlPlaneConfig;
+  /** Pools of workers, by name. */
+  workers?: Record<string, WorkersConfig>;
+  /** A template whose clones join by themselves. */
+  workerTemplate?: WorkerTemplateConfig;
+  /** Add and remove clones of the template as pods need them. */
+  autoscaler?: AutoscalerConfig;
+  /** Install Flux, and keep the cluster as a git repository describes it. */
+  flux?: FluxConfig;
+  /** Your own objects: YAML texts, paths of YAML files, or maps. */
+  manifests?: Input<string> | Record<string, unknown> | (Input<string> | Record<string, unknown>)[];
+  /** Nodes that may be removed although they hold local volumes. */
+  discardVolumesOn?: string | number | (string | number)[];
+  /** Raise a number by one to replace that credential. */
+  rotate?: RotateConfig;
+  /** The longest waits on machines. */
+  timeouts?: TimeoutsConfig;
+  /** An SSH host through which nodes are reached. */
+  bastion?: BastionConfig;
+  /** A playbook to run on the fixed nodes, again whenever it or they change. */
+  ansible?: AnsibleConfig;
+};
+
+export type RotateConfig = {
+  /**
+   * The token that workers join with.
+   * @default 0
+   */
+  agentToken?: string | number;
+  /**
+   * The key that kubestead logs in with.
+   * @default 0
+   */
+  sshKey?: string | number;
+};
+
+export type TimeoutsConfig = {
+  /**
+   * For a machine to accept SSH.
+   * @default "5m"
+   */
+  connect?: string | number;
+  /**
+   * For cloud-init, a download, or a node to become Ready.
+   * @default "10m"
+   */
+  ready?: string | number;
+  /**
+   * For a node's pods to leave it.
+   * @default "5m"
+   */
+  drain?: string | number;
+};
+
+export type BastionConfig = {
+  /** Its name or address. */
+  host: string | number;
+  /**
+   * Its SSH port.
+   * @default 22
+   */
+  port?: string | number;
+  /**
+   * The login.
+   * @default "root"
+   */
+  user?: string | number;
+  /** Secret. Its key. Default: the SSH agent. */
+  privateKey?: Input<string>;
+  /** The bastion's public key, from `ssh-keyscan -t ed25519`. */
+  hostKey: string;
+};
+
+export type AnsibleConfig = {
+  /** Path of the playbook. */
+  playbook: string | number;
+  /**
+   * When it runs.
+   * @default "afterReady"
+   */
+  when?: "beforeInstall" | "afterReady";
+};
+
+export type AutoscalerConfig = {
+  /** The most nodes that it may add. */
+  maxNodes: string | number;
+  /**
+   * The spare capacity that must be left after a node is removed.
+   * @default 0.2
+   */
+  headroom?: string | number;
+  /** Secret. A Proxmox token for it. Default: kubestead makes a role, user and token. */
+  apiToken?: Input<string> | AutoscalerApiTokenConfig;
+  /** The API as pods reach it. Default: `proxmox.endpoint`. */
+  endpoint?: string | number;
+  /** Let it skip the check of the API's certificate. Default: `proxmox.insecure`. */
+  insecure?: string | number | boolean;
+  /**
+   * Change it to have every autoscaled node replaced.
+   * @default 0
+   */
+  revision?: string | number;
+  /** The Helm chart. */
+  chart?: AutoscalerChartConfig;
+};
+
+export type AutoscalerApiTokenConfig = {
+  /** As a map: `user@realm!name`. */
+  id: string;
+  /** Secret. As a map: the UUID. */
+  secret: Input<string>;
+};
+
+export type AutoscalerChartConfig = {
+  /**
+   * Where the Helm chart is pulled from.
+   * @default "oci://ghcr.io/jedrw/kproximate"
+   */
+  address?: string | number;
+  /**
+   * Its version.
+   * @default "0.3.1"
+   */
+  version?: string | number;
+  /** Helm values, laid over kubestead's own. */
+  values?: Record<string, unknown>;
+};
+
+export type FluxConfig = {
+  /** The git repository, over HTTPS or SSH. */
+  url: string | number;
+  /**
+   * The branch to follow.
+   * @default "main"
+   */
+  branch?: string | number;
+  /**
+   * The folder to apply.
+   * @default "./"
+   */
+  path?: string | number;
+  /** The login for a private repository. */
+  secret?: FluxSecretConfig;
+  /** The Helm chart. */
+  chart?: FluxChartConfig;
+};
+
+export type FluxSecretConfig = {
+  /**
+   * The login, over HTTPS.
+   * @default "git"
+   */
+  username?: string | number;
+  /** Secret. Its password or access token. */
+  password?: Input<string>;
+  /** Secret. A deploy key, over SSH. */
+  privateKey?: Input<string>;
+  /** The git host's keys, from `ssh-keyscan`. Needed over SSH. */
+  knownHosts?: string;
+};
+
+export type FluxChartConfig = {
+  /**
+   * Where the Helm chart is pulled from.
+   * @default "oci://ghcr.io/fluxcd-community/charts/flux2"
+   */
+  address?: string | number;
+  /**
+   * Its version.
+   * @default "2.18.3"
+   */
+  version?: string | number;
+  /** Helm values, laid over kubestead's own. */
+  values?: Record<string, unknown>;
+};
+
+export type ProxmoxConfig = {
+  /** The API's address, such as `https://pve:8006`. */
+  endpoint: string | number;
+  /** Secret. `user@realm!name=secret`. Default: `PROXMOX_VE_API_TOKEN`. */
+  apiToken?: Input<string> | ProxmoxApiTokenConfig;
+  /**
+   * Skip the check of the API's certificate.
+   * @default false
+   */
+  insecure?: string | number | boolean;
+  /** The hosts that machines are spread over. */
+  hosts: string | number | (string | number)[];
+  /**
+   * Storage for the disks of new machines.
+   * @default "local-lvm"
+   */
+  diskDatastore?: string | number;
+  /**
+   * File storage for cloud-init snippets.
+   * @default "local"
+   */
+  snippetDatastore?: string | number;
+  /** File storage for the cloud image. Default: `snippetDatastore`. */
+  imageDatastore?: string | number;
+  /**
+   * The bridge that machines are plugged into.
+   * @default "vmbr0"
+   */
+  bridge?: string | number;
+  /** VLAN tag of every machine. */
+  vlan?: string | number;
+  /** Resource pool for every VM. It is made if it is missing, and never removed. */
+  pool?: string | number;
+  /** Tags for every VM. */
+  tags?: string | number | (string | number)[];
+  /** Time allowed for Proxmox's tasks. */
+  timeouts?: ProxmoxTimeoutsConfig;
+  /**
+   * Check the settings against Proxmox first. Turn it off under Pulumi mocks.
+   * @default true
+   */
+  preflight?: string | number | boolean;
+  /** Login for uploading snippets. `false` uses the API token alone: no snippets, so no worker template. */
+  ssh?: string | number | boolean | ProxmoxSshConfig;
+};
+
+export type ProxmoxApiTokenConfig = {
+  /** As a map: `user@realm!name`. */
+  id: string;
+  /** Secret. As a map: the UUID. */
+  secret: Input<string>;
+};
+
+export type ProxmoxTimeoutsConfig = {
+  /**
+   * Longest wait for a download, a new VM or a clone.
+   * @default "30m"
+   */
+  create?: string | number;
+  /**
+   * Longest wait for a VM to stop before it is deleted.
+   * @default "5m"
+   */
+  delete?: string | number;
+};
+
+export type ProxmoxSshConfig = {
+  /**
+   * Login on the Proxmox hosts. It must be able to write the snippets folder.
+   * @default "root"
+   */
+  user?: string | number;
+  /** Secret. Its key. With neither key nor password, the SSH agent is used. */
+  privateKey?: Input<string>;
+  /** Secret. Its password. */
+  password?: Input<string>;
+  /** SSH details by host name. */
+  hosts?: Record<string, ProxmoxSshHostsConfig>;
+};
+
+export type ProxmoxSshHostsConfig = {
+  /** Where to reach the host. Default: its address as Proxmox reports it. */
+  address?: string | number;
+  /**
+   * Its SSH port.
+   * @default 22
+   */
+  port?: string | number;
+  /** Its public key, for a machine that has never seen it. */
+  hostKey?: string;
+};
+
+export type LibvirtConfig = {
+  /**
+   * This machine, or another as `qemu+ssh://user@host/system`.
+   * @default "qemu:///system"
+   */
+  uri?: string | number;
+  /**
+   * The directory pool for every volume. It is made if it is missing.
+   * @default "kubestead"
+   */
+  pool?: string | number;
+  /** Its directory on the host. Default: `/var/lib/libvirt/images/<pool>`. */
+  poolPath?: string | number;
+  /** The libvirt network that machines are plugged into. Default: `default`. */
+  network?: string | number;
+  /** A bridge of the host, in place of `network`. */
+  bridge?: string | number;
+  /**
+   * Add a SPICE display on the host's loopback address, from each VM's next start.
+   * @default false
+   */
+  spice?: string | number | boolean;
+  /**
+   * Emulate the CPU even where the host offers KVM.
+   * @default false
+   */
+  emulate?: string | number | boolean;
+  /**
+   * Longest wait for a VM to shut down for new hardware.
+   * @default "3m"
+   */
+  shutdownTimeout?: string | number;
+};
+
+export type NetworkConfig = {
+  /** The range that static addresses lie in. */
+  subnet: string | number;
+  /** Its router. */
+  gateway: string | number;
+  /** Name servers of new machines with a static address. Default: the host's own. */
+  dns?: string | number | (string | number)[];
+};
+
+export type ImageConfig = {
+  /** A Debian or Ubuntu cloud image to download. */
+  url?: string | number;
+  /** Its SHA-256 or SHA-512 sum. */
+  checksum?: string | number;
+  /** A cloud image on the machine that runs Pulumi. */
+  file?: string | number;
+  /** The name or id of an existing Proxmox template to clone. */
+  template?: string | number;
+};
+
+export type KubernetesConfig = {
+  /**
+   * Which Kubernetes to install.
+   * @default "k3s"
+   */
+  distribution?: "k3s" | "kubeadm";
+  /** An exact release, such as `v1.36.4+k3s1`, or `v1.36.4` for kubeadm. Every cluster needs one. */
+  version?: string | number;
+  /**
+   * Addresses of pods.
+   * @default "10.42.0.0/16"
+   */
+  podCidr?: string | number;
+  /**
+   * Addresses of services.
+   * @default "10.43.0.0/16"
+   */
+  serviceCidr?: string | number;
+  /** A free address that floats among the servers. */
+  apiAddress?: string | number;
+  /** A DNS name of yours for the API, used in the kubeconfig. */
+  apiHostname?: string | number;
+  /** Where nodes download releases, laid out like the project's own download site. */
+  mirror?: string | number;
+  /** kubeadm only: where Kubernetes' own images come from. Default: `registry.k8s.io`. */
+  imageRepository?: string | number;
+  /** Image registries, in the shape of k3s's `registries.yaml`. */
+  registries?: KubernetesRegistriesConfig;
+  /** More keys for the servers' `config.yaml`. kubeadm takes `tls-san` and the `-arg` keys. */
+  serverConfig?: Record<string, string | number | boolean | (string | number | boolean)[]>;
+  /** More keys for the workers' `config.yaml`. kubeadm takes `kubelet-arg`. */
+  agentConfig?: Record<string, string | number | boolean | (string | number | boolean)[]>;
+  /** What only kubeadm takes. */
+  kubeadm?: KubernetesKubeadmConfig;
+  /** A cluster that exists already, in place of `controlPlane`: a map, or a `kubeadm join` line as a secret. */
+  join?: Input<string> | KubernetesJoinConfig;
+};
+
+export type KubernetesRegistriesConfig = {
+  /** Mirrors by registry, such as `docker.io`. */
+  mirrors?: Record<string, null | "" | KubernetesRegistriesMirrorsConfig>;
+  /** Logins and certificates by registry or mirror host. */
+  configs?: Record<string, KubernetesRegistriesConfigsConfig>;
+};
+
+export type KubernetesRegistriesMirrorsConfig = {
+  /** Addresses to try before the registry itself. With none, k3s's `embedded-registry` shares its images. */
+  endpoint?: string | number | (string | number)[];
+  /** Image name patterns and their replacements. */
+  rewrite?: Record<string, string>;
+};
+
+export type KubernetesRegistriesConfigsConfig = {
+  /** Login. */
+  auth?: KubernetesRegistriesConfigsAuthConfig;
+  /** Certificates. */
+  tls?: KubernetesRegistriesConfigsTlsConfig;
+};
+
+export type KubernetesRegistriesConfigsAuthConfig = {
+  /** User name. */
+  username: string | number;
+  /** Secret. Password or token. */
+  password: Input<string>;
+};
+
+export type KubernetesRegistriesConfigsTlsConfig = {
+  /** Path of the registry's CA on the node. */
+  ca_file?: string | number;
+  /** Path of a client certificate. */
+  cert_file?: string | number;
+  /** Path of its key. */
+  key_file?: string | number;
+  /** Accept any certificate. */
+  insecure_skip_verify?: string | number | boolean;
+};
+
+export type KubernetesKubeadmConfig = {
+  /** `routes` (the default), or the URL of a pod network's manifest, or its path on the first server. */
+  podNetwork?: string | number;
+  /** Fields of every node's KubeletConfiguration. */
+  kubelet?: Record<string, unknown>;
+  /** Fields of the KubeProxyConfiguration, when the cluster is made. */
+  kubeProxy?: Record<string, unknown>;
+  /** Merged into the `io.containerd.grpc.v1.cri` table of containerd's config. */
+  containerd?: Record<string, unknown>;
+  /** Checks of kubeadm's that may fail, such as `NumCPU`. */
+  ignorePreflightErrors?: string | number | (string | number)[];
+};
+
+export type KubernetesJoinConfig = {
+  /** Its API, such as `https://10.0.0.5:6443`. */
+  endpoint: Input<string>;
+  /** Secret. Its agent token. For kubeadm: `sha256:<CA hash>::<bootstrap token>`. */
+  token: Input<string>;
+};
+
+export type GuestConfig = {
+  /**
+   * The login on every machine, yours and kubestead's. It has sudo.
+   * @default "kubestead"
+   */
+  user?: string | number;
+  /** Public keys for that login: a list, or an `authorized_keys` file's text. */
+  sshKeys?: string | string[];
+  /** Secret. Its console password, from `openssl passwd -6`. */
+  passwordHash?: Input<string>;
+  /** Secret. A key that `image.template` already lets in, for one without cloud-init. */
+  privateKey?: Input<string>;
+  /** Packages to install with apt. Taking one off the list does not uninstall it. */
+  packages?: string | number | (string | number)[];
+  /** Files to write. Taking one off the list undoes it. */
+  files?: GuestFilesConfig[];
+  /** Run by bash as root before the join, and again when the list changes. */
+  commands?: string | string[];
+  /** The same, once the node is Ready. */
+  afterJoin?: string | string[];
+  /**
+   * Install security updates daily with apt. It never reboots.
+   * @default true
+   */
+  securityUpdates?: string | number | boolean;
+  /** Merged into the cloud-config of each machine, at its first boot only. */
+  cloudConfig?: Record<string, unknown>;
+};
+
+export type GuestFilesConfig = {
+  /** Absolute path. Missing folders are made. */
+  path: string | number;
+  /** Secret. Its text, byte for byte. */
+  content: Input<string>;
+  /**
+   * Permissions, in quotes.
+   * @default "0644"
+   */
+  mode?: string;
+  /**
+   * `user` or `user:group`.
+   * @default "root:root"
+   */
+  owner?: string | number;
+};
+
+export type ControlPlaneConfig = {
+  /**
+   * 1, 3 or 5 servers.
+   * @default 1
+   */
+  count?: string | number;
+  /** The first address of a run, one per server, or `dhcp` for a lone server. */
+  address?: string | number | (string | number)[];
+  /** The first id of a run, or one id per machine. Default: a run worked out from the names. */
+  vmId?: string | number | (string | number)[];
+  /** The first machine's name, such as `k8s-cp-01`; the rest count up from it. */
+  name?: string | number;
+  /** Notes shown with the VM. */
+  description?: string;
+  /**
+   * Cores per socket.
+   * @default 2
+   */
+  cores?: string | number;
+  /**
+   * CPU sockets.
+   * @default 1
+   */
+  sockets?: string | number;
+  /**
+   * CPU model.
+   * @default "x86-64-v2-AES"
+   */
+  cpuType?: string | number;
+  /**
+   * Memory; a bare number is MiB.
+   * @default "4G"
+   */
+  memory?: string | number;
+  /**
+   * Boot disk; a bare number is GiB. It can only grow.
+   * @default "32G"
+   */
+  disk?: string | number;
+  /**
+   * Give each disk of a new machine an I/O thread.
+   * @default true
+   */
+  ioThread?: string | number | boolean;
+  /** Blank disks beside the boot disk. */
+  extraDisks?: ControlPlaneExtraDisksConfig[];
+  /** PCI resource mappings to pass through. */
+  pci?: string | number | (string | number)[];
+  /** VLAN tag. Default: `proxmox.vlan`. */
+  vlan?: string | number;
+  /** Node labels: a map, or `key=value` items. */
+  labels?: string | number | (string | number)[] | Record<string, null | string | number | boolean>;
+  /** Node taints, as `key=value:Effect`. */
+  taints?: string | number | (string | number | ControlPlaneTaintsConfig)[];
+  /** The hosts to use, out of `proxmox.hosts`. Default: all. */
+  hosts?: string | number | (string | number)[];
+  /**
+   * Refuse a destroy, and fewer servers. `false` is your consent.
+   * @default true
+   */
+  protect?: string | number | boolean;
+  /** Snapshots of etcd. */
+  backup?: ControlPlaneBackupConfig;
+  /** Start new servers from this snapshot: its name in S3, or a local path such as `./snapshot`. */
+  restore?: string | number;
+  /** Secret. A saved `serverToken` output: to restore in a new stack, or to recover a stack that has lost it. */
+  serverToken?: Input<string>;
+};
+
+export type ControlPlaneBackupConfig = {
+  /**
+   * When to take a snapshot, in cron form.
+   * @default "0 *\/12 * * *"
+   */
+  schedule?: string | number;
+  /**
+   * How many scheduled snapshots to keep.
+   * @default 5
+   */
+  retention?: string | number;
+  /** Also keep each snapshot in S3. */
+  s3?: ControlPlaneBackupS3Config;
+};
+
+export type ControlPlaneBackupS3Config = {
+  /** The service's address; `http://` turns TLS off. Default: Amazon S3. */
+  endpoint?: string | number;
+  /** The bucket. */
+  bucket: string | number;
+  /** Its region. */
+  region?: string | number;
+  /** A folder in it. */
+  folder?: string | number;
+  /** Secret. Access key id. */
+  accessKey: Input<string>;
+  /** Secret. Secret access key. */
+  secretKey: Input<string>;
+};
+
+export type ControlPlaneExtraDisksConfig = {
+  /** Its size. It can only grow. */
+  size: string | number;
+  /** Its storage. Default: `proxmox.diskDatastore`. */
+  datastore?: string | number;
+};
+
+export type ControlPlaneTaintsConfig = {
+  /** As a map: the key. */
+  key: string;
+  /** Its value. */
+  value?: string | number | boolean;
+  /** `NoSchedule`, `PreferNoSchedule` or `NoExecute`. */
+  effect: string;
+};
+
+export type WorkersConfig = {
+  /**
+   * How many workers, counting those under `remove`.
+   * @default 1
+   */
+  count?: string | number;
+  /**
+   * The first address of a run, one per worker, or `dhcp`.
+   * @default "dhcp"
+   */
+  address?: string | number | (string | number)[];
+  /** The first id of a run, or one id per machine. Default: a run worked out from the names. */
+  vmId?: string | number | (string | number)[];
+  /** The first machine's name, such as `k8s-cp-01`; the rest count up from it. */
+  name?: string | number;
+  /** Notes shown with the VM. */
+  description?: string;
+  /**
+   * Cores per socket.
+   * @default 2
+   */
+  cores?: string | number;
+  /**
+   * CPU sockets.
+   * @default 1
+   */
+  sockets?: string | number;
+  /**
+   * CPU model.
+   * @default "x86-64-v2-AES"
+   */
+  cpuType?: string | number;
+  /**
+   * Memory; a bare number is MiB.
+   * @default "4G"
+   */
+  memory?: string | number;
+  /**
+   * Boot disk; a bare number is GiB. It can only grow.
+   * @default "32G"
+   */
+  disk?: string | number;
+  /**
+   * Give each disk of a new machine an I/O thread.
+   * @default true
+   */
+  ioThread?: string | number | boolean;
+  /** Blank disks beside the boot disk. */
+  extraDisks?: WorkersExtraDisksConfig[];
+  /** PCI resource mappings to pass through. */
+  pci?: string | number | (string | number)[];
+  /** VLAN tag. Default: `proxmox.vlan`. */
+  vlan?: string | number;
+  /** Node labels: a map, or `key=value` items. */
+  labels?: string | number | (string | number)[] | Record<string, null | string | number | boolean>;
+  /** Node taints, as `key=value:Effect`. */
+  taints?: string | number | (string | number | WorkersTaintsConfig)[];
+  /** The hosts to use, out of `proxmox.hosts`. Default: all. */
+  hosts?: string | number | (string | number)[];
+  /** Workers to leave out, by name. The others keep their names and ids. */
+  remove?: string | number | (string | number)[];
+  /**
+   * How many workers an edit may drain at once.
+   * @default 1
+   */
+  maxUnavailable?: string | number;
+};
+
+export type WorkersExtraDisksConfig = {
+  /** Its size. It can only grow. */
+  size: string | number;
+  /** Its storage. Default: `proxmox.diskDatastore`. */
+  datastore?: string | number;
+};
+
+export type WorkersTaintsConfig = {
+  /** As a map: the key. */
+  key: string;
+  /** Its value. */
+  value?: string | number | boolean;
+  /** `NoSchedule`, `PreferNoSchedule` or `NoExecute`. */
+  effect: string;
+};
+
+export type WorkerTemplateConfig = {
+  /** Its id, or one per host. With one id, each further host's copy adds 1000. */
+  vmId?: string | number | (string | number)[];
+  /** Its name. Default: `<name>-worker-template`. */
+  name?: string | number;
+  /** Notes shown with the VM. */
+  description?: string;
+  /**
+   * Cores per socket.
+   * @default 2
+   */
+  cores?: string | number;
+  /**
+   * CPU sockets.
+   * @default 1
+   */
+  sockets?: string | number;
+  /**
+   * CPU model.
+   * @default "x86-64-v2-AES"
+   */
+  cpuType?: string | number;
+  /**
+   * Memory; a bare number is MiB.
+   * @default "4G"
+   */
+  memory?: string | number;
+  /**
+   * Boot disk; a bare number is GiB. It can only grow.
+   * @default "32G"
+   */
+  disk?: string | number;
+  /**
+   * Give each disk of a new machine an I/O thread.
+   * @default true
+   */
+  ioThread?: string | number | boolean;
+  /** Blank disks beside the boot disk. */
+  extraDisks?: WorkerTemplateExtraDisksConfig[];
+  /** PCI resource mappings to pass through. */
+  pci?: string | number | (string | number)[];
+  /** VLAN tag. Default: `proxmox.vlan`. */
+  vlan?: string | number;
+  /** Node labels: a map, or `key=value` items. */
+  labels?: string | number | (string | number)[] | Record<string, null | string | number | boolean>;
+  /** Node taints, as `key=value:Effect`. */
+  taints?: string | number | (string | number | WorkerTemplateTaintsConfig)[];
+  /** The hosts that hold a copy. Default: one of `proxmox.hosts`. */
+  hosts?: string | number | (string | number)[];
+  /**
+   * Whether clones join the cluster. `false` makes a plain template.
+   * @default true
+   */
+  join?: string | number | boolean;
+};
+
+export type WorkerTemplateExtraDisksConfig = {
+  /** Its size. It can only grow. */
+  size: string | number;
+  /** Its storage. Default: `proxmox.diskDatastore`. */
+  datastore?: string | number;
+};
+
+export type WorkerTemplateTaintsConfig = {
+  /** As a map: the key. */
+  key: string;
+  /** Its value. */
+  value?: string | number | boolean;
+  /** `NoSchedule`, `PreferNoSchedule` or `NoExecute`. */
+  effect: string;
+};
