@@ -38,12 +38,31 @@ export interface NodeFile {
   content: string;
 }
 
+/** What the steps of a node and of an add-on call, and every distribution defines. */
+export const SHELL_FUNCTIONS = {
+  /** On the node that the step is about. */
+  node: [
+    "service_name",
+    "kube_as_node",
+    "readyz_login",
+    "check_server_token",
+    "download_release",
+    "install_release",
+    "start_cluster",
+    "restore_cluster",
+    "shrink_etcd_to_this_server",
+    "print_node_token",
+    "join_as_server",
+    "join_as_worker",
+    "restart_node",
+  ],
+  /** On a server, as the cluster's administrator. */
+  admin: ["kube", "take_snapshot", "remove_etcd_member"],
+};
+
 /** The part of a node's set-up that differs among Kubernetes distributions. It makes text, nothing else. */
 export interface Distribution {
-  /**
-   * Shell libraries: the functions that node.sh calls, those that a server's scripts call,
-   * and any of node.sh's that a worker can do without.
-   */
+  /** The libraries that define `SHELL_FUNCTIONS`. `server` holds those of `node` that a worker can do without. */
   scripts: { node: string; admin: string; server?: string };
   rules: Rule;
   /** Its settings that cannot change on a live cluster. */

@@ -3,6 +3,7 @@ import type { Variables } from "../shell/script";
 import { stepScript } from "../shell/step";
 import { withoutPrefix } from "../settings/addresses";
 import { type Inherited, withoutInherited } from "../settings/inherited";
+import { hardwareOf } from "../settings/machines";
 import { planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { distributionOf } from "../distribution";
@@ -86,14 +87,12 @@ export function plainCloneScript(settings: Settings, keys: string[]): string {
 /** Stands for all that takes a restart to change. */
 export function disruptionOf(desired: DesiredNode): string {
   const distribution = distributionOf(desired.settings);
-  const { cores, sockets, cpuType, memory, disk, extraDisks, pci } = desired.machine.settings;
-  const hardware = [cores, sockets, cpuType, memory, disk, extraDisks.map(({ size }) => size), pci];
   return digest([
     distribution.release(desired.settings),
     distribution.files({ ...desired, settings: withoutInherited(desired.settings, desired.inherited) }),
     desired.certificatePeriod,
     desired.password,
-    hardware,
+    Object.values(hardwareOf(desired.machine.settings)),
   ]);
 }
 

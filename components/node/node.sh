@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A node's life in the cluster. The distribution's script supplies the functions that this one calls but lacks.
+# A node's life in the cluster. The distribution supplies the functions in distribution/contract.ts.
 # Takes: ROLE, REVISION, DISRUPTION, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS, MAY_START_EMPTY, RESTORE,
 # SNAPSHOT_FOLDER, IS_LAST_SERVER.
 

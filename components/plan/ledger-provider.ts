@@ -3,6 +3,7 @@ import type { StoredProvider } from "../pulumi/dynamic-resource";
 import type { ChangeRule } from "./change-rules";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
 import { type Group, place, type Placement } from "../settings/placement";
+import { isUpgrade } from "../settings/versions";
 
 /** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */
 export const STATE_FORMAT = 2;
@@ -20,13 +21,6 @@ export interface Entries {
   bornAt: number;
   /** Set for good by the first restore: from then on, nothing starts an empty cluster. */
   wasRestored: boolean;
-}
-
-function isUpgrade(from: string, to: string): boolean {
-  const [before = [], after = []] = [from, to].map((version) => [...version.match(/\d+/g)!.map(Number), 1]);
-  // The parts of v1.34.3+k3s2 are 1, 34, 3, the 3 of "k3s", and 2.
-  const rank = (parts: number[]): number => parts[1]! * 1e6 + parts[2]! * 1e3 + (parts[4] ?? 1);
-  return rank(after) >= rank(before) && after[1]! - before[1]! <= 1;
 }
 
 interface Circumstances {

@@ -110,3 +110,12 @@ export const workerTemplate = z.strictObject({
 export type MachineSettings = z.output<z.ZodObject<typeof machine>>;
 export type ControlPlaneSettings = z.output<typeof controlPlane>;
 export type WorkerPoolSettings = z.output<typeof workerPool>;
+
+/** What only a reboot can change. Released hashes hold these values in this order. */
+export interface Hardware extends Pick<MachineSettings, "cores" | "sockets" | "cpuType" | "memory" | "disk" | "pci"> {
+  extraDiskSizes: number[];
+}
+
+export function hardwareOf({ cores, sockets, cpuType, memory, disk, extraDisks, pci }: MachineSettings): Hardware {
+  return { cores, sockets, cpuType, memory, disk, extraDiskSizes: extraDisks.map(({ size }) => size), pci };
+}

@@ -5,7 +5,7 @@ import type { Credentials } from "../../components/distribution/contract";
 import { bootstrapScript, joinScript, prepareScript, type DesiredNode } from "../../components/node/node-scripts";
 import { checkSettings } from "../../components/read-settings";
 import { fixedNodes, planMachines, type PlannedMachine } from "../../components/settings/plan";
-import type { ClusterArgs } from "../../components/settings/schema";
+import type { ClusterArgs } from "../../components/settings/args";
 import { type Lab, versions } from "../lab";
 import { inGuest } from "../lab/inspect";
 import { londonA } from "../unit/stack-file";

@@ -6,6 +6,7 @@ import { allMachines, planMachines } from "../../settings/plan";
 import { bareMirrors, withoutMirrors } from "../../settings/inherited";
 import type { Problem } from "../../settings/problems";
 import type { Settings } from "../../settings/schema";
+import { parseVersion } from "../../settings/versions";
 import { imageRepository, optionList, podNetwork, ROUTES } from "./config";
 
 const OLDEST_MINOR = 33;
@@ -29,7 +30,7 @@ export function* kubeadmRules(settings: Settings): Iterable<Problem> {
 function* releaseRules({ kubernetes: { version, join } }: Settings): Iterable<Problem> {
   if (version?.includes("+")) {
     yield { path: "kubernetes.version", value: version, fix: `that is a k3s release; write ${version.split("+")[0]}` };
-  } else if (version && Number(version.split(".")[1]) < OLDEST_MINOR) {
+  } else if (version && parseVersion(version).minor < OLDEST_MINOR) {
     yield { path: "kubernetes.version", value: version, fix: `with kubeadm, use v1.${OLDEST_MINOR} or later` };
   }
   if (join && join.token !== KNOWN_LATER && !KUBEADM_TOKEN.test(join.token)) {

@@ -27,6 +27,10 @@ start_cluster() {
   end_first_server_start
 }
 
+restore_cluster() { fail 'kubestead restores only k3s; see docs/kubeadm.md'; }
+
+shrink_etcd_to_this_server() { restore_cluster; }
+
 join_as_server() {
   local running
   progress 'asking for the version of the cluster' "the server at $1 does not answer"

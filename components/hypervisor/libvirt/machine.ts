@@ -7,7 +7,7 @@ import type { Machine, MachineSpec } from "../hypervisor";
 import type { Host } from "./host";
 import { seedFiles } from "./seed";
 import { volumePrefix, Virsh } from "./virsh";
-import { domainXml, hardwareOf, NAMESPACE, reservationXml } from "./xml";
+import { domainXml, hardwareDigest, NAMESPACE, reservationXml } from "./xml";
 
 export function createMachine(name: string, host: Host, spec: MachineSpec, parent: pulumi.Resource): Machine {
   const { planned } = spec;
@@ -38,7 +38,7 @@ export function createMachine(name: string, host: Host, spec: MachineSpec, paren
     applyHardware(opts) {
       const variables = described(identity).apply((known) => ({
         ...known,
-        HARDWARE: hardwareOf(planned.settings),
+        HARDWARE: hardwareDigest(planned.settings),
         SHUTDOWN_TIMEOUT: host.libvirt.shutdownTimeout,
       }));
       return new Virsh(`${name}-hardware`, host, { step: "hardware", subject, variables }, { ...opts, parent });

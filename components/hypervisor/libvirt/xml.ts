@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { create } from "xmlbuilder";
 import { libvirtNetwork, type LibvirtSettings } from "../../settings/libvirt";
-import type { MachineSettings } from "../../settings/machines";
+import { hardwareOf, type MachineSettings } from "../../settings/machines";
 import type { PlannedMachine } from "../../settings/plan";
 
 /** Of our element in a domain's metadata. */
@@ -37,22 +37,27 @@ export function reservationXml(mac: string, address: string): string {
 }
 
 /** Stands for the settings that restart a machine, which are those that its node is drained for. */
-export function hardwareOf({ cores, sockets, cpuType, memory, disk, extraDisks }: MachineSettings): string {
-  const hardware = [cores, sockets, cpuType, memory, disk, extraDisks.map(({ size }) => size)];
+export function hardwareDigest(settings: MachineSettings): string {
+  const { pci, ...supported } = hardwareOf(settings);
+  const hardware = Object.values(supported);
   return createHash("sha256").update(JSON.stringify(hardware)).digest("hex").slice(0, 12);
 }
 
 export function domainXml(domain: Domain, type: "kvm" | "qemu"): string {
   const { name, settings } = domain.planned;
   const { cores, sockets } = settings;
-  const prefix = { "@xmlns:kubestead": NAMESPACE, "@cluster": domain.clusterId, "@hardware": hardwareOf(settings) };
+  const ownership = {
+    "@xmlns:kubestead": NAMESPACE,
+    "@cluster": domain.clusterId,
+    "@hardware": hardwareDigest(settings),
+  };
   return render({
     domain: {
       "@type": type,
       name,
       uuid: domain.uuid,
       description: settings.description,
-      metadata: { "kubestead:machine": prefix },
+      metadata: { "kubestead:machine": ownership },
       memory: { "@unit": "MiB", "#text": settings.memory },
       vcpu: cores * sockets,
       iothreads: settings.ioThread ? domain.disks.length : undefined,

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { report } from "../../pulumi/report";
+import { hardwareOf } from "../../settings/machines";
 import { allMachines, planMachines } from "../../settings/plan";
 import type { ProxmoxSettings } from "../../settings/proxmox";
 import type { Settings } from "../../settings/schema";
@@ -66,10 +67,12 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
 
 function shapeOf(settings: Settings): string {
   const { proxmox, image, guest, kubernetes, rotate, network, autoscaler, workerTemplate } = settings;
-  const machines = allMachines(planMachines(settings)).map(({ name, vmId, settings: own }) => {
-    const { cores, sockets, cpuType, memory, disk, extraDisks, pci, description } = own;
-    return [name, vmId, cores, sockets, cpuType, memory, disk, extraDisks, pci, description];
-  });
+  const machines = allMachines(planMachines(settings)).map(({ name, vmId, settings: own }) => [
+    name,
+    vmId,
+    hardwareOf(own),
+    own.description,
+  ]);
   const { version, mirror, agentConfig, registries } = kubernetes;
   const ofClones = workerTemplate && [workerTemplate, guest, version, mirror, agentConfig, registries, rotate, network];
   const shape = [machines, image, proxmox!.tags, proxmox!.pool, guest.cloudConfig, ofClones, autoscaler?.revision];

@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import type { VmLegacy } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { PlainError } from "../../pulumi/plain-error";
+import { hardwareOf } from "../../settings/machines";
 import type { Machine, MachineSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { hardware } from "./providers/hardware";
@@ -41,13 +42,13 @@ export function createMachine(name: string, factory: VmFactory, spec: MachineSpe
     host: vm.nodeName,
     address: planned.address ? pulumi.output(planned.address) : leasedAddress(vm, identity, planned.name),
     applyHardware(opts) {
-      const { cores, sockets, cpuType, memory, pci } = planned.settings;
+      const { disk, extraDiskSizes, ...heldUntilStart } = hardwareOf(planned.settings);
       const inputs = {
         access: datacenter.access,
         clusterId: datacenter.clusterId,
         vmId: planned.vmId,
         disks: source.layout.apply((layout) => disksOf(datacenter, planned, layout)),
-        revision: identity.apply((mac) => [mac, cores, sockets, cpuType, memory, ...pci].join(" ")),
+        revision: identity.apply((mac) => [mac, ...Object.values(heldUntilStart).flat()].join(" ")),
       };
       return apiResource("Hardware", hardware, `${name}-hardware`, inputs, { ...opts, parent });
     },

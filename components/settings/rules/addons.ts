@@ -2,6 +2,7 @@ import { KNOWN_LATER } from "../fields";
 import { fixedNodes, planMachines } from "../plan";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
+import { parseVersion } from "../versions";
 
 /** Flux 2.8 checks for it, and older releases of k3s may not pass a Secret's values to a chart. */
 const OLDEST_MINOR = 33;
@@ -29,7 +30,7 @@ function* helmRules(settings: Settings, path: string): Generator<Problem, void, 
   if (String(serverConfig["disable-helm-controller"]) === "true") {
     yield { path, fix: `${installer}; take disable-helm-controller out of kubernetes.serverConfig` };
   }
-  if (Number(version?.split(".")[1]) < OLDEST_MINOR) {
+  if (version && parseVersion(version).minor < OLDEST_MINOR) {
     yield { path, fix: `it needs Kubernetes 1.${OLDEST_MINOR} or newer; upgrade first` };
   }
   if (fixedNodes(planMachines(settings)).every((node) => node.settings.taints.some(repels))) {

@@ -3,6 +3,7 @@ import { groupsOf, place, type Placement } from "../../../settings/placement";
 import { allMachines, planMachines } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import type { Settings } from "../../../settings/schema";
+import { isOlder, parseVersion } from "../../../settings/versions";
 import { type Access, type ApiError, callApi, hasQuorum } from "../api";
 import { bridgePath } from "../bridge";
 import { type Claim, type Holder, holdersOf } from "../ownership";
@@ -80,9 +81,9 @@ function contactProblem({ status, message }: ApiError): Problem {
 }
 
 function versionProblems({ version, proxmox }: Survey): Problem[] {
-  const [major = 0, minor = 0] = version.split(".").map(Number);
+  const { major } = parseVersion(version);
   const problems: Problem[] = [];
-  if (major < 8 || (major === 8 && minor < 4) || major > 9) {
+  if (isOlder(version, "8.4.0") || major > 9) {
     const fix = `it runs Proxmox VE ${version}; kubestead is made for 8.4 and 9, so ${major > 9 ? "try it on a spare stack first" : "upgrade the host"}`;
     problems.push({ path: "proxmox.endpoint", value: proxmox.endpoint, warning: major > 9, fix });
   }

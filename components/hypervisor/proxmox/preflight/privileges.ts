@@ -1,4 +1,5 @@
 import type { Problem } from "../../../settings/problems";
+import { isOlder, parseVersion } from "../../../settings/versions";
 import { callApi } from "../api";
 import { ALL_ZONES, localBridgePath } from "../bridge";
 import { contentNeeded, cpuModelPath, privilegesNeeded } from "../needs";
@@ -10,7 +11,7 @@ const REMEDY = "grant the role in docs/getting-started.md, to the token too if i
 
 export async function privilegeProblems(survey: Survey): Promise<Problem[]> {
   const { settings, proxmox, access, version, bridgePath, machines, toCreate } = survey;
-  const needed = privilegesNeeded(settings, parseInt(version));
+  const needed = privilegesNeeded(settings, parseVersion(version).major);
   const unused: Needs = [];
   if (await addsContent(survey)) needed.push(["/storage", ["Datastore.Allocate"]]);
 
@@ -18,7 +19,7 @@ export async function privilegeProblems(survey: Survey): Promise<Problem[]> {
   const usesBridge = toCreate.length > 0 || bridgePath === localBridgePath(proxmox.bridge);
   if (bridgePath !== ALL_ZONES) (usesBridge ? needed : unused).push([bridgePath, ["SDN.Use"]]);
 
-  const guardsCpuModels = version.localeCompare("9.1.13", "en", { numeric: true }) >= 0;
+  const guardsCpuModels = !isOlder(version, "9.1.13");
   for (const { settings: own, config } of guardsCpuModels ? machines : []) {
     const path = cpuModelPath(own.cpuType);
     if (path) (config?.cpu?.split(/[=,]/).includes(own.cpuType) ? unused : needed).push([path, ["Mapping.Use"]]);

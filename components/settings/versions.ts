@@ -1,0 +1,19 @@
+// The ledger stores this code in state, so it takes no more of semver than it needs.
+import type { SemVer } from "semver";
+import coerce from "semver/functions/coerce";
+
+/** Of Kubernetes, such as v1.36.4+k3s2, or of Proxmox, such as 8.4.1 or 9.0.0~11. */
+export function parseVersion(version: string): SemVer {
+  return coerce(version, { includePrerelease: true, loose: true })!;
+}
+
+export function isOlder(version: string, than: string): boolean {
+  return parseVersion(version).compare(than) < 0;
+}
+
+/** No step back, not even to an earlier k3s build of one release, and one minor version at most. */
+export function isUpgrade(from: string, to: string): boolean {
+  const [before, after] = [parseVersion(from), parseVersion(to)];
+  const buildOf = ({ build }: SemVer): number => Number(build[0]?.replace("k3s", "") ?? 1);
+  return (after.compare(before) || buildOf(after) - buildOf(before)) >= 0 && after.minor - before.minor <= 1;
+}
