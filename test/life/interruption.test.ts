@@ -1,8 +1,6 @@
 import { expect } from "chai";
-import { run, type Step, versions } from "../lab";
-import { GENERAL_POOL, liveCluster, server, worker } from "./live-cluster";
-
-type Point = (progress: { text: string; changes: Step[] }) => boolean;
+import { versions } from "../lab";
+import { GENERAL_POOL, liveCluster, type Point, server, worker } from "./live-cluster";
 
 describe("a killed `pulumi up`", () => {
   const cluster = liveCluster({
@@ -24,14 +22,7 @@ describe("a killed `pulumi up`", () => {
 
   /** Each run has to get past the point where the one before it died, in order to reach its own. */
   async function killAt(points: Record<string, Point>) {
-    for (const [where, point] of Object.entries(points)) {
-      const { code, text } = await cluster.stack.up("--skip-preview").killWhen(point);
-      expect(code, `killed ${where}:\n${text}`).to.equal(null);
-      await Promise.all(cluster.lab.proxmox.tasks.map(({ done }) => done));
-      // As docs/operations.md says: the file backend can leave an empty side file, which it then cannot read.
-      await run("find", [cluster.stack.env.PULUMI_HOME!, "-name", "*.attrs", "-empty", "-delete"]);
-      await cluster.stack.pulumi("cancel", "--yes").orThrow();
-    }
+    for (const [where, point] of Object.entries(points)) await cluster.killedUp(point, where);
   }
 
   it("finishes a create that died at twelve points", async () => {

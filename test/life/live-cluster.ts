@@ -7,7 +7,9 @@ import {
   type ProxmoxOptions,
   releasedProject,
   type Result,
+  run,
   scratchDirectory,
+  type Step,
   type Stack,
   startLab,
   waitFor,
@@ -29,6 +31,8 @@ export const ANNEX = {
   "workers.extra": { address: "192.168.100.30", vmId: 9200, labels: { from: "annex" } },
   "workerTemplate.vmId": 9201,
 };
+
+export type Point = (progress: { text: string; changes: Step[] }) => boolean;
 
 interface Story {
   flavour?: Flavour;
@@ -94,9 +98,9 @@ export class LiveCluster {
   /** One `up` that must succeed, leave the same cluster whole, and never have two of the `watched` servers down. */
   async up(settings: Record<string, unknown> = {}, { flags = ["--skip-preview"], watched = this.servers() } = {}) {
     this.edit(settings);
-    const run = this.stack.up(...flags);
-    const mostDown = await mostDownAtOnce(this.outputs.kubeconfig, watched, run);
-    const result = await run.orThrow();
+    const running = this.stack.up(...flags);
+    const mostDown = await mostDownAtOnce(this.outputs.kubeconfig, watched, running);
+    const result = await running.orThrow();
     expect(mostDown, "servers down at once").to.be.at.most(1);
     await this.expectWhole();
     return result;
@@ -108,6 +112,16 @@ export class LiveCluster {
     const { code, text } = await this.stack.up(...flags);
     expect(code, text).to.not.equal(0);
     return text;
+  }
+
+  /** Kills an `up` at this point, and lifts its lock. */
+  async killedUp(point: Point, where = "") {
+    const { code, text } = await this.stack.up("--skip-preview").killWhen(point);
+    expect(code, `killed ${where}:\n${text}`).to.equal(null);
+    await Promise.all(this.lab.proxmox.tasks.map(({ done }) => done));
+    // As docs/operations.md says: the file backend can leave an empty side file, which it then cannot read.
+    await run("find", [this.stack.env.PULUMI_HOME!, "-name", "*.attrs", "-empty", "-delete"]);
+    await this.stack.pulumi("cancel", "--yes").orThrow();
   }
 
   async expectWhole() {

@@ -62,3 +62,37 @@ describe("a released stack that this checkout has never updated", () => {
 
   it("is destroyed the documented way", () => expectDestroyed(cluster));
 });
+
+describe("a takeover that does not go smoothly", () => {
+  const settings = { "workers.general": { ...GENERAL_POOL, count: 2 }, guest: COUNTED_COMMANDS };
+
+  describe("since it is killed", () => {
+    const cluster = liveCluster({ released: true, settings });
+
+    it("is finished by the next `up`, and still restarts nothing", () =>
+      takeOver(cluster, [
+        "ledger",
+        "ids",
+        "server-0",
+        "server-0-prepare",
+        "server-0-converge",
+        "template-snippet-london-a",
+      ]));
+  });
+
+  describe("since a worker is dead", () => {
+    const cluster = liveCluster({ released: true, settings: { ...settings, "timeouts.connect": "20s" } });
+
+    it("fails on that worker, and succeeds with its removal", async () => {
+      await cluster.lab.proxmox.crashGuest(9101);
+      cluster.stack.useCheckout();
+      expect(await cluster.failingUp({})).to.match(/cluster-general-1-prepare[^]*192.168.100.21/);
+      await cluster.up({ "workers.general.count": 1 });
+      expect(cluster.lab.proxmox.vms.map(({ id, starts }) => [id, starts])).to.eql([
+        [9000, 1],
+        [9001, 0],
+        [9100, 1],
+      ]);
+    });
+  });
+});

@@ -10,11 +10,12 @@ async function halfDestroy({ stack }: LiveCluster) {
   expect(changes.map(({ op, name }) => `${op} ${name}`)).to.include("delete cluster-server-server-secret");
 }
 
-async function recover(cluster: LiveCluster) {
+async function recover(cluster: LiveCluster, killedAt?: string) {
   const { serverToken } = cluster.outputs;
   cluster.stack.useCheckout();
   cluster.stack.setSecret("controlPlane.serverToken", serverToken);
-  await cluster.up({ "timeouts.ready": undefined }, { watched: [] });
+  if (killedAt) await cluster.killedUp(({ text }) => text.includes(killedAt));
+  await cluster.up({}, { watched: [] });
   expect(cluster.outputs.serverToken).to.equal(serverToken);
   await cluster.powerCut(server(0));
 }
@@ -47,10 +48,10 @@ describe("one server, which a released `up` has then given a new token", () => {
 describe("three servers, of which a released destroy has left one", () => {
   const cluster = liveCluster({ released: true, settings: { ...settings, "controlPlane.count": 3 } });
 
-  it("recovers with the saved token, and with its data", async () => {
+  it("recovers with the saved token and with its data, although the first try is killed", async () => {
     await halfDestroy(cluster);
     expect(cluster.lab.proxmox.vms.map(({ name }) => name)).to.eql([server(0)]);
-    await recover(cluster);
+    await recover(cluster, "making this server the only member");
     expect(await cluster.etcdMembers()).to.eql(SERVERS);
   });
 });

@@ -30,10 +30,15 @@ async function observe(cluster: LiveCluster) {
   return { machines: await Promise.all(machines), nodes, cordons, outputs: await stack.outputs() };
 }
 
-/** One `up` by this checkout, with the settings as they are. Returns what the console showed. */
-export async function takeOver(cluster: LiveCluster): Promise<string> {
+/**
+ * One `up` by this checkout, with the settings as they are. Returns what the console showed.
+ * Before it, one is killed as each of the steps in `killedAt` begins.
+ */
+export async function takeOver(cluster: LiveCluster, killedAt: string[] = []): Promise<string> {
   const before = await observe(cluster);
   cluster.stack.useCheckout();
+  for (const step of killedAt)
+    await cluster.killedUp(({ changes }) => changes.some(({ name }) => name === `cluster-${step}`));
   const preview = await cluster.stack.preview().orThrow();
   const result = await cluster.up();
 
