@@ -1,10 +1,10 @@
 // `npm run demo`: one real `pulumi up` of the london-a stack, two clones of its template, three Ready nodes.
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
 import { parseArgs } from "node:util";
 import { quote } from "shlex";
 import { kubectlPath, startLab } from "./lab";
-import { labPath } from "./paths";
+import { cachePath, labPath } from "./paths";
 import type { Stack } from "./stack";
 
 interface Outputs {
@@ -26,7 +26,8 @@ async function main(): Promise<void> {
   console.log(
     "Doubles: Proxmox VE, the k3s binary, and Pulumi's Node language host and command, random and tls plugins.",
   );
-  console.log("Real: this program, Pulumi's engine, the Proxmox provider, Debian 12 (in containers) and Kubernetes.");
+  console.log("Real: this program, Pulumi's engine, Debian 12 (in containers) and Kubernetes.");
+  console.log(`The Proxmox provider is ${existsSync(cachePath("pulumi/engine/refused")) ? "a double" : "real"}.`);
 
   step("Starting an empty Proxmox host, london-a");
   const lab = await startLab();
