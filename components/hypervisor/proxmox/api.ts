@@ -42,10 +42,12 @@ export function connectionFix(endpoint: string, { code = "", message }: NodeJS.E
   return `${endpoint} does not answer (${message}); check the port, usually 8006, and the route to the host`;
 }
 
-const agents = new Map<string, Agent>();
-
-/** Loading every CA takes a tenth of a second, so it is done once. */
+/** Loading every CA takes a tenth of a second. The dynamic providers each have a copy of this file, and share the work. */
 function trustingAgent(): Agent {
+  const agents = ((globalThis as { kubesteadAgents?: Map<string, Agent> }).kubesteadAgents ??= new Map<
+    string,
+    Agent
+  >());
   const key = [process.env.SSL_CERT_FILE, process.env.SSL_CERT_DIR].join();
   if (!agents.has(key)) agents.set(key, new Agent({ secureContext: trust(), keepAlive: true, timeout: 5000 }));
   return agents.get(key)!;
