@@ -15,7 +15,7 @@ export interface DesiredNode extends Member {
   keys: string[];
   /** Counts up when certificates are due for renewal. */
   certificatePeriod: number;
-  inherited: Inherited;
+  inherited?: Inherited;
 }
 
 export function hostKeyScript(settings: Settings, machine: PlannedMachine): string {

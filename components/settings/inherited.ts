@@ -20,7 +20,7 @@ export function inheritanceOf(settings: Settings): Inherited {
 }
 
 /** The settings as format 1 read them, for the hashes that decide what restarts and what is replaced. */
-export function withoutInherited(settings: Settings, inherited: Inherited): Settings {
+export function withoutInherited(settings: Settings, inherited = NOTHING_INHERITED): Settings {
   return withoutMirrors(
     settings,
     bareMirrors(settings).filter((name) => inherited.bareMirrors.includes(name)),
