@@ -35,6 +35,8 @@ async function observe(cluster: LiveCluster) {
  * Before it, one is killed as each of the steps in `killedAt` begins.
  */
 export async function takeOver(cluster: LiveCluster, killedAt: string[] = []): Promise<string> {
+  // A clone is Ready a moment before its own set-up ends.
+  for (const { name, guest } of cluster.lab.proxmox.vms) if (guest) await cluster.on(name, "cloud-init status --wait");
   const before = await observe(cluster);
   cluster.stack.useCheckout();
   for (const step of killedAt)
