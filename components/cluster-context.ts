@@ -4,16 +4,16 @@ import * as tls from "@pulumi/tls";
 import { parsePrivateKey } from "sshpk";
 import { distributionOf } from "./distribution";
 import type { Distribution } from "./distribution/contract";
-import { type Prerequisites, after } from "./pulumi/after";
 import { createHypervisor } from "./hypervisor";
 import type { Hypervisor } from "./hypervisor/hypervisor";
+import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
 import { Ledger } from "./plan/ledger";
+import { after, type Prerequisites } from "./pulumi/after";
 import { Protection } from "./pulumi/protection";
 import { readSettings } from "./read-settings";
-import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
+import type { ClusterArgs } from "./settings/args";
 import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
 import { type Plan, planMachines, type PlannedMachine } from "./settings/plan";
-import type { ClusterArgs } from "./settings/args";
 import type { Settings } from "./settings/schema";
 
 /** Certificates last 365 days. Any `up` in the last third of that renews them. */

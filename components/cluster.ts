@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
-import { ansibleInventory, runPlaybook } from "./node/ansible";
-import { ControlPlane } from "./control-plane";
-import { after } from "./pulumi/after";
 import { installAddons } from "./addons/install";
+import { ClusterContext } from "./cluster-context";
+import { ControlPlane } from "./control-plane";
+import { ansibleInventory, runPlaybook } from "./node/ansible";
 import { existingCluster } from "./node/membership";
 import type { NodeInfo } from "./node/node";
+import { after } from "./pulumi/after";
 import type { ClusterArgs } from "./settings/args";
-import { ClusterContext } from "./cluster-context";
 import { WorkerPool } from "./worker-pool";
 import { type TemplateInfo, WorkerTemplate } from "./worker-template";
 

@@ -1,14 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
+import { ClusterContext } from "./cluster-context";
 import { API_PORT, uploadedSnapshotPath } from "./distribution/contract";
-import { bootstrapScript, majorityScript, snapshotFolderScript } from "./node/node-scripts";
 import { kubeconfigFromOutside, kubeconfigScript, upgradeScript } from "./node/admin-scripts";
-import { type Prerequisites, after } from "./pulumi/after";
 import type { Membership } from "./node/membership";
 import { type Admission, Node, settle } from "./node/node";
+import { bootstrapScript, majorityScript, snapshotFolderScript } from "./node/node-scripts";
+import { after, type Prerequisites } from "./pulumi/after";
 import { copyFile, RemoteScript } from "./pulumi/remote-script";
 import { withoutPrefix } from "./settings/addresses";
 import type { ClusterArgs } from "./settings/args";
-import { ClusterContext } from "./cluster-context";
 
 export type ControlPlaneArgs = Omit<
   ClusterArgs,

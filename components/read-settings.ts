@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
+import { manifestRules } from "./addons/manifest-files";
 import { distributionOf } from "./distribution";
 import { hypervisorRules } from "./hypervisor/rules";
-import { manifestRules } from "./addons/manifest-files";
 import { report, stopOnErrors } from "./pulumi/report";
+import type { ClusterArgs } from "./settings/args";
 import { type Parsed, parseSettings, type Rule } from "./settings/parse";
 import { commonRules } from "./settings/rules";
 import { localRules } from "./settings/rules/local";
-import type { ClusterArgs } from "./settings/args";
 import type { Settings } from "./settings/schema";
 
 export interface ReadSettings {

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type Prerequisites, after } from "./pulumi/after";
+import type { ClusterContext } from "./cluster-context";
 import type { Membership } from "./node/membership";
 import { Node, settle } from "./node/node";
-import type { ClusterContext } from "./cluster-context";
+import { after, type Prerequisites } from "./pulumi/after";
 
 export interface WorkerPoolPart {
   context: ClusterContext;
@@ -38,7 +38,7 @@ export class WorkerPool extends pulumi.ComponentResource {
     const credentials = pulumi.output({ role: "worker" as const, endpoint, nodeToken });
     const desired = this.nodes.map((node) => node.desired({ credentials, passwordSeed }));
 
-    // In the first run no node is in service, so there are fewer turns to wait for.
+    // In the first run no node is in service, so there are fewer steps to wait for.
     const waitFor = (atFirst: pulumi.Resource[], later: pulumi.Resource[]): Prerequisites =>
       context.isFirstRun.apply((isFirstRun) => after(...(isFirstRun ? atFirst : later)));
     const [mayLeave, mayJoin] = [waitFor(cluster.leaves, cluster.rolled), waitFor(cluster.opened, [])];

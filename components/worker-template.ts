@@ -1,13 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { cloneConfig } from "../cloudinit/cloud-config";
 import { nodePrefix, type Scaling, templateName } from "./addons/kproximate";
-import { cloneScript, plainCloneScript } from "./node/node-scripts";
-import { type Prerequisites, after } from "./pulumi/after";
+import { ClusterContext } from "./cluster-context";
 import type { TemplateSpec } from "./hypervisor/hypervisor";
 import { existingCluster, type Membership } from "./node/membership";
-import { withoutInherited } from "./settings/inherited";
+import { cloneScript, plainCloneScript } from "./node/node-scripts";
+import { after, type Prerequisites } from "./pulumi/after";
 import type { ClusterArgs } from "./settings/args";
-import { ClusterContext } from "./cluster-context";
+import { withoutInherited } from "./settings/inherited";
 
 export type WorkerTemplateArgs = Omit<
   ClusterArgs,

@@ -3,8 +3,8 @@ import { type Access, listVms } from "../../components/hypervisor/proxmox/api";
 import { webAddress } from "../../components/settings/fields";
 import { kubernetes } from "../../components/settings/kubernetes";
 import { controlPlane, MAX_VM_ID, workerPool } from "../../components/settings/machines";
-import type { Network } from "./infrastructure";
 import { addressesInUse } from "./in-use";
+import type { Network } from "./infrastructure";
 import type { Interview } from "./interview";
 import { type Range, Runs, Subnet } from "./runs";
 

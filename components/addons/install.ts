@@ -1,14 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { ClusterContext } from "../cluster-context";
+import type { Membership } from "../node/membership";
+import { after, type Prerequisites } from "../pulumi/after";
+import { RemoteScript } from "../pulumi/remote-script";
+import type { WorkerTemplate } from "../worker-template";
 import { type Addon, clusterDomain } from "./addon";
 import { flux } from "./flux";
 import { kproximate } from "./kproximate";
-import { type AddonName, applyScript, removeScript } from "./scripts";
-import { type Prerequisites, after } from "../pulumi/after";
 import { userManifests } from "./manifest-files";
-import type { Membership } from "../node/membership";
-import { RemoteScript } from "../pulumi/remote-script";
-import type { ClusterContext } from "../cluster-context";
-import type { WorkerTemplate } from "../worker-template";
+import { type AddonName, applyScript, removeScript } from "./scripts";
 
 export interface AddonsPart {
   context: ClusterContext;

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { readManifests, referenceTo } from "./manifests";
 import type { Problem } from "../settings/problems";
 import type { Settings } from "../settings/schema";
+import { readManifests, referenceTo } from "./manifests";
 
 /** The user's manifests, with the files among them read from this machine. */
 export function userManifests({ manifests }: Settings): ReturnType<typeof readManifests> {

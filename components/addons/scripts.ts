@@ -1,7 +1,7 @@
-import type { Variables } from "../shell/script";
 import { distributionOf } from "../distribution";
-import { stepScript } from "../shell/step";
 import type { Settings } from "../settings/schema";
+import type { Variables } from "../shell/script";
+import { stepScript } from "../shell/step";
 import type { Addon, Document, KubeObject } from "./addon";
 import { referenceTo } from "./manifests";
 

@@ -1,8 +1,8 @@
-import type { Variables } from "../shell/script";
 import type { ChangeRule } from "../plan/change-rules";
 import type { Rule } from "../settings/parse";
 import type { PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
+import type { Variables } from "../shell/script";
 
 export const API_PORT = 6443;
 

@@ -1,10 +1,10 @@
 import { dump, load } from "js-yaml";
-import type { Variables } from "../shell/script";
+import { distributionOf } from "../distribution";
 import { fixedNodes, planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import { distributionOf } from "../distribution";
-import { disruptionOf, peersOf, revisionOf, type DesiredNode } from "./node-scripts";
+import type { Variables } from "../shell/script";
 import { stepScript } from "../shell/step";
+import { type DesiredNode, disruptionOf, peersOf, revisionOf } from "./node-scripts";
 
 /** These run on the admin server: the one that drains, labels and removes a node. */
 function adminScript(step: string, libraries: string[], settings: Settings, variables: Variables): string {

@@ -3,11 +3,11 @@ import { readFileSync } from "node:fs";
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { dump } from "js-yaml";
-import { bashScript } from "../shell/script";
-import type { Prerequisites } from "../pulumi/after";
-import type { Node } from "./node";
-import type { Settings } from "../settings/schema";
 import type { ClusterContext } from "../cluster-context";
+import type { Prerequisites } from "../pulumi/after";
+import type { Settings } from "../settings/schema";
+import { bashScript } from "../shell/script";
+import type { Node } from "./node";
 
 /** Groups: `servers`, and `workers` with a child `pool_<name>` for each pool. */
 export function ansibleInventory({ settings }: ClusterContext, nodes: Node[]): pulumi.Output<string> {

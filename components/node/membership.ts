@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Node } from "./node";
 import type { ClusterContext } from "../cluster-context";
+import type { Node } from "./node";
 
 /** A running cluster, as its workers see it. */
 export interface Membership {

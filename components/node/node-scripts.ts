@@ -1,13 +1,13 @@
 import { createHash } from "node:crypto";
-import type { Variables } from "../shell/script";
-import { stepScript } from "../shell/step";
+import { distributionOf } from "../distribution";
+import { type Member, type NodeFile, SNAPSHOT_FOLDER } from "../distribution/contract";
 import { withoutPrefix } from "../settings/addresses";
 import { type Inherited, withoutInherited } from "../settings/inherited";
 import { hardwareOf } from "../settings/machines";
 import { planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import { distributionOf } from "../distribution";
-import { type Member, type NodeFile, SNAPSHOT_FOLDER } from "../distribution/contract";
+import type { Variables } from "../shell/script";
+import { stepScript } from "../shell/step";
 
 /** A member, and the rest of what is wanted on it. */
 export interface DesiredNode extends Member {

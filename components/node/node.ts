@@ -2,14 +2,14 @@ import { createHmac } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import * as tls from "@pulumi/tls";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
+import type { ClusterContext } from "../cluster-context";
 import type { Credentials } from "../distribution/contract";
-import { convergeScript, hostKeyScript, joinScript, prepareScript, revisionOf, type DesiredNode } from "./node-scripts";
-import { drainScript, leaveScript, resumeScript, settleScript } from "./admin-scripts";
-import { type Prerequisites, after, withoutDependencies } from "../pulumi/after";
 import type { Machine } from "../hypervisor/hypervisor";
+import { after, type Prerequisites, withoutDependencies } from "../pulumi/after";
 import { type Login, loginTo, RemoteScript, type Script } from "../pulumi/remote-script";
 import type { PlannedMachine } from "../settings/plan";
-import type { ClusterContext } from "../cluster-context";
+import { drainScript, leaveScript, resumeScript, settleScript } from "./admin-scripts";
+import { convergeScript, type DesiredNode, hostKeyScript, joinScript, prepareScript, revisionOf } from "./node-scripts";
 
 /** A fixed node, as the `nodes` output lists it. */
 export interface NodeInfo {
@@ -148,7 +148,7 @@ export class Node extends pulumi.ComponentResource {
     ): pulumi.Output<string> =>
       pulumi
         .all([desired, earlier ? withoutDependencies(earlier.result) : "", bootstrapId])
-        .apply(([now, nonce, firstBoot]) => render(now, nonce + firstBoot));
+        .apply(([now, nonce, id]) => render(now, nonce + id));
 
     const drained =
       adminServer &&

@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import type { StoredProvider } from "../pulumi/dynamic-resource";
-import type { ChangeRule } from "./change-rules";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
 import { type Group, place, type Placement } from "../settings/placement";
 import { isUpgrade } from "../settings/versions";
+import type { ChangeRule } from "./change-rules";
 
 /** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */
 export const STATE_FORMAT = 2;

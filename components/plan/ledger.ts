@@ -1,10 +1,10 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../pulumi/dynamic-resource";
-import { type Entries, ledger, STATE_FORMAT } from "./ledger-provider";
-import type { ChangeRule } from "./change-rules";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
 import { groupsOf, place, type Placement } from "../settings/placement";
 import type { Plan } from "../settings/plan";
+import type { ChangeRule } from "./change-rules";
+import { type Entries, ledger, STATE_FORMAT } from "./ledger-provider";
 
 export interface LedgerArgs {
   changeRules: ChangeRule[];

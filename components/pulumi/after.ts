@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 export type Prerequisites = pulumi.Output<never[]>;
 
 /**
- * Opens when all of these are done. They travel as the output's dependencies and not as its value: Pulumi searches
+ * Met when all of these are done. They travel as the output's dependencies and not as its value: Pulumi searches
  * every value for unknowns, and one resource leads to all the others.
  */
 export function after(...steps: (pulumi.Resource | Prerequisites)[]): Prerequisites {

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { PlainError } from "./plain-error";
 import { describeProblem, describeProblems, type Problem } from "../settings/problems";
+import { PlainError } from "./plain-error";
 
 export function report(problems: Problem[], heading: string, owner: pulumi.Resource): void {
   for (const problem of problems.filter(({ warning }) => warning))

@@ -1,10 +1,10 @@
 import { dump } from "js-yaml";
-import type { Variables } from "../../shell/script";
 import { withoutPrefix } from "../../settings/addresses";
-import type { ControlPlaneSettings } from "../../settings/machines";
 import { kubeletMaySet } from "../../settings/labels-and-taints";
+import type { ControlPlaneSettings } from "../../settings/machines";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
+import type { Variables } from "../../shell/script";
 import { type Distribution, type Member, type NodeFile, uploadedSnapshotPath } from "../contract";
 import { k3sChangeRules, k3sRules } from "./rules";
 

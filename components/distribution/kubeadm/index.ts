@@ -1,7 +1,7 @@
-import { bashScript, type Variables } from "../../shell/script";
 import type { Settings } from "../../settings/schema";
+import { bashScript, type Variables } from "../../shell/script";
 import type { Distribution, Member, NodeFile, ServerCredentials } from "../contract";
-import { firstStartConfig, documents, flagsOf, podNetwork, ROUTES, serverConfig } from "./config";
+import { documents, firstStartConfig, flagsOf, podNetwork, ROUTES, serverConfig } from "./config";
 import { containerdFiles } from "./containerd";
 import { clusterObjects } from "./objects";
 import { kubeadmChangeRules, kubeadmRules } from "./rules";

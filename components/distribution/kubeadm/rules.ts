@@ -1,9 +1,9 @@
-import { withoutPrefix } from "../../settings/addresses";
 import { type ChangeRule, fixed } from "../../plan/change-rules";
+import { withoutPrefix } from "../../settings/addresses";
 import { KNOWN_LATER } from "../../settings/fields";
+import { bareMirrors, withoutMirrors } from "../../settings/inherited";
 import { KUBEADM_TOKEN } from "../../settings/join";
 import { allMachines, planMachines } from "../../settings/plan";
-import { bareMirrors, withoutMirrors } from "../../settings/inherited";
 import type { Problem } from "../../settings/problems";
 import type { Settings } from "../../settings/schema";
 import { parseVersion } from "../../settings/versions";

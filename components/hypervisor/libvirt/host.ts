@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { ImageSettings } from "../../settings/image";
 import { libvirtNetwork, type LibvirtSettings } from "../../settings/libvirt";
 import type { HypervisorArgs } from "../hypervisor";
-import { type Connection, volumePrefix, Virsh } from "./virsh";
+import { type Connection, Virsh, volumePrefix } from "./virsh";
 import { poolXml } from "./xml";
 
 /** A host that is ready for machines. */

@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
-import type { Variables } from "../../shell/script";
 import { libvirtNetwork } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
+import type { Variables } from "../../shell/script";
 import type { Machine, MachineSpec } from "../hypervisor";
 import type { Host } from "./host";
 import { seedFiles } from "./seed";
-import { volumePrefix, Virsh } from "./virsh";
+import { Virsh, volumePrefix } from "./virsh";
 import { domainXml, hardwareDigest, NAMESPACE, reservationXml } from "./xml";
 
 export function createMachine(name: string, host: Host, spec: MachineSpec, parent: pulumi.Resource): Machine {

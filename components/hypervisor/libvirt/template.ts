@@ -7,7 +7,7 @@ import type { MachineSettings } from "../../settings/machines";
 import type { Template, TemplateSpec } from "../hypervisor";
 import type { Host } from "./host";
 import { seedFiles } from "./seed";
-import { volumePrefix, Virsh } from "./virsh";
+import { Virsh, volumePrefix } from "./virsh";
 import { DEFAULT_CPU } from "./xml";
 
 /** libvirt has no templates. Ours is the base volume, a seed that joins, and the command that makes a VM of the two. */

@@ -1,7 +1,7 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { bashScript, type Variables } from "../../shell/script";
 import type { LibvirtSettings } from "../../settings/libvirt";
+import { bashScript, type Variables } from "../../shell/script";
 
 /** Each step is a pair of functions, `<step>_create` and `<step>_delete`, in one .sh file of this folder. */
 const FILES = {

@@ -1,6 +1,6 @@
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { type Prerequisites, after } from "../../pulumi/after";
+import { after, type Prerequisites } from "../../pulumi/after";
 import { PlainError } from "../../pulumi/plain-error";
 import type { Datacenter } from "./datacenter";
 

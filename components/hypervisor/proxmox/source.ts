@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { type Prerequisites, after } from "../../pulumi/after";
+import { after, type Prerequisites } from "../../pulumi/after";
 import type { ImageSettings } from "../../settings/image";
 import { allMachines } from "../../settings/plan";
 import { apiResource } from "./api-resource";

@@ -1,9 +1,9 @@
 // All that a cluster asks of its hypervisor, and nothing that needs a guest to answer.
 import * as pulumi from "@pulumi/pulumi";
+import { ClusterContext } from "../../../components/cluster-context";
 import { after } from "../../../components/pulumi/after";
 import { stackConfig } from "../../../components/read-settings";
 import { fixedNodes } from "../../../components/settings/plan";
-import { ClusterContext } from "../../../components/cluster-context";
 
 const parent = new pulumi.ComponentResource("test:index:Machines", "lab");
 const context = new ClusterContext("lab", stackConfig(), parent);

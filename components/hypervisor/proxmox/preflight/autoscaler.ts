@@ -2,8 +2,8 @@ import { Agent } from "node:https";
 import { rootCertificates } from "node:tls";
 import type { Problem } from "../../../settings/problems";
 import { type ApiError, callApi } from "../api";
-import { autoscalerGrants, identityNeeds } from "../needs";
 import { ALL_ZONES } from "../bridge";
+import { autoscalerGrants, identityNeeds } from "../needs";
 import { type Host, privilegesLacking, type Storage, type Survey } from "./survey";
 
 const WITHOUT_LINKED_CLONES = ["lvm", "iscsi", "iscsidirect"];

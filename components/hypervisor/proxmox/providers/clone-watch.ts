@@ -4,11 +4,11 @@ import type { Access } from "../api";
 import {
   isAutoscaled,
   isClone,
-  type TemplateOrClone,
-  templatesAndClones,
   namesOf,
   removeVm,
   retired,
+  type TemplateOrClone,
+  templatesAndClones,
   unneeded,
 } from "../clones";
 import { type Deleting, noDriftIfRevoked, tokenIn, workingAccess } from "./current-access";

@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, inBatches, listVms, type VmConfig, vmPath } from "../api";
-import { isAutoscaled, templatesAndClones, removeVm, unneeded } from "../clones";
+import { isAutoscaled, removeVm, templatesAndClones, unneeded } from "../clones";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface Fleet {

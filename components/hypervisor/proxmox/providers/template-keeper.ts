@@ -1,6 +1,6 @@
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, listVms, vmPath } from "../api";
-import { isClone, templatesAndClones, linkedTo, namesOf, removeVm } from "../clones";
+import { isClone, linkedTo, namesOf, removeVm, templatesAndClones } from "../clones";
 import { ownershipTag } from "../ownership";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
