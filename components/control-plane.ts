@@ -6,6 +6,7 @@ import type { Membership } from "./node/membership";
 import { type Admission, Node, settle } from "./node/node";
 import { bootstrapScript, majorityScript, snapshotFolderScript } from "./node/node-scripts";
 import { after, type Prerequisites } from "./pulumi/after";
+import { Protection } from "./pulumi/protection";
 import { copyFile, RemoteScript } from "./pulumi/remote-script";
 import { withoutPrefix } from "./settings/addresses";
 import type { ClusterArgs } from "./settings/args";
@@ -51,12 +52,10 @@ export class ControlPlane extends pulumi.ComponentResource {
     if (!controlPlane) throw new pulumi.RunError("A ControlPlane needs the controlPlane section.");
     const installAfter = "context" in args ? args.installAfter : after();
 
-    // Declared even when the token is given, since a protected resource cannot be dropped.
     const protect = controlPlane.protect || undefined;
-    const ownSecret = context.randomSecret(`${name}-server-secret`, { parent: this, protect });
     const serverSecret = controlPlane.serverToken
       ? context.resolvedSettings.apply((settings) => settings.controlPlane!.serverToken!)
-      : ownSecret;
+      : context.randomSecret(`${name}-server-secret`, { parent: this });
     const agentSecret = context.randomSecret(`${name}-agent-secret`, { parent: this, generation: rotate.agentToken });
 
     this.nodes = context.plan.servers.map(
@@ -68,6 +67,12 @@ export class ControlPlane extends pulumi.ComponentResource {
         }),
     );
     this.first = this.nodes[0]!;
+    // The cluster can start although another machine cannot be made, so its token waits for the first server alone.
+    const tokenAndServer = after(
+      serverSecret.apply(() => []),
+      ...this.first.machine.resources,
+    );
+    new Protection(`${name}-protect-token`, controlPlane.protect, tokenAndServer, this);
 
     const admission = (nodeToken?: pulumi.Output<string>): Admission => ({
       credentials: pulumi.output({ role: "server" as const, serverSecret, agentSecret, nodeToken }),

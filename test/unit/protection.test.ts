@@ -52,6 +52,6 @@ describe("protection that is switched off", () => {
   it("waits for nothing", async () => {
     const made = await deployCluster(londonA({ "controlPlane.protect": false }));
     expect(made.resources.filter(({ protect }) => protect)).to.eql([]);
-    expect(made.ofType(":Protection").map(({ dependsOn }) => dependsOn)).to.eql([[], []]);
+    expect(made.ofType(":Protection").map(({ dependsOn }) => dependsOn)).to.eql([[], [], []]);
   });
 });
