@@ -15,7 +15,7 @@ function restrict(files, ...patterns) {
 }
 
 /** From the bottom up. A folder imports only from those before it, and types from anywhere. */
-const LAYERS = ["settings", "shell", "pulumi", "plan", "distribution", "hypervisor", "addons", "node"];
+const LAYERS = ["settings", "shell", "pulumi", "distribution", "hypervisor", "plan", "addons", "node"];
 const WITHOUT_PULUMI = ["settings", "shell", "distribution"];
 /** The one that makes machines knows nothing of Kubernetes, and no add-on knows how they are made. */
 const APART = { hypervisor: ["distribution"], addons: ["hypervisor"] };

@@ -12,3 +12,4 @@ export const apiEndpoint = cluster.apiEndpoint;
 export const nodes = cluster.nodes;
 export const workerTemplate = cluster.workerTemplate;
 export const ansibleInventory = cluster.ansibleInventory;
+export const plan = cluster.plan;

@@ -4,16 +4,21 @@ import * as tls from "@pulumi/tls";
 import { parsePrivateKey } from "sshpk";
 import { distributionOf } from "./distribution";
 import type { Distribution } from "./distribution/contract";
-import { createHypervisor } from "./hypervisor";
-import type { Hypervisor } from "./hypervisor/hypervisor";
+import { createHypervisor, hypervisorAccess } from "./hypervisor";
+import type { HypervisorAccess } from "./hypervisor/access";
+import type { Hypervisor, MachineSpec } from "./hypervisor/hypervisor";
+import { teardown } from "./node/teardown-provider";
 import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
 import { Ledger } from "./plan/ledger";
+import type { Entries } from "./plan/review";
 import { after, type Prerequisites } from "./pulumi/after";
+import { unlessAbsent } from "./pulumi/declare-late";
+import { DynamicResource } from "./pulumi/dynamic-resource";
 import { Protection } from "./pulumi/protection";
 import { readSettings } from "./read-settings";
 import type { ClusterArgs } from "./settings/args";
 import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
-import { type Plan, planMachines, type PlannedMachine } from "./settings/plan";
+import { fixedNodes, type Plan, planMachines, type PlannedMachine } from "./settings/plan";
 import type { Settings } from "./settings/schema";
 
 /** Certificates last 365 days. Any `up` in the last third of that renews them. */
@@ -28,49 +33,65 @@ export class ClusterContext {
   readonly distribution: Distribution;
   readonly ledger: Ledger;
   readonly hypervisor: Hypervisor;
-  readonly privateKey: pulumi.Output<string>;
+  /** Secret. */
+  readonly access: pulumi.Output<HypervisorAccess>;
+  /** Deletes the nodes' machines when the cluster goes. */
+  readonly teardown: pulumi.Resource;
+  /** Today's, and then the next. */
+  readonly privateKeys: pulumi.Output<string>[];
   /** Ours and the user's. */
   readonly authorizedKeys: pulumi.Output<string[]>;
   readonly certificatePeriod: pulumi.Output<number>;
-  /** True in the run that makes the ledger, when no machine can be in service yet. */
-  readonly isFirstRun: pulumi.Output<boolean>;
   readonly inherited: pulumi.Output<Inherited>;
 
   private readonly holdsData: (pulumi.Resource | Prerequisites)[] = [];
+  /** Absent while state has an earlier format. */
+  private readonly records: pulumi.Output<Pick<Entries, "machines" | "reviewedAt"> | undefined>;
+  private readonly startedAt = Date.now();
 
   constructor(
     private readonly name: string,
     args: ClusterArgs,
     private readonly parent: pulumi.Resource,
   ) {
-    const startedAt = Date.now();
     const { settings, resolvedSettings } = readSettings(args, parent);
     const plan = planMachines(settings);
-    const distribution = distributionOf(settings);
-    const changeRules = [...standingChangeRules(settings, plan), ...distribution.changeRules(settings)];
-    const restores = settings.controlPlane?.restore !== undefined;
-    const inheritable = inheritanceOf(settings);
-    const ledger = new Ledger(`${name}-ledger`, { changeRules, plan, restores, inheritable }, { parent });
+    const access = resolvedSettings.apply(hypervisorAccess);
+    const entries = {
+      changeRules: standingChangeRules(settings, plan),
+      machines: { plan, access },
+      restores: settings.controlPlane?.restore !== undefined,
+      rotates: settings.rotate.agentToken > 0,
+      inheritable: inheritanceOf(settings),
+    };
+    const ledger = new Ledger(`${name}-ledger`, entries, { parent });
     const inherited = ledger.inherited.apply((known) => known ?? NOTHING_INHERITED);
-    const { privateKey, publicKeys } = settings.guest.privateKey
+    const { privateKeys, publicKeys } = settings.guest.privateKey
       ? givenKey(resolvedSettings)
       : ownKeys(name, settings, { parent, dependsOn: [ledger] });
 
     this.settings = settings;
     this.resolvedSettings = resolvedSettings;
     this.plan = plan;
-    this.distribution = distribution;
+    this.distribution = distributionOf(settings);
+    this.access = access;
     this.ledger = ledger;
     this.inherited = inherited;
+    // Outside a preview, Pulumi fills an output that state lacks with the input: the ledger's first guess.
+    this.records = pulumi
+      .all([ledger.bornAt, unlessAbsent(ledger.reviewedAt), unlessAbsent(ledger.machines)])
+      .apply(([bornAt, reviewedAt = 0, machines = {}]) =>
+        bornAt && !reviewedAt ? undefined : { machines, reviewedAt },
+      );
     const { clusterId, placement } = ledger;
     this.hypervisor = createHypervisor(
       name,
       { settings, resolvedSettings, plan, clusterId, placement, inherited },
       parent,
     );
-    this.privateKey = pulumi.secret(privateKey);
+    this.teardown = this.declareTeardown();
+    this.privateKeys = privateKeys.map((key) => pulumi.secret(key));
     this.authorizedKeys = publicKeys.apply((ours) => [...ours, ...settings.guest.sshKeys]);
-    this.isFirstRun = ledger.bornAt.apply((bornAt) => startedAt <= bornAt && bornAt <= Date.now());
     this.certificatePeriod = ledger.bornAt.apply((bornAt) =>
       bornAt ? Math.max(0, Math.floor((Date.now() - bornAt) / CERTIFICATE_PERIOD_MS)) : 0,
     );
@@ -78,6 +99,23 @@ export class ClusterContext {
 
   hostOf(machine: PlannedMachine): pulumi.Output<string> {
     return this.ledger.placement.apply((placement) => placement[machine.key]!);
+  }
+
+  /** An output stays in state through runs that change nothing, so one that holds for a single run carries its time. */
+  isThisRun(time = 0): boolean {
+    return this.startedAt <= time && time <= Date.now();
+  }
+
+  machineSpec(planned: PlannedMachine): Omit<MachineSpec, "protect"> {
+    const record = pulumi.all([this.records, this.ledger.placement]).apply(([known, hosts]) => {
+      const found = known?.machines[planned.key];
+      const { identity = "", host = hosts[planned.key]!, isRemade = false, hasMoved = false } = found ?? {};
+      const isRetained = known !== undefined;
+      return { identity, host, hasMoved, isRetained, isRemade: isRemade && this.isThisRun(known!.reviewedAt) };
+    });
+    // `destroy --run-program` makes no teardown for state of an earlier format, and passes over whatever waits for one.
+    const prerequisites = record.apply(({ isRetained }) => (isRetained ? after(this.teardown) : after()));
+    return { planned, host: this.hostOf(planned), keys: this.authorizedKeys, record, prerequisites };
   }
 
   /** Lower case only: k3s would take a secret that opens with K10 for a full token. */
@@ -96,20 +134,35 @@ export class ClusterContext {
     this.holdsData.push(...resources);
   }
 
-  /** Records what has now reached every node, and puts all that leads to it or to `lastSteps` under protection. */
-  close(done: (pulumi.Resource | Prerequisites)[], lastSteps: pulumi.Resource[] = []): void {
+  /** Records what has now reached every node, and puts all that leads to it, and the guards, under protection. */
+  close(done: Prerequisites, guards: Prerequisites[] = []): void {
     const { name, parent, settings } = this;
-    const entries = { changeRules: rolledOutChangeRules(settings), plan: this.plan };
-    const rolledOut = new Ledger(`${name}-rolled-out`, entries, { parent, dependsOn: after(...done) });
+    const entries = { changeRules: rolledOutChangeRules(settings) };
+    const rolledOut = new Ledger(`${name}-rolled-out`, entries, { parent, dependsOn: done });
     if (!settings.controlPlane) return;
     const { protect } = settings.controlPlane;
     new Protection(`${name}-protect-machines`, protect, after(...this.holdsData), parent);
-    new Protection(`${name}-protect-all`, protect, after(rolledOut, ...lastSteps), parent);
+    new Protection(`${name}-protect-all`, protect, after(rolledOut, ...guards), parent);
+  }
+
+  private declareTeardown(): pulumi.Resource {
+    const { clusterId, claims, machines } = this.ledger;
+    const identities = machines.apply((records) =>
+      Object.fromEntries(fixedNodes(this.plan).map(({ key }) => [key, records[key]?.identity ?? ""])),
+    );
+    const inputs = { clusterId, access: this.access, claims, identities };
+    return new DynamicResource("Teardown", teardown, `${this.name}-teardown`, inputs, {
+      parent: this.parent,
+      dependsOn: [this.hypervisor.ready],
+      additionalSecretOutputs: ["access"],
+      // Its deletion must come in the run that declares it, which is how it knows to do nothing.
+      deleteBeforeReplace: true,
+    });
   }
 }
 
 interface Keys {
-  privateKey: pulumi.Output<string>;
+  privateKeys: pulumi.Output<string>[];
   publicKeys: pulumi.Output<string[]>;
 }
 
@@ -119,7 +172,7 @@ function ownKeys(name: string, { rotate }: Settings, opts: pulumi.CustomResource
     (generation) => new tls.PrivateKey(`${name}-ssh-key-${generation}`, { algorithm: "ED25519" }, opts),
   );
   return {
-    privateKey: keys[0]!.privateKeyOpenssh,
+    privateKeys: keys.map((key) => key.privateKeyOpenssh),
     publicKeys: pulumi.all(keys.map((key) => key.publicKeyOpenssh.apply((text) => `${String(text).trim()} kubestead`))),
   };
 }
@@ -127,5 +180,5 @@ function ownKeys(name: string, { rotate }: Settings, opts: pulumi.CustomResource
 function givenKey(resolvedSettings: pulumi.Output<Settings>): Keys {
   const privateKey = resolvedSettings.apply(({ guest }) => guest.privateKey!);
   const publicKeys = privateKey.apply((key) => [parsePrivateKey(key).toPublic().toString("ssh")]);
-  return { privateKey, publicKeys: pulumi.unsecret(publicKeys) };
+  return { privateKeys: [privateKey], publicKeys: pulumi.unsecret(publicKeys) };
 }

@@ -5,6 +5,8 @@ import { ControlPlane } from "./control-plane";
 import { ansibleInventory, runPlaybook } from "./node/ansible";
 import { existingCluster } from "./node/membership";
 import type { NodeInfo } from "./node/node";
+import { Rollout } from "./node/rollout";
+import type { PlanEntry } from "./plan/words";
 import { after } from "./pulumi/after";
 import type { ClusterArgs } from "./settings/args";
 import { WorkerPool } from "./worker-pool";
@@ -25,6 +27,8 @@ export class ClusterComponent extends pulumi.ComponentResource {
   readonly workerTemplate?: pulumi.Output<TemplateInfo>;
   /** The fixed nodes as a YAML inventory. */
   readonly ansibleInventory: pulumi.Output<string>;
+  /** What this run does to the nodes and deletes from the cluster, as the preview prints it. It holds no secret. */
+  readonly plan: pulumi.Output<PlanEntry[]>;
 
   constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
     // Args given to `super` would be stored in state, secrets and all.
@@ -40,35 +44,41 @@ export class ClusterComponent extends pulumi.ComponentResource {
       settings.controlPlane && new ControlPlane(`${name}-server`, { context, installAfter }, children);
     const cluster = controlPlane?.membership ?? existingCluster(name, context, this);
 
-    let rolled = after(...(cluster?.rolled ?? []));
     const pools = Object.keys(settings.workers)
       .toSorted()
-      .map((pool) => {
-        const part = { context, pool, cluster: cluster!, installAfter, rollAfter: rolled };
-        const workers = new WorkerPool(`${name}-${pool}`, part, children);
-        rolled = workers.rolled;
-        return workers;
-      });
+      .map((pool) => new WorkerPool(`${name}-${pool}`, { context, pool, cluster: cluster! }, children));
+    const groups = [...(controlPlane ? [controlPlane] : []), ...pools].map(({ group }) => group);
+    const nodes = groups.flatMap((group) => group.nodes);
+    const rollout = new Rollout(name, { context, cluster, groups, prerequisites: installAfter }, this);
+    const rolled = rollout.done;
+
+    const isPlaybookFirst = settings.ansible?.when === "beforeInstall";
+    const prepared = after(...groups.map((group) => group.prepared));
+    const playbook = runPlaybook(name, { context, nodes, prerequisites: isPlaybookFirst ? prepared : rolled }, this);
+    openInstall(isPlaybookFirst ? after(...playbook) : after());
+
     const template =
       settings.workerTemplate &&
       new WorkerTemplate(`${name}-template`, { context, cluster, prerequisites: rolled }, children);
-
-    const nodes = [...(controlPlane?.nodes ?? []), ...pools.flatMap((pool) => pool.nodes)];
-    const ready = after(...(controlPlane ? [controlPlane.ready] : []), ...pools.map((pool) => pool.ready));
-    const playbook = runPlaybook(name, { context, nodes, ready }, this);
-    openInstall(settings.ansible?.when === "beforeInstall" ? after(...playbook) : after());
-    const addons = installAddons(name, { context, cluster, template, ready }, this);
-    const lastSteps = [...(controlPlane ? [controlPlane.lastStep] : []), ...playbook, ...addons];
-    context.close([ready, ...(template?.ready ?? [])], lastSteps);
+    const withServers = controlPlane && [
+      controlPlane.readKubeconfig(rollout),
+      ...installAddons(name, { context, cluster: cluster!, rollout, template }, this),
+    ];
+    const done = after(rolled, ...playbook, ...(template?.ready ?? []), ...(withServers ?? []));
+    context.close(
+      rollout.verdict(done),
+      groups.flatMap(({ guards }) => guards),
+    );
 
     this.kubeconfig = controlPlane?.kubeconfig;
     this.nodeToken = cluster?.nodeToken;
     this.serverToken = controlPlane?.serverToken;
-    this.sshPrivateKey = context.privateKey;
+    this.sshPrivateKey = context.privateKeys[0]!;
     this.apiEndpoint = controlPlane?.apiEndpoint ?? cluster?.endpoint;
     this.nodes = pulumi.all(nodes.map((node) => node.info));
     this.workerTemplate = template?.info;
     this.ansibleInventory = ansibleInventory(context, nodes);
+    this.plan = rollout.plan;
     this.registerOutputs();
   }
 }

@@ -5,6 +5,7 @@ import * as template from "./worker-template";
 export { ClusterComponent } from "./cluster";
 export type { ControlPlaneArgs } from "./control-plane";
 export type { NodeInfo } from "./node/node";
+export type { PlanEntry } from "./plan/words";
 export { stackConfig } from "./read-settings";
 export type { ClusterArgs } from "./settings/args";
 export type { TemplateInfo, WorkerTemplateArgs } from "./worker-template";

@@ -48,10 +48,10 @@ export class WorkerTemplate extends pulumi.ComponentResource {
       cluster && workerTemplate!.join
         ? pulumi.output({ role: "worker" as const, endpoint: cluster.endpoint, nodeToken: cluster.nodeToken })
         : undefined;
-    const known = pulumi.all([context.resolvedSettings, context.authorizedKeys, credentials, context.inherited]);
-    this.cloudConfig = known.apply(([settings, keys, credentials, inherited]) => {
+    const known = pulumi.all([context.resolvedSettings, context.authorizedKeys, credentials]);
+    this.cloudConfig = known.apply(([settings, keys, credentials]) => {
       const script = credentials
-        ? cloneScript({ settings, machine, credentials, keys, certificatePeriod: 0, inherited })
+        ? cloneScript({ settings, machine, credentials, keys, certificatePeriod: 0 })
         : plainCloneScript(settings, keys);
       return cloneConfig(script, settings.guest.cloudConfig);
     });
@@ -73,7 +73,7 @@ export class WorkerTemplate extends pulumi.ComponentResource {
     this.ready = template.resources;
     this.autoscaling = autoscaling && { ...autoscaling, apiToken: template.autoscalerToken! };
 
-    if (!("context" in args)) context.close(this.ready);
+    if (!("context" in args)) context.close(after(...this.ready));
     this.registerOutputs();
   }
 }

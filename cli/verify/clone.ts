@@ -9,7 +9,7 @@ import {
   runTask,
   vmPath,
 } from "../../components/hypervisor/proxmox/api";
-import { removeVm } from "../../components/hypervisor/proxmox/clones";
+import { removeVm } from "../../components/hypervisor/proxmox/power";
 import type { Deployed } from "./deployed";
 import { isReady, type KubeNode } from "./kube";
 import { fail, ok, skip, type Verdict } from "./verdict";

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Applies, prunes and removes one add-on's objects, from a server. The list of what was applied is a ConfigMap, so it
 # outlives any one server. A reference is "<namespace> <kind>/<name>".
-# Takes: NODE (the add-on), BATCHES, REFERENCES, PROOFS, NODE_PREFIX, DRAIN_TIMEOUT.
+# Takes: NODE (the add-on), BATCHES, REFERENCES, PROOFS. To remove: ADDONS, NODE_PREFIX, DRAIN_TIMEOUT.
 
 # What passes by itself: a CRD, a namespace or a webhook that a chart is still installing, or a busy API server.
 PASSING='no matches for kind|could not find the requested resource|namespaces? .* (not found|is being terminated)'
@@ -24,12 +24,19 @@ apply_addon() {
   done
 }
 
-remove_addon() {
+remove_addons() {
   local earlier applied='' REFERENCES=()
-  read_inventory
-  prune
-  [[ -z $NODE_PREFIX ]] || remove_autoscaled_nodes
-  within 60 kube delete configmap --namespace kube-system "kubestead-$NODE" --ignore-not-found
+  for NODE in "${ADDONS[@]}"; do
+    read_inventory
+    prune
+    [[ $NODE != autoscaler ]] || remove_autoscaled_nodes
+    within 60 kube delete configmap --namespace kube-system "kubestead-$NODE" --ignore-not-found
+  done
+}
+
+refuse_unplanned() {
+  progress 'applying objects'
+  fail 'this run has not checked what the edit would delete; run pulumi up with no --target or --exclude'
 }
 
 read_inventory() {

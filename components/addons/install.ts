@@ -1,52 +1,55 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterContext } from "../cluster-context";
 import type { Membership } from "../node/membership";
-import { after, type Prerequisites } from "../pulumi/after";
+import type { Rollout } from "../node/rollout";
+import { after } from "../pulumi/after";
 import { RemoteScript } from "../pulumi/remote-script";
 import type { WorkerTemplate } from "../worker-template";
 import { type Addon, clusterDomain } from "./addon";
 import { flux } from "./flux";
-import { kproximate } from "./kproximate";
+import { kproximate, nodePrefix } from "./kproximate";
 import { userManifests } from "./manifest-files";
-import { type AddonName, applyScript, removeScript } from "./scripts";
+import { type AddonName, applyScript, removeScript, unplannedScript } from "./scripts";
+import { wantedAddons, wantedReferences } from "./wanted";
 
 export interface AddonsPart {
   context: ClusterContext;
-  cluster: Membership | undefined;
+  cluster: Membership;
+  rollout: Rollout;
   template: WorkerTemplate | undefined;
-  /** Done when every fixed node is Ready. */
-  ready: Prerequisites;
 }
 
 /** Puts the autoscaler, Flux and the user's manifests into the cluster, and takes out what leaves the settings. */
 export function installAddons(name: string, part: AddonsPart, parent: pulumi.Resource): pulumi.Resource[] {
-  const { context, cluster, template, ready } = part;
-  if (!cluster?.administration) return [];
-  const { adminServer, bootstrapId } = cluster.administration;
-  const { login } = adminServer;
-  const { settings, resolvedSettings } = context;
+  const { context, cluster, rollout, template } = part;
+  const { settings, resolvedSettings, ledger } = context;
+  const { adminLogin: login, outcome } = rollout;
   const installed: pulumi.Resource[] = [];
+
+  // `--target` can pass over the rollout, whose plan alone asks for consent to what would be deleted.
+  const isPlanned = pulumi
+    .all([outcome, resolvedSettings])
+    .apply(([{ references }, known]) => references.join() === wantedReferences(known).join());
 
   function install(
     addonName: AddonName,
     addon: pulumi.Output<Addon>,
     prerequisites: pulumi.Resource[],
-    nodePrefix: pulumi.Input<string> = "",
   ): pulumi.Resource {
-    // Stored first, so that even what a failed install left behind can be removed. A destroy dials nothing.
-    const removal = new RemoteScript(
-      `${name}-${addonName}-removal`,
-      { login, runs: "onDelete", text: pulumi.output(nodePrefix).apply((it) => removeScript(settings, addonName, it)) },
-      { parent, dependsOn: after(ready, ...prerequisites), deletedWith: context.ledger },
-    );
     const text = pulumi
-      .all([addon, bootstrapId])
-      .apply(([known, nonce]) => applyScript(settings, addonName, known, nonce));
-    // An update that failed halfway would leave the old text in state, and going back to that would run nothing.
-    const anew = { replaceOnChanges: ["stdin"], deleteBeforeReplace: true };
-    const opts = { parent, dependsOn: [removal], ...anew };
-    const applied = new RemoteScript(`${name}-${addonName}`, { login, runs: "always", text }, opts);
+      .all([addon, cluster.bootstrapId!, outcome, isPlanned])
+      .apply(([known, bootstrapId, { reinstalls }, planned]) =>
+        planned || addonName !== "manifests"
+          ? applyScript(settings, addonName, known, bootstrapId + (reinstalls[addonName] || ""))
+          : unplannedScript(settings),
+      );
+    const opts = { parent, dependsOn: after(rollout.done, ...prerequisites) };
+    const applied = new RemoteScript(`${name}-${addonName}`, { login, runs: "onChange", text }, opts);
     installed.push(applied);
+    ledger.hadDeleteScripts.apply((had) => {
+      // Earlier state formats have a script of this name that removes the add-on when it is dropped.
+      if (had) new RemoteScript(`${name}-${addonName}-removal`, { login, runs: "once", text: "" }, { parent });
+    });
     return applied;
   }
 
@@ -55,7 +58,7 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     const addon = pulumi
       .all([resolvedSettings, template.autoscaling, queuePassword])
       .apply(([known, scaling, password]) => kproximate(known, { ...scaling, queuePassword: password }));
-    install("autoscaler", addon, template.ready, template.autoscaling.nodePrefix);
+    install("autoscaler", addon, template.ready);
   }
   const gitOps =
     settings.flux &&
@@ -68,5 +71,14 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     const addon = resolvedSettings.apply((known) => ({ documents: userManifests(known).documents, proofs: [] }));
     install("manifests", addon, gitOps ? [gitOps] : []);
   }
-  return installed;
+
+  // Last, since another add-on may be about to take an object over.
+  const text = pulumi.all([outcome, ledger.clusterId]).apply(([{ droppedAddons, plannedAt }, clusterId]) => {
+    const dropped = droppedAddons.filter((addon) => !wantedAddons(settings).includes(addon as AddonName));
+    return dropped.length > 0
+      ? removeScript(settings, dropped, nodePrefix(settings, clusterId), String(plannedAt))
+      : "";
+  });
+  const opts = { parent, dependsOn: after(rollout.done, ...installed) };
+  return [...installed, new RemoteScript(`${name}-dropped-addons`, { login, runs: "onChange", text }, opts)];
 }

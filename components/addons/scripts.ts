@@ -1,6 +1,6 @@
 import { distributionOf } from "../distribution";
 import type { Settings } from "../settings/schema";
-import type { Variables } from "../shell/script";
+import type { Variables } from "../shell/variables";
 import { stepScript } from "../shell/step";
 import type { Addon, Document, KubeObject } from "./addon";
 import { referenceTo } from "./manifests";
@@ -10,7 +10,7 @@ export type AddonName = "autoscaler" | "flux" | "manifests";
 
 const SHORTEST_SECRET = 4;
 
-function addonScript(step: string, settings: Settings, name: AddonName, variables: Variables): string {
+function addonScript(step: string, settings: Settings, name: string, variables: Variables): string {
   return stepScript(step, [distributionOf(settings).scripts.admin, "addons/addon"], settings, {
     NODE: name,
     ...variables,
@@ -36,12 +36,14 @@ export function applyScript(settings: Settings, name: AddonName, { documents, pr
   });
 }
 
-/** With `nodePrefix`, the Nodes that the autoscaler added are drained and deleted as well. */
-export function removeScript(settings: Settings, name: AddonName, nodePrefix = ""): string {
-  return addonScript("remove_addon", settings, name, {
-    NODE_PREFIX: nodePrefix,
-    DRAIN_TIMEOUT: settings.timeouts.drain,
-  });
+/** With the autoscaler go the Nodes whose names open with `nodePrefix`. A new `nonce` has it run again. */
+export function removeScript(settings: Settings, names: string[], nodePrefix: string, nonce: string): string {
+  const variables = { ADDONS: names, NODE_PREFIX: nodePrefix, DRAIN_TIMEOUT: settings.timeouts.drain, NONCE: nonce };
+  return addonScript("remove_addons", settings, "add-ons", variables);
+}
+
+export function unplannedScript(settings: Settings): string {
+  return addonScript("refuse_unplanned", settings, "manifests", {});
 }
 
 function holdsOthers({ objects }: Document): boolean {

@@ -1,8 +1,8 @@
-import type { ChangeRule } from "../plan/change-rules";
+import type { ChangeRule } from "../settings/change-rule";
 import type { Rule } from "../settings/parse";
 import type { PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import type { Variables } from "../shell/script";
+import type { Variables } from "../shell/variables";
 
 export const API_PORT = 6443;
 
@@ -42,7 +42,7 @@ export interface NodeFile {
 export const SHELL_FUNCTIONS = {
   /** On the node that the step is about. */
   node: [
-    "service_name",
+    "service_names",
     "kube_as_node",
     "readyz_login",
     "check_server_token",
@@ -51,13 +51,14 @@ export const SHELL_FUNCTIONS = {
     "start_cluster",
     "restore_cluster",
     "shrink_etcd_to_this_server",
+    "put_etcd_aside",
     "print_node_token",
     "join_as_server",
     "join_as_worker",
     "restart_node",
   ],
   /** On a server, as the cluster's administrator. */
-  admin: ["kube", "take_snapshot", "remove_etcd_member"],
+  admin: ["kube", "take_snapshot", "etcd_members", "remove_etcd_member"],
 };
 
 /** The part of a node's set-up that differs among Kubernetes distributions. It makes text, nothing else. */

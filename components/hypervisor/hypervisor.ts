@@ -4,6 +4,7 @@ import type { Inherited } from "../settings/inherited";
 import type { Placement } from "../settings/placement";
 import type { Plan, PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
+import type { Shape } from "./control";
 
 export interface HypervisorArgs {
   settings: Settings;
@@ -21,24 +22,48 @@ export interface Placed {
   host: pulumi.Output<string>;
 }
 
+/** What the ledger knows of one machine. */
+export interface MachineFacts {
+  /** Changes when, and only when, the machine is made anew. */
+  identity: string;
+  /** True in the run that makes it anew. */
+  isRemade: boolean;
+  /** Where it is now. */
+  host: string;
+  hasMoved: boolean;
+  /** False only while state has an earlier format, which lets the provider delete it. */
+  isRetained: boolean;
+}
+
 /** `keys` and `cloudConfig` count at first boot only: no later change to them touches the machine. */
 export interface MachineSpec extends Placed {
   /** Public keys for `guest.user`. */
   keys: pulumi.Output<string[]>;
   cloudConfig?: pulumi.Output<string>;
   protect: boolean;
+  record: pulumi.Output<MachineFacts>;
+  prerequisites: Prerequisites;
+}
+
+/** A provider makes a machine, and makes it again for a new identity. It never deletes one. */
+export function lifeOptions({ protect }: MachineSpec, record: MachineFacts): pulumi.ResourceOptions {
+  return {
+    retainOnDelete: record.isRetained,
+    replacementTrigger: record.identity,
+    protect: (protect && !record.isRemade) || undefined,
+  };
 }
 
 export interface Machine {
-  /** Deleting any of these harms the machine. */
-  resources: pulumi.Resource[];
+  made: Prerequisites;
+  /** Of the resource that makes it. Unknown when Pulumi is about to make or replace that. */
+  resourceId: pulumi.Output<string>;
   address: pulumi.Output<string>;
-  host: pulumi.Output<string>;
-  /** Changes when, and only when, the machine is made anew. */
-  identity: pulumi.Output<string>;
-  /** The step that makes edits of cores, memory and disks take effect, restarting the machine if it must. */
-  applyHardware(opts: pulumi.CustomResourceOptions): pulumi.Resource;
+  shape: WantedShape;
 }
+
+/** Each part is known by itself, so that one which a preview cannot know hides no other. */
+export type WantedShape = Pick<Shape, "hardware" | "details"> & { [Part in keyof Shape]: pulumi.Input<Shape[Part]> };
 
 export interface TemplateSpec {
   copies: Placed[];
@@ -63,6 +88,8 @@ export interface Template {
 export interface Hypervisor {
   /** False when a new machine can be given no more than a user, keys and an address. */
   readonly deliversCloudConfig: boolean;
+  /** What every machine rests on. It is deleted after them. */
+  readonly ready: pulumi.Resource;
   machine(name: string, spec: MachineSpec, parent: pulumi.Resource): Machine;
   template(name: string, spec: TemplateSpec, parent: pulumi.Resource): Template;
 }

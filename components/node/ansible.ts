@@ -29,16 +29,15 @@ export function ansibleInventory({ settings }: ClusterContext, nodes: Node[]): p
 /** Runs `ansible.playbook`, if there is one. */
 export function runPlaybook(
   name: string,
-  { context, nodes, ready }: { context: ClusterContext; nodes: Node[]; ready: Prerequisites },
+  { context, nodes, prerequisites }: { context: ClusterContext; nodes: Node[]; prerequisites: Prerequisites },
   parent: pulumi.Resource,
 ): pulumi.Resource[] {
   const { ansible } = context.settings;
   if (!ansible) return [];
-  const isBefore = ansible.when === "beforeInstall";
   const inventory = ansibleInventory(context, nodes);
   const knownHosts = pulumi.all(nodes.map(({ login }) => pulumi.interpolate`${login.address} ${login.hostKey}\n`));
   const stdin = pulumi
-    .all([context.resolvedSettings, context.privateKey, inventory, knownHosts])
+    .all([context.resolvedSettings, context.privateKeys[0]!, inventory, knownHosts])
     .apply(([{ bastion }, key, hosts, known]) => {
       const variables = {
         PLAYBOOK: ansible.playbook,
@@ -56,13 +55,13 @@ export function runPlaybook(
     {
       create: "bash -s",
       stdin,
-      triggers: [playbookHash, inventory, ...nodes.map(({ machine }) => machine.identity)],
+      triggers: [playbookHash, inventory, ...nodes.map(({ identity }) => identity)],
       logging: "stderr",
       addPreviousOutputInEnv: false,
     },
     {
       parent,
-      dependsOn: isBefore ? nodes.map(({ prepared }) => prepared) : ready,
+      dependsOn: prerequisites,
       // Any update would run the playbook again.
       ignoreChanges: ["stdin", "logging"],
       additionalSecretOutputs: ["stdout", "stderr"],

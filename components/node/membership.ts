@@ -1,20 +1,26 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterContext } from "../cluster-context";
-import type { Node } from "./node";
+import type { Prerequisites } from "../pulumi/after";
+import type { Admission, Node } from "./node";
 
 /** A running cluster, as its workers see it. */
 export interface Membership {
   endpoint: pulumi.Output<string>;
   nodeToken: pulumi.Output<string>;
   passwordSeed: pulumi.Output<string>;
-  /** The server that drains and labels workers, and the id of the step that started or restored the cluster. A cluster that is not ours has none. */
-  administration?: { adminServer: Node; bootstrapId: pulumi.Output<string> };
-  /** The last of the servers' `leave` steps. Workers that go in the same run go before it. */
-  leaves: pulumi.Resource[];
-  /** Done when the endpoint answers. */
-  opened: pulumi.Resource[];
-  /** Done when every server is as the settings want it. */
-  rolled: pulumi.Resource[];
+  /** What the nodes' tokens are made from. A preview knows it unless it changes. */
+  secrets: pulumi.Output<string[]>;
+  /** Of the step that started or restored the cluster. A cluster that is not ours has none. */
+  bootstrapId?: pulumi.Output<string>;
+}
+
+/** The servers, or a pool. */
+export interface Group {
+  nodes: Node[];
+  admission: Admission;
+  /** Done when every new machine has booted, and is ready to join. */
+  prepared: Prerequisites;
+  guards: Prerequisites[];
 }
 
 /** The cluster that `kubernetes.join` names, if it names one. */
@@ -29,8 +35,6 @@ export function existingCluster(
     endpoint: pulumi.unsecret(join.endpoint),
     nodeToken: join.token,
     passwordSeed: context.randomSecret(`${name}-password-seed`, { parent }),
-    leaves: [],
-    opened: [],
-    rolled: [],
+    secrets: join.apply(({ token }) => [token]),
   };
 }

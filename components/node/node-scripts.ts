@@ -1,13 +1,11 @@
-import { createHash } from "node:crypto";
 import { distributionOf } from "../distribution";
 import { type Member, type NodeFile, SNAPSHOT_FOLDER } from "../distribution/contract";
 import { withoutPrefix } from "../settings/addresses";
-import { type Inherited, withoutInherited } from "../settings/inherited";
-import { hardwareOf } from "../settings/machines";
 import { planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import type { Variables } from "../shell/script";
-import { stepScript } from "../shell/step";
+import { bashProgram } from "../shell/script";
+import { stepScript, stepVariables } from "../shell/step";
+import type { Variables } from "../shell/variables";
 
 /** A member, and the rest of what is wanted on it. */
 export interface DesiredNode extends Member {
@@ -15,7 +13,36 @@ export interface DesiredNode extends Member {
   keys: string[];
   /** Counts up when certificates are due for renewal. */
   certificatePeriod: number;
-  inherited?: Inherited;
+}
+
+const NODE_STEPS =
+  "await_boot await_ready start_services download_release record_applied join_as_fixed_node update_node roll_node";
+const SERVER_STEPS = "regain_majority forget_membership";
+const ADMIN_STEPS = "drain_node uncordon_node deregister label_nodes snapshot_before_upgrade";
+
+function librariesOf(settings: Settings, role: Member["credentials"]["role"]): string[] {
+  const { node, admin, server } = distributionOf(settings).scripts;
+  const forServers = role === "server" ? [admin, ...(server ? [server] : []), "node/api-address"] : [];
+  return ["node/guest", "node/download", "node/drop-ins", "node/prepare", "node/node", node, ...forServers];
+}
+
+function program(libraries: string[], steps: string): string {
+  return bashProgram(["shell/step", ...libraries], steps);
+}
+
+export function preparationProgram(settings: Settings): string {
+  return program(librariesOf(settings, "worker"), "run_step prepare");
+}
+
+/** The shell functions of a rollout. They hold no setting. */
+export function rolloutPrograms(settings: Settings): Record<string, string> {
+  const { node, admin } = distributionOf(settings).scripts;
+  return {
+    server: program(librariesOf(settings, "server"), `run_step ${NODE_STEPS} ${SERVER_STEPS}`),
+    worker: program(librariesOf(settings, "worker"), `run_step ${NODE_STEPS}`),
+    admin: program([admin, "node/drain", "node/admin"], `run_step ${ADMIN_STEPS}`),
+    observe: program([node, admin, "addons/addon", "plan/observe"], "observe_node observe_cluster"),
+  };
 }
 
 export function hostKeyScript(settings: Settings, machine: PlannedMachine): string {
@@ -27,53 +54,13 @@ export function snapshotFolderScript(settings: Settings, machine: PlannedMachine
   return stepScript("make_snapshot_folder", ["node/prepare"], settings, variables);
 }
 
-export function prepareScript(settings: Settings, machine: PlannedMachine, keys: string[], serverSecret = ""): string {
-  const distribution = distributionOf(settings);
-  return stepScript(
-    "prepare",
-    ["node/guest", "node/download", "node/drop-ins", "node/prepare", distribution.scripts.node],
-    settings,
-    {
-      NODE: machine.name,
-      ROLE: machine.role,
-      SECRETS: [...guestSecrets(settings), serverSecret].filter(Boolean),
-      SERVER_SECRET: serverSecret,
-      // A recovery trusts what this step prints, so it runs again when one begins.
-      NONCE: Number(machine.role === "server" && settings.controlPlane!.serverToken !== undefined),
-      DROP_INS: fileList(distribution.dropIns(settings, machine)),
-      VERSION: distribution.release(settings),
-      ...guestVariables(settings, keys),
-      ...distribution.downloadVariables(settings),
-    },
-  );
-}
-
 export function bootstrapScript(desired: DesiredNode, mayStartEmpty: boolean): string {
   const restore = desired.settings.controlPlane?.restore ?? "";
-  return memberScript("bootstrap", desired, {
-    RESTORE: restore,
-    SNAPSHOT_FOLDER,
-    MAY_START_EMPTY: Number(mayStartEmpty),
-  });
-}
-
-/** `isLastServer`: every other server is a new machine, so no other copy of the cluster's data exists. */
-export function majorityScript(desired: DesiredNode, isLastServer: boolean): string {
-  return memberScript("regain_majority", desired, { IS_LAST_SERVER: Number(isLastServer) });
-}
-
-export function joinScript(desired: DesiredNode): string {
-  return memberScript("join", desired);
-}
-
-/** `nonce` comes from the step before, so that this one runs whenever that one has. */
-export function convergeScript(desired: DesiredNode, nonce: string): string {
-  return memberScript("converge", desired, { NONCE: nonce });
+  return memberScript("bootstrap", desired, { RESTORE: restore, MAY_START_EMPTY: Number(mayStartEmpty) });
 }
 
 export function cloneScript(desired: DesiredNode): string {
-  const dropIns = distributionOf(desired.settings).dropIns(desired.settings, desired.machine);
-  return memberScript("join_as_clone", desired, { NODE: "", DROP_INS: fileList(dropIns) });
+  return memberScript("join_as_clone", desired, { NODE: "" });
 }
 
 export function plainCloneScript(settings: Settings, keys: string[]): string {
@@ -84,64 +71,48 @@ export function plainCloneScript(settings: Settings, keys: string[]): string {
   });
 }
 
-/** Stands for all that takes a restart to change. */
-export function disruptionOf(desired: DesiredNode): string {
-  const distribution = distributionOf(desired.settings);
-  return digest([
-    distribution.release(desired.settings),
-    distribution.files({ ...desired, settings: withoutInherited(desired.settings, desired.inherited) }),
-    desired.certificatePeriod,
-    desired.password,
-    Object.values(hardwareOf(desired.machine.settings)),
-  ]);
+function memberScript(step: string, desired: DesiredNode, extra: Variables): string {
+  const libraries = librariesOf(desired.settings, desired.credentials.role);
+  return stepScript(step, libraries, desired.settings, { ...memberVariables(desired), ...extra });
 }
 
-/** Stands for all that a roll can change. */
-export function revisionOf(desired: DesiredNode): string {
-  return digest([disruptionOf(desired), guestVariables(desired.settings, desired.keys)]);
+/** They hold no secret of the cluster's. */
+export function preparationVariables(settings: Settings, machine: PlannedMachine, keys: string[]): Variables {
+  const distribution = distributionOf(settings);
+  return stepVariables(settings, {
+    NODE: machine.name,
+    ROLE: machine.role === "server" ? "server" : "worker",
+    SECRETS: guestSecrets(settings),
+    VERSION: distribution.release(settings),
+    DROP_INS: fileList(distribution.dropIns(settings, machine)),
+    ...guestVariables(settings, keys),
+    ...distribution.downloadVariables(settings),
+  });
+}
+
+export function memberVariables(desired: DesiredNode): Variables {
+  const { settings, machine, credentials } = desired;
+  const distribution = distributionOf(settings);
+  return {
+    ...preparationVariables(settings, machine, desired.keys),
+    SECRETS: [...guestSecrets(settings), ...clusterSecrets(desired)],
+    CERTIFICATE_PERIOD: desired.certificatePeriod,
+    NODE_FILES: fileList(distribution.files(desired)),
+    ...(credentials.role === "server" && {
+      SERVER_SECRET: credentials.serverSecret,
+      PEERS: peersOf(settings, machine),
+      ADDRESS: machine.address ?? "",
+      API_ADDRESS: withoutPrefix(settings.kubernetes.apiAddress ?? ""),
+      SNAPSHOT_FOLDER,
+    }),
+    ...distribution.memberVariables(desired),
+  };
 }
 
 /** The other servers' addresses. */
-export function peersOf(settings: Settings, machine: PlannedMachine): string[] {
-  if (machine.role !== "server") return [];
+function peersOf(settings: Settings, machine: PlannedMachine): string[] {
   return planMachines({ ...settings, workers: {} }).servers.flatMap(({ key, address }) =>
     address && key !== machine.key ? address : [],
-  );
-}
-
-/** What is hashed includes a random password, so the digest gives no weaker secret away. */
-function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 16);
-}
-
-function memberScript(step: string, desired: DesiredNode, extra: Variables = {}): string {
-  const { settings, machine, credentials } = desired;
-  const distribution = distributionOf(settings);
-  const { node, admin, server } = distribution.scripts;
-  const forServers = credentials.role === "server" ? [admin, ...(server ? [server] : []), "node/api-address"] : [];
-  return stepScript(
-    step,
-    ["node/guest", "node/download", "node/drop-ins", "node/node", node, ...forServers],
-    settings,
-    {
-      NODE: machine.name,
-      ROLE: credentials.role,
-      SECRETS: [...guestSecrets(settings), ...clusterSecrets(desired)],
-      VERSION: distribution.release(settings),
-      REVISION: revisionOf(desired),
-      DISRUPTION: disruptionOf(desired),
-      CERTIFICATE_PERIOD: desired.certificatePeriod,
-      NODE_FILES: fileList(distribution.files(desired)),
-      ...(credentials.role === "server" && {
-        PEERS: peersOf(settings, machine),
-        ADDRESS: machine.address ?? "",
-        API_ADDRESS: withoutPrefix(settings.kubernetes.apiAddress ?? ""),
-      }),
-      ...guestVariables(settings, desired.keys),
-      ...distribution.downloadVariables(settings),
-      ...distribution.memberVariables(desired),
-      ...extra,
-    },
   );
 }
 

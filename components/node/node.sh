@@ -1,12 +1,13 @@
 # shellcheck shell=bash
 # A node's life in the cluster. The distribution supplies the functions in distribution/contract.ts.
-# Takes: ROLE, REVISION, DISRUPTION, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS, MAY_START_EMPTY, RESTORE,
-# SNAPSHOT_FOLDER, IS_LAST_SERVER.
+# Takes: ROLE, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS. To bootstrap: MAY_START_EMPTY, RESTORE, SNAPSHOT_FOLDER.
+# For an edit: APPLIED, IS_RESTART_PENDING, IS_READY.
 
 is_member() { [[ -n $(read_state joined) ]]; }
 
 # The only step that may start a cluster. It prints the workers' token last.
 bootstrap() {
+  is_member || prepare
   take_lock
   if [[ -n $RESTORE && $RESTORE != "$(read_state restored)" ]]; then
     progress "restoring $RESTORE"
@@ -23,36 +24,31 @@ bootstrap() {
     install_node
     start_cluster
   fi
-  is_member || write_state joined "$REVISION"
+  is_member || mark_as_member
   print_node_token
+}
+
+mark_as_member() {
+  write_state restart ''
+  write_state joined 1
 }
 
 # A destroy that stopped half-way can leave one server of several, and its etcd then waits for the others for ever.
 regain_majority() {
   take_lock
-  [[ $IS_LAST_SERVER == 1 ]] && is_member || return 0
   progress 'checking whether etcd has lost its majority'
   if within 20 kube get --raw /readyz || find_peer; then return 0; fi
+  write_drop_ins
   install_node
   shrink_etcd_to_this_server
+  write_state restart ''
 }
 
-# Prints the revision that the node joined with, so that the roll knows whether anything is left to do.
-join() {
-  take_lock
-  if ! is_member; then
-    if [[ $ROLE == server ]]; then
-      progress 'looking for a server to join'
-      within 20 find_peer || fail "no other server answers, and kubestead never starts an empty cluster over a lost \
-one; bring a server back, set controlPlane.restore, or destroy the stack"
-    fi
-    install_node
-    if [[ $ROLE == server ]]; then join_as_server "$(find_peer)"; else join_as_worker; fi
-    write_state disruption "$DISRUPTION"
-    write_state joined "$REVISION"
-  fi
-  finish
-  result "$(read_state joined)"
+# The settings may have changed since the machine was prepared, or since a first try that got far.
+join_as_fixed_node() {
+  prepare
+  join
+  record_applied
 }
 
 # What a clone of the template runs at its first boot.
@@ -63,57 +59,139 @@ join_as_clone() {
   join
 }
 
-converge() {
+join() {
+  take_lock
+  if is_member; then
+    install_node
+    restart_if_owed
+  elif [[ $ROLE == server ]]; then
+    progress 'looking for a server to join'
+    within 20 find_peer || fail 'no other server answers'
+    install_node
+    join_as_server "$(find_peer)"
+    mark_as_member
+  else
+    install_node
+    join_as_worker
+    mark_as_member
+  fi
+  finish
+}
+
+# For a server that etcd has let go. Its data can never be used again, so it joins as a new one.
+forget_membership() {
+  take_lock
+  progress 'putting its outdated copy of etcd aside'
+  put_etcd_aside
+  write_state applied ''
+  write_state joined ''
+}
+
+# No drain has come before this, so a file that differs waits for the node's next restart.
+update_node() {
   take_lock
   set_up_guest
+  write_drop_ins
+  if [[ $IS_RESTART_PENDING == 0 ]]; then
+    write_node_files :
+    install_release
+    if [[ $ROLE == server && $IS_READY == 1 ]]; then hold_api_address; fi
+  fi
+  run_after_join
+  record_applied
+}
+
+roll_node() {
+  take_lock
+  [[ $ROLE != server ]] || check_server_token
+  set_up_guest
+  write_drop_ins
+  [[ $IS_RESTART_PENDING == 0 ]] || owe_restart
   install_node
-  if [[ -n $(read_state restart) ]] || has_missed_a_restore; then restart_node; fi
-  write_state disruption "$DISRUPTION"
+  restart_if_owed
   finish
+  record_applied
   forget_other_releases
-  result "$RANDOM$RANDOM"
 }
 
-# A restore turns etcd's revision back. A kubelet that has seen a later one hears of no change until it restarts.
-has_missed_a_restore() {
-  local path='{.status.conditions[?(@.type=="Ready")].reason}'
-  [[ $ROLE == worker && $(insist kube_as_node get node "$NODE" --output "jsonpath=$path") == Restored ]]
+record_applied() {
+  take_lock
+  put_file "$STATE/applied" 0600 "$APPLIED"
+  sync "$STATE/applied"
 }
 
-# The need to restart is recorded before each change, so that a run cut short still ends in a restart.
+# Recorded before each change, so that a run cut short still ends in a restart.
+owe_restart() { write_state restart 1; }
+
+restart_if_owed() { [[ -z $(read_state restart) ]] || restart_node; }
+
 install_node() {
   progress "installing $VERSION"
-  if [[ "$VERSION $CERTIFICATE_PERIOD" != "$(read_state installed)" ]]; then write_state restart 1; fi
-  set -- "${NODE_FILES[@]}"
-  while (($# > 0)); do
-    file_holds "$1" "$3" || {
-      has_taken_this_edit || write_state restart 1
-      put_file "$1" "$2" "$3"
-    }
-    shift 3
-  done
+  [[ "$VERSION $CERTIFICATE_PERIOD" == "$(read_state installed)" ]] || owe_restart
+  write_node_files owe_restart
   install_release
   is_member || write_state certificates "$CERTIFICATE_PERIOD"
   write_state installed "$VERSION $CERTIFICATE_PERIOD"
 }
 
-# Then the node has not been drained, and a file that differs all the same waits for its next restart.
-has_taken_this_edit() {
-  local taken
-  taken=$(read_state disruption)
-  # A node from state format 1 has no such state file.
-  if [[ -z $taken ]] && is_member; then
-    taken=$(kube_as_node get node "$NODE" --output 'jsonpath={.metadata.annotations.kubestead\.io/disruption}') || true
-  fi
-  [[ $taken == "$DISRUPTION" ]]
+# write_node_files BEFORE_EACH_CHANGE
+write_node_files() {
+  local before_change=$1
+  set -- "${NODE_FILES[@]}"
+  while (($# > 0)); do
+    if ! file_holds "$1" "$3"; then
+      "$before_change"
+      put_file "$1" "$2" "$3"
+    fi
+    shift 3
+  done
 }
 
 finish() {
-  progress 'waiting for Ready' 'the kubelet or the pod network did not come up' "$(service_name)"
-  within "$READY_TIMEOUT" is_ready
+  wait_until_ready
   write_state restart ''
   if [[ $ROLE == server ]]; then hold_api_address; fi
   run_after_join
+}
+
+# That the script runs at all is the answer.
+await_boot() { :; }
+
+start_services() {
+  local unit
+  take_lock
+  for unit in $(service_names); do
+    progress "starting $unit" 'see its journal' "$unit"
+    systemctl reset-failed "$unit" || true
+    systemctl restart --no-block "$unit"
+  done
+  within 10 are_services_active || true
+}
+
+# An upgrade may be yet to come.
+await_ready() {
+  VERSION=$(read_state installed | cut -d ' ' -f 1)
+  wait_until_ready
+}
+
+wait_until_ready() {
+  local units
+  units=$(service_names)
+  progress 'waiting for Ready' 'the API may be out of reach, or the kubelet or the pod network did not come up' "${units##* }"
+  within "$READY_TIMEOUT" is_ready_or_has_given_up "${units##* }" $(($(restarts_of "${units##* }") + 6))
+  are_services_active || fail "${units##* } stops again and again; its journal tells why"
+}
+
+restarts_of() { systemctl show --value --property NRestarts "$1"; }
+
+# is_ready_or_has_given_up UNIT MOST_RESTARTS
+is_ready_or_has_given_up() {
+  if are_services_active; then is_ready; else (($(restarts_of "$1") >= $2)); fi
+}
+
+are_services_active() {
+  local unit
+  for unit in $(service_names); do systemctl is-active --quiet "$unit" || return; done
 }
 
 # The boot id tells this boot's report from one left by an earlier boot or an earlier machine of this name.

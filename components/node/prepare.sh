@@ -1,18 +1,11 @@
 # shellcheck shell=bash
 # All that a machine can do before there is a cluster to join.
 
-# Prints `new` on a machine that has never joined.
 prepare() {
   wait_for_cloud_init
   take_lock
-  # A member's guest settings change in the roll, not here.
-  if [[ -z $(read_state joined) ]]; then
-    take_name
-    set_up_guest
-    result new
-  elif [[ $ROLE == server ]]; then
-    check_server_token
-  fi
+  take_name
+  set_up_guest
   write_drop_ins
   download_release
 }

@@ -1,56 +1,25 @@
-import { libvirtNetwork } from "../settings/libvirt";
+import { distributionOf } from "../distribution";
+import { hypervisorChangeRules, keptByMachine } from "../hypervisor/rules";
+import { type ChangeRule, fixed, FOR_NEW_MACHINES, ruled } from "../settings/change-rule";
+import { digest } from "../settings/digest";
 import { fixedNodes, type Plan, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-
-/** A value of a deployed cluster, and how the next `up` may change it. */
-export interface ChangeRule {
-  /** A value is compared only with an earlier one of the same key. */
-  key: string;
-  path: string;
-  value: string | number;
-  /**
-   * fixed: not at all. grows: only upwards. counts: by one, upwards, and not while nodes are removed.
-   * upgrades: upwards, by one minor version at most. newMachines: freely, but only new machines will notice.
-   * recovers: only on a stack from state format 1, where a destroy could take what `protect` now keeps.
-   */
-  rule: "fixed" | "grows" | "counts" | "upgrades" | "newMachines" | "recovers" | "free";
-  fix: string;
-}
-
-export function fixed(
-  path: string,
-  value: string,
-  fix = "it cannot change on a live cluster; put it back",
-): ChangeRule {
-  return { key: path, path, value, rule: "fixed", fix };
-}
-
-function ruled(path: string, value: string | number, rule: ChangeRule["rule"], fix: string): ChangeRule {
-  return { key: path, path, value, rule, fix };
-}
+import { ONE_MINOR_AT_A_TIME } from "../settings/versions";
 
 /** What must hold before any machine is touched. */
 export function standingChangeRules(settings: Settings, plan: Plan): ChangeRule[] {
-  const { kubernetes, controlPlane, network, proxmox } = settings;
+  const { kubernetes, controlPlane, network, image, guest } = settings;
   const nodes = fixedNodes(plan);
-  const forNewMachines = "only machines made from now on get the new value";
   return [
-    ruled(
-      "controlPlane.count",
-      plan.servers.length,
-      controlPlane?.protect === false ? "free" : "grows",
-      "that deletes servers; to consent, set controlPlane.protect to false",
-    ),
-    ruled("rotate.agentToken", settings.rotate.agentToken, "grows", "an old token cannot be brought back"),
-    ruled("network.dns", network?.dns.join(" ") || "unset", "newMachines", forNewMachines),
-    ruled("proxmox.diskDatastore", proxmox?.diskDatastore ?? "unset", "newMachines", forNewMachines),
+    ruled("network.dns", network?.dns.join(" ") || "unset", "newMachines", FOR_NEW_MACHINES),
+    ruled("image", digest([image, guest.cloudConfig]), "firstBoot", FOR_NEW_MACHINES),
     ...hypervisorChangeRules(settings),
     ...(nodes.length === 0
       ? []
       : [
           fixed("name", settings.name, "it is part of every node's name; put it back"),
-          fixed("guest.user", settings.guest.user, "kubestead logs in as this user; put it back"),
-          fixed("guest.privateKey", settings.guest.privateKey ? "set" : "unset"),
+          fixed("guest.user", guest.user, "kubestead logs in as this user; put it back"),
+          fixed("guest.privateKey", guest.privateKey ? "set" : "unset"),
           fixed("kubernetes.distribution", kubernetes.distribution),
         ]),
     ...(controlPlane
@@ -66,30 +35,21 @@ export function standingChangeRules(settings: Settings, plan: Plan): ChangeRule[
         ]
       : []),
     ...nodes.flatMap((node) => nodeChangeRules(settings, node)),
+    ...distributionOf(settings).changeRules(settings),
   ];
 }
 
-function hypervisorChangeRules({ libvirt }: Settings): ChangeRule[] {
-  const kind = fixed("libvirt", libvirt ? "set" : "unset", "machines cannot move to another hypervisor; put it back");
-  if (!libvirt) return [kind];
-  return [
-    kind,
-    fixed("libvirt.uri", libvirt.uri),
-    fixed("libvirt.pool", libvirt.pool),
-    fixed("libvirt.poolPath", libvirt.poolPath ?? "unset"),
-    fixed("libvirt.network", libvirtNetwork(libvirt) ?? "unset"),
-    fixed("libvirt.bridge", libvirt.bridge ?? "unset"),
-  ];
-}
-
-function nodeChangeRules({ network, proxmox }: Settings, node: PlannedMachine): ChangeRule[] {
-  const { key, path, name, vmId, address, settings } = node;
+/** Each key opens with the machine's own, or with `holder of`. The ledger tells by that whose rule it is. */
+function nodeChangeRules(settings: Settings, node: PlannedMachine): ChangeRule[] {
+  const { key, path, name, address } = node;
+  const { disk, extraDisks } = node.settings;
+  const { network } = settings;
   const remedy = node.role === "server" ? "put it back" : "put it back, or move to a new pool and then remove this one";
   const own = (rule: ChangeRule): ChangeRule => ({ ...rule, key: `${key} ${rule.path}` });
   const kept = (where: string, value: string): ChangeRule =>
     own(fixed(where, value, `a live node keeps it; ${remedy}`));
   const size = (field: string, value: number): ChangeRule =>
-    own(ruled(`${path}.${field}`, value, "grows", `disks can only grow; ${remedy}`));
+    own(ruled(`${path}.${field}`, value, "atLeast", `disks can only grow; ${remedy}`));
   const heldBy = (field: string, value: string): ChangeRule => ({
     ...fixed(
       `${path}.${field}`,
@@ -100,13 +60,11 @@ function nodeChangeRules({ network, proxmox }: Settings, node: PlannedMachine): 
   });
   return [
     kept(`${path}.name`, name),
-    kept(`${path}.vmId`, String(vmId)),
     kept(`${path}.address`, address ?? "dhcp"),
-    kept(`${path}.vlan`, String(settings.vlan ?? proxmox?.vlan ?? "unset")),
-    kept("proxmox.bridge", proxmox?.bridge ?? "unset"),
-    size("disk", settings.disk),
-    size("extraDisks", settings.extraDisks.length),
-    ...settings.extraDisks.map((disk, index) => size(`extraDisks[${index}].size`, disk.size)),
+    ...Object.entries(keptByMachine(settings, node)).map((entry) => kept(...entry)),
+    size("disk", disk),
+    size("extraDisks", extraDisks.length),
+    ...extraDisks.map((extra, index) => size(`extraDisks[${index}].size`, extra.size)),
     heldBy("name", name),
     ...(address && network
       ? [heldBy("address", address), kept("network.subnet", network.subnet), kept("network.gateway", network.gateway)]
@@ -116,10 +74,9 @@ function nodeChangeRules({ network, proxmox }: Settings, node: PlannedMachine): 
 
 /** What counts as changed only once it has reached every node, so that an edit which never began can be taken back. */
 export function rolledOutChangeRules({ kubernetes, rotate }: Settings): ChangeRule[] {
-  const upgrades = "Kubernetes cannot be downgraded, and is upgraded one minor version at a time";
-  const keys = "raise it by one at a time, in an `up` that removes no node";
   return [
-    ...(kubernetes.version ? [ruled("kubernetes.version", kubernetes.version, "upgrades", upgrades)] : []),
-    ruled("rotate.sshKey", rotate.sshKey, "counts", keys),
+    ...(kubernetes.version ? [ruled("kubernetes.version", kubernetes.version, "upgrades", ONE_MINOR_AT_A_TIME)] : []),
+    ruled("rotate.agentToken", rotate.agentToken, "grows", "an old token cannot be brought back"),
+    ruled("rotate.sshKey", rotate.sshKey, "counts", "raise it by one at a time"),
   ];
 }

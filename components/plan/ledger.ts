@@ -1,42 +1,70 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
+import type { HypervisorAccess } from "../hypervisor/access";
+import type { MachineClaim } from "../hypervisor/control";
 import { DynamicResource } from "../pulumi/dynamic-resource";
+import type { ChangeRule } from "../settings/change-rule";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
 import { groupsOf, place, type Placement } from "../settings/placement";
-import type { Plan } from "../settings/plan";
-import type { ChangeRule } from "./change-rules";
-import { type Entries, ledger, STATE_FORMAT } from "./ledger-provider";
+import { fixedNodes, type Plan } from "../settings/plan";
+import { ledger } from "./ledger-provider";
+import { type MachineRecord, newRecord } from "./machine-records";
+import { type Entries, STATE_FORMAT } from "./review";
 
 export interface LedgerArgs {
   changeRules: ChangeRule[];
-  plan: Plan;
+  /** Absent from a ledger that keeps change rules alone. */
+  machines?: { plan: Plan; access: pulumi.Output<HypervisorAccess> };
   restores?: boolean;
+  rotates?: boolean;
   inheritable?: Inherited;
 }
 
-/** Remembers what is deployed, which a program cannot see, and refuses at preview an edit that would harm it. */
+/**
+ * Remembers what is deployed, which a program cannot see, notices a machine that has gone or moved, and refuses at
+ * preview an edit that would do harm. `destroy --run-program` updates nothing, so there an earlier format lacks outputs.
+ */
 export class Ledger extends DynamicResource<Entries> {
   /** Random, and stored before any VM exists. It marks our VMs and files. */
   declare readonly clusterId: pulumi.Output<string>;
   /** Milliseconds since 1970. */
   declare readonly bornAt: pulumi.Output<number>;
+  declare readonly reviewedAt: pulumi.Output<number>;
   declare readonly placement: pulumi.Output<Placement>;
   declare readonly wasRestored: pulumi.Output<boolean>;
-  /** Unset in `destroy --run-program` on format 1, which updates nothing. */
+  declare readonly hasRotated: pulumi.Output<boolean>;
+  declare readonly hadDeleteScripts: pulumi.Output<boolean>;
   declare readonly inherited: pulumi.Output<Inherited | undefined>;
+  declare readonly claims: pulumi.Output<MachineClaim[]>;
+  declare readonly machines: pulumi.Output<Record<string, MachineRecord>>;
 
   constructor(name: string, args: LedgerArgs, opts: pulumi.CustomResourceOptions) {
-    const { changeRules, plan, restores = false, inheritable = NOTHING_INHERITED } = args;
-    const groups = groupsOf(plan);
+    const { changeRules, machines, restores = false, rotates = false, inheritable = NOTHING_INHERITED } = args;
+    const groups = machines ? groupsOf(machines.plan) : [];
+    const planned = machines ? fixedNodes(machines.plan) : [];
+    const nodes = planned.map(({ key, name, vmId, role }) => ({ key, name, vmId, isServer: role === "server" }));
+    const placement = place(groups, {});
     // The provider overwrites these first guesses with what it remembers.
-    const guesses = { placement: place(groups, {}), clusterId: "00000000", bornAt: 0, inherited: NOTHING_INHERITED };
-    const entries: Entries = {
+    const guesses = {
+      placement,
+      clusterId: "00000000",
+      bornAt: 0,
+      reviewedAt: 0,
+      inherited: NOTHING_INHERITED,
+      hadDeleteScripts: false,
+      claims: nodes,
+      machines: Object.fromEntries(nodes.map(({ key }) => [key, newRecord(placement[key]!, "00000000")])),
+    };
+    const entries = {
       format: STATE_FORMAT,
       facts: changeRules,
       groups,
+      nodes,
+      access: machines?.access,
       inheritable,
       wasRestored: restores,
+      hasRotated: rotates,
       ...guesses,
     };
-    super("Ledger", ledger, name, entries, opts);
+    super("Ledger", ledger, name, entries, pulumi.mergeOptions(opts, { additionalSecretOutputs: ["access"] }));
   }
 }

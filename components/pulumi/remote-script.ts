@@ -31,45 +31,34 @@ export function loginTo(args: LoginArgs): Login {
 
 export interface Script {
   login: Login;
+  /** Empty when there is nothing to do, and then no machine is dialled. */
   text: pulumi.Input<string>;
-  /**
-   * always: when first made, and whenever the text changes. once: when first made.
-   * onChange: whenever the text changes. onDelete: when it leaves the program, from old state.
-   */
-  runs: "always" | "once" | "onChange" | "onDelete" | "never";
-  /** With `onChange`, run it when first made as well. */
-  runsAtFirst?: pulumi.Input<boolean>;
+  /** once: when first made. onChange: then too, and whenever the text changes. */
+  runs: "once" | "onChange";
   /** A change to any of these makes the script anew. */
   triggers?: pulumi.Input<unknown>[];
 }
 
-/** The one way to run a script on a machine. The text goes by stdin, so no error or process list can quote it. */
+/** A script that Pulumi runs on a machine. The text goes by stdin, so no error or process list can quote it. */
 export class RemoteScript extends remote.Command {
-  constructor(name: string, script: Script, opts: pulumi.CustomResourceOptions) {
-    const { login, runs, triggers } = script;
-    const { connection, shell } = login;
-    const onlyIf = (condition: pulumi.Input<boolean>): pulumi.Output<string> =>
-      pulumi.all([condition, shell]).apply(([holds, command]) => (holds ? command : undefined)!);
-    const commands = {
-      always: () => ({ create: shell }),
-      once: () => ({ create: shell }),
-      onChange: () => ({ create: pulumi.unsecret(onlyIf(script.runsAtFirst ?? false)), update: shell }),
-      onDelete: () => ({ delete: shell }),
-      never: () => ({}),
-    };
+  constructor(name: string, { login, text, runs, triggers }: Script, opts: pulumi.CustomResourceOptions) {
+    const create = pulumi.all([text, login.shell]).apply(([known, shell]) => (known ? shell : undefined)!);
     super(
       name,
       {
-        ...commands[runs](),
-        connection,
-        stdin: pulumi.secret(script.text),
+        create: pulumi.unsecret(create),
+        connection: login.connection,
+        stdin: pulumi.secret(text),
         triggers,
         logging: "stderr",
         addPreviousOutputInEnv: false,
       },
       pulumi.mergeOptions(opts, {
         additionalSecretOutputs: ["stdout"],
-        ignoreChanges: runs === "once" ? ["connection", "create", "stdin"] : [],
+        // Another login is no reason to run again, and a replacement takes today's.
+        ignoreChanges: ["connection", "create", ...(runs === "once" ? ["stdin"] : [])],
+        // An update that failed halfway would leave the old text in state, and going back to that would run nothing.
+        ...(runs === "onChange" && { replaceOnChanges: ["stdin"], deleteBeforeReplace: true }),
       }),
     );
   }
@@ -91,7 +80,7 @@ export function copyFile(
 }
 
 /** Each wait in a script has its own limit and says what it waited for; this one is the backstop. */
-function shellCommand({ guest, timeouts }: Settings): string {
+export function shellCommand({ guest, timeouts }: Settings): string {
   const seconds = 3 * timeouts.ready + timeouts.drain;
   return `${guest.user === "root" ? "" : "sudo -n "}timeout --kill-after 10 ${seconds} bash -s`;
 }

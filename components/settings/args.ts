@@ -31,6 +31,8 @@ export type ClusterArgs = {
   manifests?: Input<string> | Record<string, unknown> | (Input<string> | Record<string, unknown>)[];
   /** Nodes that may be removed although they hold local volumes. */
   discardVolumesOn?: string | number | (string | number)[];
+  /** Bound claims and volumes, or their Namespace, that an edit of `manifests` may delete, as `Kind/name`. */
+  discardObjects?: string | number | (string | number)[];
   /** Raise a number by one to replace that credential. */
   rotate?: RotateConfig;
   /** The longest waits on machines. */

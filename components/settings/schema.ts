@@ -2,7 +2,7 @@ import { z } from "zod";
 import { addons } from "./addons";
 import { cidr, ipAddress } from "./addresses";
 import { hostKey, privateKey } from "./credentials";
-import { dnsLabel, integer, line, list, oneOf } from "./fields";
+import { dnsLabel, integer, line, list, oneOf, refuse } from "./fields";
 import { guest } from "./guest";
 import { image } from "./image";
 import { kubernetes } from "./kubernetes";
@@ -38,6 +38,15 @@ const bastion = z.strictObject({
   hostKey: hostKey.describe("The bastion's public key, from `ssh-keyscan -t ed25519`."),
 });
 
+const KINDS: Record<string, string> = { pvc: "PersistentVolumeClaim", pv: "PersistentVolume", ns: "Namespace" };
+
+/** kubectl's short names are taken too. A claim may be given as `Kind/namespace/name`. */
+const objectReference = line((text) => {
+  const [, kind, name] =
+    /^([a-z]+)((?:\/[^\s/]+){1,2})$/i.exec(text) ?? refuse("write Kind/name, such as Namespace/photos");
+  return `${Object.hasOwn(KINDS, kind!.toLowerCase()) ? KINDS[kind!.toLowerCase()] : kind}${name}`;
+});
+
 const ansible = z.strictObject({
   playbook: line().describe("Path of the playbook."),
   when: oneOf("beforeInstall", "afterReady").prefault("afterReady").describe("When it runs."),
@@ -60,6 +69,9 @@ export const schema = z.strictObject({
   workerTemplate: workerTemplate.optional().describe("A template whose clones join by themselves."),
   ...addons,
   discardVolumesOn: list(dnsLabel).prefault([]).describe("Nodes that may be removed although they hold local volumes."),
+  discardObjects: list(objectReference)
+    .prefault([])
+    .describe("Bound claims and volumes, or their Namespace, that an edit of `manifests` may delete, as `Kind/name`."),
   rotate: rotate.prefault({}).describe("Raise a number by one to replace that credential."),
   timeouts: timeouts.prefault({}).describe("The longest waits on machines."),
   bastion: bastion.optional().describe("An SSH host through which nodes are reached."),

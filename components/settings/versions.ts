@@ -11,6 +11,8 @@ export function isOlder(version: string, than: string): boolean {
   return parseVersion(version).compare(than) < 0;
 }
 
+export const ONE_MINOR_AT_A_TIME = "Kubernetes cannot be downgraded, and is upgraded one minor version at a time";
+
 /** No step back, not even to an earlier k3s build of one release, and one minor version at most. */
 export function isUpgrade(from: string, to: string): boolean {
   const [before, after] = [parseVersion(from), parseVersion(to)];

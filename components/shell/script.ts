@@ -1,8 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { quote } from "shlex";
-
-export type Variables = Record<Uppercase<string>, string | number | string[]>;
+import { assignments, type Variables } from "./variables";
 
 const programs = new Map<string, string>();
 
@@ -31,12 +29,14 @@ function neededFor(lastLine: string, libraries: string[]): string {
   return parts.filter((part) => needed.has(part)).join("");
 }
 
+/** The opening of a script: all that `calls` needs of these libraries. By itself it does nothing. */
+export function bashProgram(libraries: string[], calls: string): string {
+  const key = [calls, ...libraries].join();
+  if (!programs.has(key)) programs.set(key, `#!/usr/bin/env bash\n${neededFor(calls, libraries)}`);
+  return programs.get(key)!;
+}
+
 /** One bash script from libraries and quoted values. Only its last line acts, so a cut-off copy does nothing. */
 export function bashScript(libraries: string[], variables: Variables, lastLine: string): string {
-  const key = [lastLine, ...libraries].join();
-  if (!programs.has(key)) programs.set(key, neededFor(lastLine, libraries));
-  const assignments = Object.entries(variables).map(([name, value]) =>
-    Array.isArray(value) ? `${name}=(${value.map(quote).join(" ")})\n` : `${name}=${quote(String(value))}\n`,
-  );
-  return ["#!/usr/bin/env bash\n", programs.get(key), ...assignments, `${lastLine}\n`].join("");
+  return `${bashProgram(libraries, lastLine)}${assignments(variables)}${lastLine}\n`;
 }

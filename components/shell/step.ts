@@ -1,8 +1,13 @@
 import type { Settings } from "../settings/schema";
-import { bashScript, type Variables } from "./script";
+import { bashScript } from "./script";
+import type { Variables } from "./variables";
+
+/** Adds what step.sh itself takes. */
+export function stepVariables(settings: Settings, variables: Variables): Variables {
+  return { READY_TIMEOUT: settings.timeouts.ready, SECRETS: [], ...variables };
+}
 
 /** A script that runs `step` under the logging and failure report of step.sh. */
 export function stepScript(step: string, libraries: string[], settings: Settings, variables: Variables): string {
-  const common = { READY_TIMEOUT: settings.timeouts.ready, SECRETS: [] };
-  return bashScript(["shell/step", ...libraries], { ...common, ...variables }, `run_step ${step}`);
+  return bashScript(["shell/step", ...libraries], stepVariables(settings, variables), `run_step ${step}`);
 }

@@ -8,16 +8,14 @@ async function requestsOf(library: string, step: string, dropped: string): Promi
   const script = `
     source components/shell/step.sh
     source components/${library}.sh
-    NODE=web NODES=(web) ROLE=worker LABELS=() TAINTS=(new:NoSchedule) OBJECTS={} VERSION=v1 DISRUPTION=new
+    NODE=web NODES=(web) ROLE=worker LABELS=() TAINTS=(new:NoSchedule) OBJECTS={} PEERS=() CORDONED=() MAY_BE_DEAD=1
     READY_TIMEOUT=5 DRAIN_TIMEOUT=5 applied=''
     exec 4>&1
     progress() { :; }
-    read_state() { echo 1; }
     kube() {
       if [[ $* == *"$DROP"* ]] && ! grep -q dropped "$CALLS"; then echo dropped >>"$CALLS" && return 1; fi
       echo "$*" >>"$CALLS"
       case $* in
-        *kubeletVersion*) echo web True v1 ;;
         *io/keep*) echo true ;;
         *annotations*) echo web old ;;
         *'output name'* | *uid*) echo node/web ;;
@@ -35,17 +33,13 @@ async function requestsOf(library: string, step: string, dropped: string): Promi
 
 const steps = [
   [
-    "node/settle",
-    "settle",
+    "node/admin",
+    "label_nodes",
     ["io/labels", "label node web old-", "io/taints", "taint node web old-", "taint nodes", "apply"],
   ],
-  [
-    "node/drain",
-    "drain_for_edit",
-    ["not-found", "io/disruption", "unschedulable=false", "unschedulable}", "cordoned=true"],
-  ],
-  ["node/drain", "resume", ["disruption=new", "io/cordoned}", "uncordon", "cordoned-"]],
-  ["node/drain", "leave", ["output name", "data.nodes", "persistentvolumes", "healthz", "delete node"]],
+  ["node/drain", "drain_node", ["healthz", "unschedulable=false", "unschedulable}", "cordoned=true"]],
+  ["node/drain", "uncordon_node", ["io/cordoned}", "uncordon", "cordoned-"]],
+  ["node/drain", "deregister", ["readyz", "delete node"]],
   ["addons/addon", "delete_object apps Secret/kept", ["uid", "io/keep", "fluxcd"]],
 ] as const;
 

@@ -49,14 +49,14 @@ describe("an `up` that fails on its way", () => {
 
   it("names a dead mirror", async () => {
     lab.mirror.faults.dead = true;
-    const report = await failingUp("cluster-server-0-prepare", timeouts.ready);
+    const report = await failingUp("cluster-server-preparation", timeouts.ready);
     lab.mirror.faults.dead = false;
     expect(report).to.match(new RegExp(`${server}: failed while downloading k3s.*kubernetes.mirror`));
   });
 
   it("names a wrong checksum, and keeps nothing of the download", async () => {
     lab.mirror.faults.wrongChecksum = true;
-    const report = await failingUp("cluster-server-0-prepare", timeouts.ready);
+    const report = await failingUp("cluster-server-preparation", timeouts.ready);
     lab.mirror.faults.wrongChecksum = false;
     expect(report).to.match(new RegExp(`${server}: failed while downloading k3s.*not the published checksum`));
     await onServer("! find /var/lib/kubestead /usr/local/bin -name k3s -o -name k3s.part | grep . >&2");
@@ -67,10 +67,10 @@ describe("an `up` that fails on its way", () => {
     await onServer(`mkdir /root/keys && mv ${key}* /root/keys && ssh-keygen -q -t ed25519 -N '' -f ${key}`);
     await onServer("systemctl restart ssh && rm /var/log/kubestead/*");
     stack.set("timeouts.connect", 10);
-    const report = await failingUp("cluster-server-0-prepare", 60);
+    const report = await failingUp("cluster-server-preparation", 60);
     stack.set("timeouts.connect", timeouts.connect);
     await onServer(`mv /root/keys/* /etc/ssh && systemctl restart ssh`);
-    expect(report).to.include("cluster-server-0").and.include("host key mismatch");
+    expect(report).to.include(`${server}: host key mismatch`);
     await onServer("! ls /var/log/kubestead/*");
   });
 

@@ -69,9 +69,8 @@ describe("examples/Pulumi.packer.yaml", () => {
     };
     expect(load(outputs.ansibleInventory)).to.eql({ all: { vars: { ansible_user: "ops" }, children } });
 
-    const readySteps = first.steps.filter(({ name }) => name.endsWith("-ready"));
-    expect(readySteps).to.have.length(2);
-    for (const { end } of readySteps) expect(playbookRuns(first)[0]!.start).to.be.at.least(end!);
+    const rollout = first.steps.find(({ name }) => name === "cluster-rollout")!;
+    expect(playbookRuns(first)[0]!.start).to.be.at.least(rollout.end!);
     expect(await inGuest(lab.proxmox.vm("k8s-cp-01"), "cat /etc/motd")).to.equal("k8s-cp-01 is in servers\n");
   });
 

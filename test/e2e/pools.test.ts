@@ -96,11 +96,10 @@ describe("pools on several hosts with local storage", () => {
         resources.find((each) => each.urn === urn)!.dependencies?.forEach((more) => awaited.add(more));
       return [...awaited].filter((urn) => urn.includes(":Command::cluster-server"));
     };
-    for (const worker of ["general-0", "general-1", "gpu-0"]) {
-      expect(first.text).to.match(new RegExp(`cluster-${worker}-prepare .*downloading k3s`));
-      expect(awaitedBy(`${worker}-prepare`)).to.eql([]);
-      expect(awaitedBy(`${worker}-join`)).to.not.eql([]);
-    }
+    for (const worker of ["general-0", "general-1", "gpu-0"])
+      expect(first.text).to.include(`${worker}: downloading k3s`);
+    for (const pool of ["general", "gpu"]) expect(awaitedBy(`${pool}-preparation`)).to.eql([]);
+    expect(awaitedBy("rollout")).to.not.eql([]);
   });
 
   it("moves nobody and loses no snippet when a host is added at the front", async () => {

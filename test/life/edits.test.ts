@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { generatePrivateKey } from "sshpk";
-import { expectInTurn, GENERAL_POOL, liveCluster, server, worker } from "./live-cluster";
+import { expectInTurn, GENERAL_POOL, liveCluster, rolls, server, worker } from "./live-cluster";
 
 describe("edits of a live cluster", () => {
   const key = generatePrivateKey("ed25519");
@@ -47,8 +47,7 @@ describe("edits of a live cluster", () => {
       "workers.general.disk": "40G",
       "workers.general.extraDisks": [{ size: "8G" }],
     });
-    const steps = ["drain", "hardware", "converge", "resume"];
-    expectInTurn(result, ["server-0-resume", ...[0, 1].flatMap((n) => steps.map((step) => `general-${n}-${step}`))]);
+    expectInTurn(result, rolls(server(0), worker(0), worker(1)));
     for (const name of [worker(0), worker(1)]) {
       expect(await cluster.kubectl("get", "node", name, "-o", "jsonpath={.status.capacity.pods}")).to.equal("77");
       const files = await cluster.on(name, "cat /etc/rancher/k3s/*.yaml");
@@ -67,7 +66,7 @@ describe("edits of a live cluster", () => {
     const edits = {
       "kubernetes.podCidr": "10.50.0.0/16",
       "kubernetes.serviceCidr": "10.51.0.0/16",
-      "workers.general.disk": "32G",
+      "workers.general.disk": "20G",
     };
     const text = await cluster.failingUp(edits, []);
     for (const path of Object.keys(edits)) expect(text).to.include(`${path} would go from`);

@@ -1,20 +1,12 @@
 import { expect } from "chai";
 import { versions } from "../lab";
-import { GENERAL_POOL, liveCluster, type Point, server, worker } from "./live-cluster";
+import { begun, GENERAL_POOL, liveCluster, type Point, says, server, worker } from "./live-cluster";
 
 describe("a killed `pulumi up`", () => {
   const cluster = liveCluster({
     deployed: false,
     settings: { "kubernetes.version": versions.previous, "workers.general": { ...GENERAL_POOL, count: 2 } },
   });
-  const begun =
-    (name: string): Point =>
-    ({ changes }) =>
-      changes.some((step) => step.name === `cluster-${name}`);
-  const says =
-    (line: string): Point =>
-    ({ text }) =>
-      text.includes(line);
   const asked =
     (method: string, path: RegExp): Point =>
     () =>
@@ -32,10 +24,10 @@ describe("a killed `pulumi up`", () => {
       "while the image downloads": asked("POST", /download-url$/),
       "while VMs are created": asked("POST", /\/qemu$/),
       "as the template is converted": asked("POST", /\/template$/),
-      "while the server is prepared": begun("server-0-prepare"),
+      "while the server is prepared": says(`${server(0)}: waiting for cloud-init`),
+      "as the first-boot snippet is detached": asked("PUT", /9000\/config$/),
       "while the cluster starts": says(`${server(0)}: starting k3s`),
-      "while the server joins": begun("server-0-join"),
-      "as the first-boot snippet is detached": begun("server-0-hardware"),
+      "while the server joins": begun("rollout"),
       "while a worker joins": says(`${worker(1)}: starting k3s`),
       "while the snippet is uploaded": begun("template-snippet-london-a"),
       "as the end is recorded": begun("rolled-out"),
@@ -55,10 +47,10 @@ describe("a killed `pulumi up`", () => {
       "during the snapshot": says("taking a snapshot"),
       "while the server drains": says(`${server(0)}: draining`),
       "while the server restarts": says(`${server(0)}: starting k3s`),
-      "as the server returns": begun("server-0-resume"),
+      "as the server returns": says(`${server(0)}: waiting for Ready`),
       "while a worker drains": says(`${worker(0)}: draining`),
       "while a worker restarts": says(`${worker(0)}: starting k3s`),
-      "as a worker returns": begun("general-0-resume"),
+      "as a worker returns": says(`${worker(0)}: waiting for Ready`),
       "while the last worker installs": says(`${worker(1)}: installing`),
       "while the snippet is replaced": begun("template-snippet-london-a"),
       "as the end is recorded": begun("rolled-out"),

@@ -34,6 +34,16 @@ export const ANNEX = {
 
 export type Point = (progress: { text: string; changes: Step[] }) => boolean;
 
+export const begun =
+  (name: string): Point =>
+  ({ changes }) =>
+    changes.some((step) => step.name === `cluster-${name}`);
+
+export const says =
+  (line: string): Point =>
+  ({ text }) =>
+    text.includes(line);
+
 interface Story {
   flavour?: Flavour;
   proxmox?: ProxmoxOptions;
@@ -115,8 +125,9 @@ export class LiveCluster {
   }
 
   /** Kills an `up` at this point, and lifts its lock. */
-  async killedUp(point: Point, where = "") {
+  async killedUp(point: Point, where = "", mayEndFirst = false) {
     const { code, text } = await this.stack.up("--skip-preview").killWhen(point);
+    if (mayEndFirst && code !== null) return;
     expect(code, `killed ${where}:\n${text}`).to.equal(null);
     await Promise.all(this.lab.proxmox.tasks.map(({ done }) => done));
     // As docs/operations.md says: the file backend can leave an empty side file, which it then cannot read.
@@ -198,8 +209,10 @@ export class LiveCluster {
 }
 
 /** A volume that only `node` can reach. */
-export function localVolume(node: string) {
-  const term = { matchExpressions: [{ key: "kubernetes.io/hostname", operator: "In", values: [node] }] };
+export function localVolume(node: string, ...moreExpressions: object[]) {
+  const term = {
+    matchExpressions: [{ key: "kubernetes.io/hostname", operator: "In", values: [node] }, ...moreExpressions],
+  };
   return {
     apiVersion: "v1",
     kind: "PersistentVolume",
@@ -213,19 +226,24 @@ export function localVolume(node: string) {
   };
 }
 
-/** When the last step on the resource with this name began and ended. */
-export function span({ changes }: Result, name: string) {
-  const step = changes.findLast((change) => change.name === `cluster-${name}`);
-  if (!step) throw new Error(`cluster-${name} did not change`);
-  return { start: step.start, end: step.end! };
+/** The lines of the plan, from the last summary that a command printed. */
+export function planIn({ text }: Result): string[] {
+  const summary = text.slice(text.lastIndexOf("Diagnostics:")).split(/^(?:Outputs|Resources):/m)[0];
+  const actions = "create|start|update in place|drain and \\w+|rebuild|remove|delete from the cluster|left as it is";
+  return text.includes("Diagnostics:") ? (summary.match(new RegExp(`(?<=^ +)(${actions})[:,].*`, "gm")) ?? []) : [];
 }
 
-/** Asserts that each of these steps ended before the next began. */
-export function expectInTurn(result: Result, names: string[]) {
-  for (const [index, name] of names.slice(1).entries()) {
-    expect(span(result, name).start, `${name} after ${names[index]}`).to.be.at.least(span(result, names[index]).end);
-  }
+/** Asserts that the console showed each of these for the first time in this order. */
+export function expectInTurn({ text }: Result, lines: string[]) {
+  const shown = text.slice(text.indexOf("Updating ("));
+  expect(
+    lines.filter((line) => shown.includes(line)).sort((one, other) => shown.indexOf(one) - shown.indexOf(other)),
+  ).to.eql(lines);
 }
+
+/** What the console shows as each of these nodes goes out of service and comes back. */
+export const rolls = (...names: string[]) =>
+  names.flatMap((name) => [`${name}: draining`, `${name}: returning to service`]);
 
 /** A pod on `node`, under a budget that allows no eviction. */
 export function guardedPod(node: string) {
@@ -244,4 +262,14 @@ export function guardedPod(node: string) {
       spec: { minAvailable: 1, selector: { matchLabels: labels } },
     },
   ];
+}
+
+export function podsOn(nodeName: string, count: number) {
+  const spec = { nodeName, automountServiceAccountToken: false, containers: [{ name: "web", image: "lab/web:1" }] };
+  return Array.from({ length: count }, (_, n) => ({
+    apiVersion: "v1",
+    kind: "Pod",
+    metadata: { name: `web-${n}` },
+    spec,
+  }));
 }

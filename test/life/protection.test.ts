@@ -3,7 +3,7 @@ import type { Result } from "../lab";
 import { API_ADDRESS, GENERAL_POOL, liveCluster, type LiveCluster, localVolume, SERVERS, worker } from "./live-cluster";
 
 const GREETING = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "greeting" } };
-const MATTERS = /:(VmLegacy|PrivateKey|RandomPassword|TemplateKeeper|Ledger)$/;
+const MATTERS = /:(VmLegacy|PrivateKey|RandomPassword|TemplateKeeper|Ledger|Teardown)$/;
 
 async function expectStopped({ lab, stack }: LiveCluster, ...flags: string[]): Promise<Result> {
   const machines = () => lab.proxmox.vms.map(({ id, running, starts }) => ({ id, running, starts }));
@@ -41,7 +41,9 @@ describe("a protected cluster of three servers, a worker with a volume, and mani
     ["--run-program", "--continue-on-error", "--exclude-protected"],
     ["--refresh"],
     ["--exclude", "**::cluster-protect-all"],
-    ...["general", "general-0", "server-2", "template-9001", "server-agent-secret", "manifests-removal"].map(targeting),
+    ...["general", "general-0", "server-2", "template-9001", "server-agent-secret", "manifests", "teardown"].map(
+      targeting,
+    ),
   ];
   for (const flags of ways) {
     it(`loses nothing to \`destroy --skip-preview ${flags.join(" ")}\`, and the next \`up\` succeeds`, async () => {

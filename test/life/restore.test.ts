@@ -85,7 +85,7 @@ describe("compressed snapshots", () => {
 
   async function restore(from: string) {
     await cluster.lab.proxmox.deleteByHand(9000);
-    await cluster.up({ "controlPlane.restore": from }, { flags: ["--skip-preview", "--refresh"], watched: [] });
+    await cluster.up({ "controlPlane.restore": from }, { watched: [] });
     await cluster.on(server(0), "test ! -e /var/tmp/kubestead-restore");
     await cluster.powerCut(server(0));
   }

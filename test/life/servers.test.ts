@@ -2,7 +2,17 @@ import { expect } from "chai";
 import { waitFor } from "../lab";
 import { answers } from "./api-watch";
 import { flavours } from "./distributions";
-import { API_ADDRESS, expectInTurn, GENERAL_POOL, liveCluster, server, SERVERS } from "./live-cluster";
+import {
+  API_ADDRESS,
+  expectInTurn,
+  GENERAL_POOL,
+  liveCluster,
+  planIn,
+  rolls,
+  server,
+  SERVERS,
+  worker,
+} from "./live-cluster";
 
 for (const flavour of flavours) {
   describe(`${flavour.name}: three servers`, () => {
@@ -18,7 +28,7 @@ for (const flavour of flavours) {
         workerTemplate: undefined,
       },
     });
-    const rolls = (ordinals: number[]) => ordinals.flatMap((n) => [`server-${n}-drain`, `server-${n}-resume`]);
+    const servers = [0, 1, 2].map(server);
     const holdsApiAddress = async (n: number) =>
       (await cluster.on(server(n), "ip -4 -o address")).includes(`${API_ADDRESS}/`);
 
@@ -30,7 +40,7 @@ for (const flavour of flavours) {
 
     it("grows from one to three, one at a time, each on a host of its own", async () => {
       const result = await cluster.up({ "controlPlane.count": 3 }, { watched: SERVERS });
-      expectInTurn(result, ["server-1-join", "server-2-join"]);
+      expectInTurn(result, [`${server(1)}: waiting for Ready`, `${server(2)}: looking for a server to join`]);
       expect(await cluster.etcdMembers()).to.eql(SERVERS);
       expect(cluster.outputs.nodes.slice(0, 3).map(({ id, host }) => [id, host])).to.eql(
         hosts.map((host, n) => [9000 + n, host]),
@@ -41,7 +51,7 @@ for (const flavour of flavours) {
 
     it("upgrades the servers in turn, and then the workers", async () => {
       const result = await cluster.up({ "kubernetes.version": flavour.versions.current });
-      expectInTurn(result, ["server-upgrade-gate", ...rolls([0, 1, 2]), "general-0-drain"]);
+      expectInTurn(result, ["taking a snapshot", ...rolls(...servers, worker(0))]);
       const running = Object.values(await cluster.nodes()).map(({ status }) => status.nodeInfo.kubeletVersion);
       expect(running).to.eql(Array(4).fill(flavour.versions.current));
     });
@@ -50,8 +60,8 @@ for (const flavour of flavours) {
       const { proxmox } = cluster.lab;
       await proxmox.migrateByHand(9001, "london-c");
       const starts = [0, 1, 2].map((n) => proxmox.vm(server(n)).starts);
-      const result = await cluster.up({ "controlPlane.memory": "6G" }, { flags: ["--skip-preview", "--refresh"] });
-      expectInTurn(result, rolls([0, 1, 2]));
+      const result = await cluster.up({ "controlPlane.memory": "6G" });
+      expectInTurn(result, rolls(...servers));
       for (const n of [0, 1, 2]) {
         expect(String(proxmox.vm(server(n)).config.memory)).to.equal("6144");
         expect(proxmox.vm(server(n)).starts).to.equal(starts[n] + 1);
@@ -81,7 +91,8 @@ for (const flavour of flavours) {
     it("rebuilds the first server, which joins the survivors in place of its dead self", async () => {
       const { uid } = (await cluster.nodes())[server(0)].metadata;
       await cluster.lab.proxmox.deleteByHand(9000);
-      await cluster.up({}, { flags: ["--refresh"], watched: SERVERS.slice(1) });
+      const result = await cluster.up({}, { flags: [], watched: SERVERS.slice(1) });
+      expect(planIn(result)).to.eql([`rebuild: ${server(0)} (its VM is gone)`]);
       expect(await cluster.etcdMembers()).to.eql(SERVERS);
       expect((await cluster.nodes())[server(0)].metadata.uid).to.not.equal(uid);
     });

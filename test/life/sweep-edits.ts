@@ -116,6 +116,7 @@ export function rounds(lab: LabValues): Round[] {
         "image.url": undefined,
         "image.template": "packer",
         discardVolumesOn: ["london-a-general-0"],
+        discardObjects: ["Namespace/photos"],
       },
     },
     {

@@ -6,8 +6,7 @@ import { liveCluster } from "./live-cluster";
 import { type LabValues, rounds, SWEPT_STACK } from "./sweep-edits";
 
 const harmsServer = ({ op, name }: Step) =>
-  /^cluster-server-[012]($|-leave|-join|-host-key)|^cluster-server-server-secret/.test(name) &&
-  /replace|delete/.test(op);
+  /^cluster-server-[012]($|-guard|-host-key)|^cluster-server-server-secret/.test(name) && /replace|delete/.test(op);
 
 describe("an edit of any setting replaces or deletes no server", () => {
   const hosts = ["london-a", "london-b", "london-c"];
@@ -33,7 +32,7 @@ describe("an edit of any setting replaces or deletes no server", () => {
     cluster.stack.setSecret("proxmox.apiToken", values.apiToken);
     file = join(cluster.stack.directory, "Pulumi.london-a.yaml");
     deployed = readFileSync(file, "utf8");
-    // A preview reaches no guest.
+    // A preview must do without the guests, and is quicker so.
     for (const { id, running } of proxmox.vms) if (running) await proxmox.crashGuest(id);
   });
 
@@ -52,8 +51,8 @@ describe("an edit of any setting replaces or deletes no server", () => {
 
   it("would notice a replacement", async () => {
     writeFileSync(file, deployed);
-    const urn = /urn:[^"]*VmLegacy::cluster-server-1(?=")/.exec(await cluster.stack.state())![0];
-    const { changes } = await cluster.stack.preview("--replace", urn).orThrow();
+    await cluster.lab.proxmox.deleteByHand(9001);
+    const { changes } = await cluster.stack.preview();
     expect(changes.filter(harmsServer)).to.not.eql([]);
   });
 });

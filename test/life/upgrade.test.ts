@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { waitFor } from "../lab";
 import { isReady } from "../lab/inspect";
 import { flavours } from "./distributions";
-import { expectInTurn, GENERAL_POOL, guardedPod, liveCluster, server, span, worker } from "./live-cluster";
+import { expectInTurn, GENERAL_POOL, guardedPod, liveCluster, server, worker } from "./live-cluster";
 
 for (const flavour of flavours) {
   describe(`${flavour.name}: an upgrade`, () => {
@@ -42,13 +42,15 @@ for (const flavour of flavours) {
     });
 
     it("does not start on a degraded cluster", async () => {
-      await cluster.lab.proxmox.crashGuest(9102).then(() => cluster.lab.proxmox.powerOff(9102));
+      await cluster.lab.proxmox.crashGuest(9102);
       const text = await cluster.failingUp({ "kubernetes.version": current, "timeouts.connect": "20s" });
-      expect(text).to.include(`the cluster is degraded: ${worker(2)} is not Ready`);
+      expect(text)
+        .to.include("must wait, since the cluster is degraded")
+        .and.include(`${worker(2)}: its VM runs, but`);
       expect(new Set(Object.values(await running()))).to.eql(new Set([previous]));
 
       cluster.edit({ "timeouts.connect": undefined });
-      await cluster.lab.proxmox.start(9102);
+      await cluster.lab.proxmox.powerOff(9102).then(() => cluster.lab.proxmox.start(9102));
       await cluster.cloneJoins("by-hand");
       await waitFor("the worker to return", async () => isReady((await cluster.nodes())[worker(2)]));
     });
@@ -76,9 +78,9 @@ for (const flavour of flavours) {
     it("resumes where it stopped, in batches, and ends with the template", async () => {
       await cluster.kubectl("delete", "pdb", "guarded");
       const result = await cluster.up({ "workers.general.maxUnavailable": 2 });
-      expect(result.changes.map(({ name }) => name)).to.not.include.members(["cluster-server-0-converge"]);
-      expect(span(result, "general-2-drain").start).to.be.below(span(result, "general-1-resume").end);
-      expectInTurn(result, ["general-2-resume", "template-snippet-london-a"]);
+      expect(result.text).to.not.include(`${server(0)}: draining`);
+      expectInTurn(result, [`${worker(2)}: draining`, `${worker(1)}: returning to service`]);
+      expectInTurn(result, [`${worker(2)}: returning to service`, "cluster-template-snippet-london-a"]);
       await cluster.cloneJoins("newer");
       expect(await running()).to.include({
         [worker(1)]: current,

@@ -40,10 +40,7 @@ for (const flavour of flavours) {
     it("uses the name again, and rebuilds a worker that was deleted by hand, labels and all", async () => {
       const { uid } = (await cluster.nodes())[worker(0)].metadata;
       await cluster.lab.proxmox.deleteByHand(9100);
-      await cluster.up(
-        { "workers.general.remove": undefined, discardVolumesOn: undefined },
-        { flags: ["--skip-preview", "--refresh"] },
-      );
+      await cluster.up({ "workers.general.remove": undefined, discardVolumesOn: undefined });
       const nodes = await cluster.nodes();
       expect(nodes[worker(0)].metadata.uid).to.not.equal(uid);
       for (const n of [0, 1, 2])

@@ -1,7 +1,7 @@
 // Released stacks that work, although a check that they never met would refuse them.
 import { expect } from "chai";
 import { changesIn } from "../lab/inspect";
-import { GENERAL_POOL, liveCluster } from "../life/live-cluster";
+import { begun, GENERAL_POOL, liveCluster, says, server, worker } from "../life/live-cluster";
 import { COUNTED_COMMANDS, expectDestroyed, takeOver } from "./takeover";
 
 describe("a released stack on a Proxmox cluster in poor shape", () => {
@@ -29,13 +29,14 @@ describe("a released stack on a Proxmox cluster in poor shape", () => {
     await cluster.up({ "workers.general.memory": undefined, "workers.general.labels": { tier: "web" } });
   });
 
-  it("catches up with each VM that the provider can reach", async () => {
+  it("gives the migrated VM more memory, and has the provider catch up with the template", async () => {
     const { proxmox } = cluster.lab;
     Object.assign(proxmox.faults, { noQuorum: false, nameservers: undefined });
-    const updated = async () => changesIn(await cluster.up(), ":VmLegacy").map((line) => line.split(" ")[1]);
-    expect(await updated()).to.have.members(["cluster-server-0", "cluster-template-9001"]);
-    await proxmox.migrateByHand(GENERAL_POOL.vmId, "london-a");
-    expect(await updated()).to.eql(["cluster-general-0"]);
+    const result = await cluster.up({ "workers.general.memory": "3G" });
+    expect(changesIn(result, ":VmLegacy").map((line) => line.split(" ")[1])).to.eql(["cluster-template-9001"]);
+    expect(proxmox.vm(worker(0)))
+      .to.include({ host: "london-b" })
+      .and.nested.include({ "config.memory": "3072" });
   });
 
   it("is destroyed beside a storage that is off, and spares another owner's volume", async () => {
@@ -50,15 +51,18 @@ describe("a released stack on a Proxmox cluster in poor shape", () => {
 describe("a released stack that this checkout has never updated", () => {
   const cluster = liveCluster({ released: true, settings: { "workers.general": GENERAL_POOL } });
 
-  it("is protected from a destroy that runs the program", async () => {
-    cluster.stack.useCheckout();
-    const { code, text } = await cluster.stack.destroy("--run-program", "--skip-preview");
-    expect(code).to.not.equal(0);
-    expect(
-      cluster.lab.proxmox.vms.map(({ id }) => id),
-      text,
-    ).to.eql([9000, 9001, 9100]);
-  });
+  for (const flags of [[], ["--exclude-protected"]]) {
+    it(`is protected from \`destroy --run-program ${flags.join()}\``, async () => {
+      cluster.stack.useCheckout();
+      const { code, text } = await cluster.stack.destroy("--run-program", "--skip-preview", ...flags);
+      if (flags.length === 0) expect(code).to.not.equal(0);
+      expect(
+        cluster.lab.proxmox.vms.map(({ id }) => id),
+        text,
+      ).to.eql([9000, 9001, 9100]);
+      expect(Object.keys(await cluster.nodes())).to.have.members([server(0), worker(0)]);
+    });
+  }
 
   it("is destroyed the documented way", () => expectDestroyed(cluster));
 });
@@ -71,12 +75,9 @@ describe("a takeover that does not go smoothly", () => {
 
     it("is finished by the next `up`, and still restarts nothing", () =>
       takeOver(cluster, [
-        "ledger",
-        "ids",
-        "server-0",
-        "server-0-prepare",
-        "server-0-converge",
-        "template-snippet-london-a",
+        ...["ledger", "teardown", "general-0-guard", "server-preparation", "rollout"].map(begun),
+        says(`${worker(0)}: setting up the login`),
+        begun("template-snippet-london-a"),
       ]));
   });
 
@@ -86,7 +87,7 @@ describe("a takeover that does not go smoothly", () => {
     it("fails on that worker, and succeeds with its removal", async () => {
       await cluster.lab.proxmox.crashGuest(9101);
       cluster.stack.useCheckout();
-      expect(await cluster.failingUp({})).to.match(/cluster-general-1-prepare[^]*192.168.100.21/);
+      expect(await cluster.failingUp({})).to.include(`${worker(1)}: its VM runs, but 192.168.100.21 does not answer`);
       await cluster.up({ "workers.general.count": 1 });
       expect(cluster.lab.proxmox.vms.map(({ id, starts }) => [id, starts])).to.eql([
         [9000, 1],

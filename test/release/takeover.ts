@@ -1,7 +1,7 @@
 // The second promise: this checkout takes over a stack of the released commit, and its cluster notices nothing.
 import { expect } from "chai";
-import { changesIn } from "../lab/inspect";
-import type { LiveCluster } from "../life/live-cluster";
+import { changesIn, type ClusterOutputs } from "../lab/inspect";
+import type { LiveCluster, Point } from "../life/live-cluster";
 
 /** Each run of either list leaves a line. */
 export const COUNTED_COMMANDS = { commands: ["echo before >>/root/runs"], afterJoin: ["echo after >>/root/runs"] };
@@ -14,7 +14,7 @@ const GUEST_STATE = `
   ip -4 -brief address show eth0`;
 
 const HOLDS_DATA = /:(VmLegacy|PrivateKey|RandomPassword|Token|Ledger)$/;
-const RUNS_ONCE = /-(bootstrap|join|leave|removal|playbook|manifests)$/;
+const RUNS_ONCE = /-(bootstrap|learn-host-key|leave|removal|playbook|manifests|flux|autoscaler)$/;
 
 async function observe(cluster: LiveCluster) {
   const { lab, stack } = cluster;
@@ -27,20 +27,22 @@ async function observe(cluster: LiveCluster) {
   }));
   const nodes = Object.values(await cluster.nodes()).map(({ metadata }) => `${metadata.name} ${metadata.uid}`);
   const cordons = await cluster.kubectl("get", "events", "--field-selector=reason=NodeNotSchedulable", "-o=name");
-  return { machines: await Promise.all(machines), nodes, cordons, outputs: await stack.outputs() };
+  // The release goes on naming the host that a migrated VM has left.
+  const { plan, nodes: listed, ...others } = await stack.outputs<ClusterOutputs & { plan: unknown }>();
+  const outputs = { ...others, nodes: listed.map(({ host, ...node }) => node) };
+  return { machines: await Promise.all(machines), nodes, cordons, outputs };
 }
 
 /**
  * One `up` by this checkout, with the settings as they are. Returns what the console showed.
- * Before it, one is killed as each of the steps in `killedAt` begins.
+ * Before it, one is killed at each of the points in `killedAt`.
  */
-export async function takeOver(cluster: LiveCluster, killedAt: string[] = []): Promise<string> {
+export async function takeOver(cluster: LiveCluster, killedAt: Point[] = []): Promise<string> {
   // A clone is Ready a moment before its own set-up ends.
   for (const { name, guest } of cluster.lab.proxmox.vms) if (guest) await cluster.on(name, "cloud-init status --wait");
   const before = await observe(cluster);
   cluster.stack.useCheckout();
-  for (const step of killedAt)
-    await cluster.killedUp(({ changes }) => changes.some(({ name }) => name === `cluster-${step}`));
+  for (const point of killedAt) await cluster.killedUp(point);
   const preview = await cluster.stack.preview().orThrow();
   const result = await cluster.up();
 
@@ -58,7 +60,7 @@ export async function takeOver(cluster: LiveCluster, killedAt: string[] = []): P
 
 export async function expectDestroyed({ lab, stack }: LiveCluster) {
   stack.set("controlPlane.protect", false);
-  await stack.destroy("--run-program", "--skip-preview").orThrow();
+  await stack.destroy("--run-program").orThrow();
   await Promise.all(lab.proxmox.tasks.map(({ done }) => done));
   expect(lab.proxmox.vms.map(({ name }) => name)).to.eql([]);
   expect(lab.proxmox.files().map(({ id }) => id)).to.eql([]);

@@ -176,14 +176,14 @@ describe("add-ons under mocks", () => {
   const manifests = [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a" } }];
   const state = ({ type }: any) => (type.endsWith(":Token") ? { value: TOKEN } : undefined);
 
-  it("are removed by scripts that a destroy skips, and carry secrets on stdin alone", async () => {
+  it("are removed last, run nothing in a destroy, and carry secrets on stdin alone", async () => {
     const { named, resources } = await deployCluster(scaled({ flux: { url: REPOSITORY }, manifests }), { state });
     for (const addon of ["autoscaler", "flux", "manifests"]) {
-      expect(named(`cluster-${addon}-removal`).deletedWith).to.equal("cluster-ledger");
-      expect(named(`cluster-${addon}`).dependsOn).to.include(`cluster-${addon}-removal`);
+      expect(named("cluster-dropped-addons").dependsOn).to.include(`cluster-${addon}`);
       expect(named(`cluster-${addon}`).secrets).to.include("stdin");
     }
-    expect(named("cluster-manifests-removal").dependsOn).to.include("cluster-flux");
+    expect(named("cluster-manifests").dependsOn).to.include("cluster-flux");
+    expect(resources.filter(({ inputs }) => inputs.delete)).to.eql([]);
     const plain = resources.map(({ inputs, secrets }) =>
       Object.entries(inputs).filter(([key]) => !secrets.includes(key)),
     );

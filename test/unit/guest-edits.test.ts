@@ -1,7 +1,8 @@
 import { expect } from "chai";
 import { load } from "js-yaml";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
-import { cloneScript, revisionOf, type DesiredNode } from "../../components/node/node-scripts";
+import { inPlaceDigests, restartDigests } from "../../components/node/digests";
+import { cloneScript, type DesiredNode } from "../../components/node/node-scripts";
 import { parseSettings } from "../../components/settings/parse";
 import { planMachines } from "../../components/settings/plan";
 
@@ -31,9 +32,10 @@ describe("an edit of one customisation alone", () => {
 
   for (const [what, edit] of Object.entries(edits)) {
     it(`is noticed by fixed nodes and by the template: ${what}`, () => {
-      expect(revisionOf(wanted(edit))).to.not.equal(revisionOf(wanted({})));
-      const withoutRevision = (script: string) => script.replace(/^REVISION=.*$/m, "");
-      expect(withoutRevision(cloneScript(wanted(edit)))).to.not.equal(withoutRevision(cloneScript(wanted({}))));
+      const digestsOf = ({ settings, machine }: DesiredNode) =>
+        [inPlaceDigests, restartDigests].map((it) => it(settings, machine));
+      expect(digestsOf(wanted(edit))).to.not.eql(digestsOf(wanted({})));
+      expect(cloneScript(wanted(edit))).to.not.equal(cloneScript(wanted({})));
     });
   }
 });

@@ -5,7 +5,8 @@ import { parse } from "smol-toml";
 import type { Credentials } from "../../components/distribution/contract";
 import { kubeadm } from "../../components/distribution/kubeadm";
 import { bootstrapToken, certificateKey } from "../../components/distribution/kubeadm/tokens";
-import { bootstrapScript, cloneScript, joinScript, revisionOf } from "../../components/node/node-scripts";
+import { filesDigest } from "../../components/node/digests";
+import { bootstrapScript, cloneScript, memberVariables } from "../../components/node/node-scripts";
 import { checkSettings } from "../../components/read-settings";
 import { planMachines } from "../../components/settings/plan";
 import { describeProblem } from "../../components/settings/problems";
@@ -100,12 +101,12 @@ describe("kubeadm's files", () => {
   it("let only the first step start a cluster, and leave its server nothing to roll", () => {
     const [first, later] = [member(asServer, three), member({ ...asServer, nodeToken }, three)];
     expect(bootstrapScript(first, true)).to.include("certificateKey").and.not.include("JoinConfiguration");
-    expect(joinScript(later)).to.include("JoinConfiguration").and.include("configure_control_plane() {");
+    expect(memberVariables(later).FIRST_START_CONFIG).to.include("JoinConfiguration");
     expect(birth(later.credentials, three)[0].controlPlane).to.eql({
       localAPIEndpoint: { advertiseAddress: "192.168.100.12" },
       certificateKey: certificateKey(serverSecret),
     });
-    expect(revisionOf(first)).to.equal(revisionOf(later));
+    expect(filesDigest(first)).to.equal(filesDigest(later));
   });
 
   it("give labels and taints at birth, and restart nothing for them", () => {
@@ -122,7 +123,7 @@ describe("kubeadm's files", () => {
     });
     expect(birth(asServer)[0].nodeRegistration.taints).to.eql([]);
     const labelled = member(asServer, { "controlPlane.labels": { a: "b" }, "controlPlane.taints": ["a:NoSchedule"] });
-    expect(revisionOf(labelled)).to.equal(revisionOf(member(asServer)));
+    expect(filesDigest(labelled)).to.equal(filesDigest(member(asServer)));
   });
 
   it("pass on flags, names and the image repository", () => {

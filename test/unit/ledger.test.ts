@@ -1,8 +1,10 @@
 import { expect } from "chai";
-import { type Entries, review, STATE_FORMAT } from "../../components/plan/ledger-provider";
 import { rolledOutChangeRules, standingChangeRules } from "../../components/plan/change-rules";
+import { ledger } from "../../components/plan/ledger-provider";
+import { type Entries, type Found, replaceableServers, review, STATE_FORMAT } from "../../components/plan/review";
 import { inheritanceOf, NOTHING_INHERITED } from "../../components/settings/inherited";
-import { planMachines } from "../../components/settings/plan";
+import { groupsOf } from "../../components/settings/placement";
+import { fixedNodes, planMachines } from "../../components/settings/plan";
 import { accepted } from "./settings/check";
 
 type Edits = Record<string, unknown>;
@@ -10,17 +12,35 @@ type Edits = Record<string, unknown>;
 function entries(edits: Edits): Entries {
   const settings = accepted({ "workers.general": { count: 2, address: "192.168.100.20" }, ...edits });
   const plan = planMachines(settings);
-  const groups = [plan.servers, ...Object.values(plan.pools)].map((machines) => ({
-    hosts: settings.proxmox!.hosts,
-    members: machines.map(({ key }) => key),
-  }));
-  const facts = [...standingChangeRules(settings, plan), ...rolledOutChangeRules(settings)];
-  const ofFormat = { format: STATE_FORMAT, inherited: NOTHING_INHERITED, inheritable: inheritanceOf(settings) };
-  return { ...ofFormat, facts, groups, placement: {}, clusterId: "", bornAt: 0, wasRestored: false };
+  return {
+    ...{ format: STATE_FORMAT, inherited: NOTHING_INHERITED, inheritable: inheritanceOf(settings) },
+    facts: [...standingChangeRules(settings, plan), ...rolledOutChangeRules(settings)],
+    groups: groupsOf({ ...plan, templates: [] }),
+    nodes: fixedNodes(plan).map(({ key, name, vmId, role }) => ({ key, name, vmId, isServer: role === "server" })),
+    ...{ placement: {}, claims: [], machines: {}, clusterId: "", bornAt: 0, reviewedAt: 0 },
+    ...{ wasRestored: false, hasRotated: false, hadDeleteScripts: false },
+  };
 }
 
-function edit(before: Edits, after: Edits) {
-  return review(review({}, entries(before)).entries, entries({ ...before, ...after }));
+const born = (edits: Edits = {}) => review({}, entries(edits), {}).entries;
+
+/** The machines of a ledger, as found in service. `changes` are laid over them by key, and undefined takes one away. */
+function machinesOf({ nodes, machines }: Entries, changes: Record<string, object | undefined> = {}): Found {
+  const found = nodes
+    .filter(({ key }) => !(key in changes) || changes[key])
+    .map(({ key, name, vmId }) => {
+      const { identity, host } = machines[key];
+      return [
+        key,
+        { key, name, vmId, identity, host, isBlank: false, formerIdentity: `MAC of ${key}`, ...changes[key] },
+      ];
+    });
+  return Object.fromEntries(found);
+}
+
+function edit(before: Edits, after: Edits, changes = {}) {
+  const olds = born(before);
+  return { olds, ...review(olds, entries({ ...before, ...after }), machinesOf(olds, changes)) };
 }
 
 const three = { "controlPlane.count": 3 };
@@ -29,17 +49,15 @@ const release = (version: string) => ({ "kubernetes.version": version });
 const ALLOWED: [what: string, before: Edits, after: Edits][] = [
   ["no edit", {}, {}],
   ["more servers", {}, three],
-  ["fewer servers, with consent", three, { "controlPlane.count": 1, "controlPlane.protect": false }],
   ["fewer workers", {}, { "workers.general.count": 1 }],
   ["a larger disk and less memory", {}, { "controlPlane.disk": 64, "controlPlane.memory": "2G" }],
   ["the next minor version", release("v1.35.9+k3s2"), release("v1.36.0")],
   ["a two-digit patch release", release("v1.36.9"), release("v1.36.10")],
   ["a rebuild of the same release", {}, release("v1.36.4+k3s2")],
-  ["the next SSH key", {}, { "rotate.sshKey": 1 }],
+  ["the next SSH key, beside a removal", {}, { "rotate.sshKey": 1, "workers.general.count": 1 }],
 ];
 
 const REFUSED: [before: Edits, after: Edits, message: string][] = [
-  [three, { "controlPlane.count": 1 }, "controlPlane.count would go from 3 to 1: that deletes servers; to consent"],
   [{}, release("v1.36.3"), "kubernetes.version would go from v1.36.4 to v1.36.3"],
   [{}, release("v1.38.0"), "one minor version at a time"],
   [release("v1.36.4+k3s2"), release("v1.36.4"), "cannot be downgraded"],
@@ -50,10 +68,9 @@ const REFUSED: [before: Edits, after: Edits, message: string][] = [
   [{}, { name: "other" }, "name would go from london-a to other"],
   [{}, { workers: { other: { address: "192.168.100.20" } } }, "192.168.100.20 is still held"],
   [{}, { "rotate.sshKey": 2 }, "by one at a time"],
-  [{}, { "rotate.sshKey": 1, "workers.general.count": 1 }, "removes no node"],
 ];
 
-describe("the ledger's review", () => {
+describe("the ledger's review of settings", () => {
   for (const [what, before, after] of ALLOWED) {
     it(`allows ${what}`, () => expect(edit(before, after).refusals).to.deep.equal([]));
   }
@@ -66,19 +83,32 @@ describe("the ledger's review", () => {
     expect(edit({}, { "workers.general.disk": 16 }).refusals).to.have.length(1);
   });
 
+  it("lets disks go back to what the machine was made with, and a further one be corrected", () => {
+    const grown = edit({}, { "workers.general.disk": 3200, "workers.general.extraDisks": [{ size: 3200 }] }).entries;
+    for (const back of [{}, { "workers.general.extraDisks": [{ size: 32 }] }])
+      expect(review(grown, entries(back), machinesOf(grown)).refusals).to.eql([]);
+  });
+
+  it("keeps the address of a node whose removal has failed", () => {
+    const { olds, entries: failed } = edit({}, { "workers.general.count": 1 });
+    const other = entries({ "workers.general.count": 1, "workers.other": { address: "192.168.100.21" } });
+    expect(review(failed, other, machinesOf(olds)).refusals.join()).to.include("192.168.100.21 is still held");
+    expect(review(failed, other, machinesOf(failed)).refusals).to.eql([]);
+  });
+
   it("notes an edit that only new machines will see", () => {
     const { refusals, notes } = edit({}, { "network.dns": "9.9.9.9" });
     expect(refusals).to.deep.equal([]);
     expect(notes.join()).to.include("network.dns would go from unset to 9.9.9.9");
   });
 
-  it("refuses a format newer than its own", () => {
-    const newer = { ...review({}, entries({})).entries, format: STATE_FORMAT + 1 };
-    expect(review(newer, entries({})).refusals.join()).to.include("upgrade kubestead");
+  it("refuses a format newer than its own", async () => {
+    const { failures } = await ledger.check!({ ...born(), format: STATE_FORMAT + 1 }, entries({}));
+    expect(failures![0].reason).to.include("upgrade kubestead");
   });
 
   it("remembers what a stack had as it left format 1, and lets only such a stack take its saved token", () => {
-    const { format, inherited, inheritable, ...released } = review({}, entries({})).entries;
+    const { format, inherited, inheritable, ...released } = born();
     const takenOver = review(released, entries({ "kubernetes.apiAddress": "192.168.100.2" })).entries;
     const later = review(takenOver, entries({ "controlPlane.serverToken": "saved" }));
     expect(later.entries.inherited).to.include({ isFromFormat1: true, apiAddress: "192.168.100.2" });
@@ -89,11 +119,76 @@ describe("the ledger's review", () => {
   it("draws a cluster's id once, and remembers it, its birth, a restore and each machine's host", () => {
     const first = review({}, { ...entries({}), wasRestored: true }).entries;
     expect(first.clusterId).to.match(/^[0-9a-f]{8}$/);
-    expect(review({}, entries({})).entries.clusterId).not.to.equal(first.clusterId);
+    expect(born().clusterId).not.to.equal(first.clusterId);
 
     const wider = { "proxmox.hosts": ["london-b", "london-a"], "workers.general.count": 3 };
     const later = review({ ...first, bornAt: 5 }, entries(wider)).entries;
     expect(later).to.include({ clusterId: first.clusterId, bornAt: 5, wasRestored: true });
     expect(later.placement).to.deep.equal({ ...first.placement, "general-2": "london-b" });
+  });
+});
+
+describe("the ledger's review of machines", () => {
+  const remade = ({ olds, entries: { machines } }: { olds: Entries; entries: Entries }) =>
+    Object.keys(machines).filter((key) => machines[key].identity !== olds.machines[key].identity);
+  const blank = { isBlank: true };
+
+  it("has one made anew that is gone, with any address", () => {
+    const result = edit({}, { "controlPlane.address": "192.168.100.50" }, { "server-0": undefined });
+    expect([result.refusals, remade(result)]).to.eql([[], ["server-0"]]);
+  });
+
+  it("takes that back when the machine turns up again", () => {
+    const { olds, entries: missed } = edit({}, {}, { "server-0": undefined });
+    expect(remade({ olds, ...review(missed, entries({}), machinesOf(olds)) })).to.eql([]);
+  });
+
+  it("has none made anew when it cannot look", () => {
+    const olds = born();
+    expect(remade({ olds, ...review(olds, entries({})) })).to.eql([]);
+  });
+
+  it("has one that was never set up made anew for a first-boot setting, and for nothing else", () => {
+    const never = { "general-0": blank, "general-1": blank };
+    for (const after of [
+      { "workers.general.vlan": 7 },
+      { "network.dns": "9.9.9.9" },
+      { "guest.cloudConfig": { a: 1 } },
+    ]) {
+      const result = edit({}, after, never);
+      expect([result.refusals, remade(result)]).to.eql([[], ["general-0", "general-1"]]);
+    }
+    expect(remade(edit({}, { "guest.packages": ["jq"] }, never))).to.eql([]);
+    expect(edit({}, { "guest.user": "ops" }, never).refusals).to.have.length(1);
+    expect(edit({}, { "guest.user": "ops" }, { ...never, "server-0": blank }).refusals).to.eql([]);
+  });
+
+  it("follows a migration, and remembers it after the way back", () => {
+    const { olds, entries: moved } = edit({}, {}, { "general-0": { host: "london-b" } });
+    expect(moved.machines["general-0"]).to.include({ host: "london-b", hasMoved: true });
+    const back = review(moved, entries({}), machinesOf(olds)).entries;
+    expect(back.machines["general-0"]).to.include({ host: "london-a", hasMoved: true });
+  });
+
+  it("gives a machine of format 1 the identity that its steps have had", () => {
+    const { machines, claims, nodes, ...released } = born();
+    const found = machinesOf(born(), { "general-1": { identity: undefined } });
+    const next = review(released, entries({ "workers.general.count": 1 }), found).entries;
+    expect(next.machines["general-1"]).to.include({ identity: "MAC of general-1", hasLeft: true });
+    expect(next.claims.map(({ key }) => key)).to.include("general-1");
+  });
+
+  it("lets a lost server be made anew only beside a majority, for a restore, or if it had been removed", () => {
+    const olds = born(three);
+    const replaceable = (ledger: Entries, lost: string[], restores = false) => {
+      const found = machinesOf(olds, Object.fromEntries(lost.map((key) => [key, undefined])));
+      const all = replaceableServers(ledger, review(ledger, entries(three), found).entries, found, restores);
+      return lost.filter((key) => all.includes(key));
+    };
+    const two = ["server-1", "server-2"];
+    expect(replaceable(olds, ["server-1"])).to.eql(["server-1"]);
+    expect(replaceable(olds, two)).to.eql([]);
+    expect(replaceable(olds, two, true)).to.eql(two);
+    expect(replaceable(edit(three, { "controlPlane.count": 1 }).entries, two)).to.eql(two);
   });
 });

@@ -85,10 +85,14 @@ function computed({ type, name, inputs }: pulumi.runtime.MockResourceArgs): obje
   return {};
 }
 
+function withoutWrappers(value: unknown): unknown {
+  return value === undefined ? value : JSON.parse(JSON.stringify(value), (_, part) => unwrapRpcSecret(part));
+}
+
 function unwrapped(properties: Record<string, unknown>) {
   const entries = Object.entries(properties).filter(([key]) => key !== "__provider");
   return {
-    values: Object.fromEntries(entries.map(([key, value]) => [key, unwrapRpcSecret(value)])),
+    values: Object.fromEntries(entries.map(([key, value]) => [key, withoutWrappers(value)])),
     secrets: entries.filter(([, value]) => isRpcSecret(value)).map(([key]) => key),
   };
 }

@@ -2,7 +2,6 @@ import { expect } from "chai";
 import { deployCluster, type Deployment, londonA } from "./mocks";
 
 const workers = { a: { count: 4, maxUnavailable: 2 }, b: { count: 1 } };
-const bornNow = ({ type }: { type: string }) => (type.endsWith(":Ledger") ? { bornAt: Date.now() } : undefined);
 
 function waits({ resources }: Deployment, step: string, { on }: { on: string }): boolean {
   const awaited = new Set([`cluster-${step}`]);
@@ -11,51 +10,30 @@ function waits({ resources }: Deployment, step: string, { on }: { on: string }):
   return awaited.has(`cluster-${on}`);
 }
 
-describe("the order of the workers' steps", () => {
-  let first: Deployment, later: Deployment;
-  before(async () => {
-    first = await deployCluster(londonA({ workers }), { state: bornNow });
-    later = await deployCluster(londonA({ workers }));
+describe("the order of the steps", () => {
+  let made: Deployment;
+  before(async () => void (made = await deployCluster(londonA({ workers }))));
+
+  it("prepares workers beside the server, and starts the cluster without them", () => {
+    expect(waits(made, "a-preparation", { on: "a-3" })).to.equal(true);
+    expect(waits(made, "a-preparation", { on: "server-preparation" })).to.equal(false);
+    expect(waits(made, "server-bootstrap", { on: "server-preparation" })).to.equal(true);
+    expect(waits(made, "server-bootstrap", { on: "a-preparation" })).to.equal(false);
   });
 
-  it("rolls a live cluster in turn: servers, then each pool in its lanes", () => {
-    expect(waits(later, "a-1-join", { on: "server-0-resume" })).to.equal(true);
-    expect(waits(later, "a-1-drain", { on: "server-0-resume" })).to.equal(true);
-    expect(waits(later, "a-1-drain", { on: "a-0-resume" })).to.equal(false);
-    expect(waits(later, "a-2-drain", { on: "a-0-resume" })).to.equal(true);
-    for (const on of ["a-2-resume", "a-3-resume"]) expect(waits(later, "b-0-drain", { on })).to.equal(true);
+  it("rolls out once all are prepared, and only then gives clones an edit", () => {
+    for (const on of ["server-bootstrap", "a-preparation", "b-preparation"])
+      expect(waits(made, "rollout", { on }), on).to.equal(true);
+    expect(waits(made, "template-snippet-london-a", { on: "rollout" })).to.equal(true);
   });
 
-  it("lets the first run's workers join once a server is up, and wait for no other worker", () => {
-    expect(waits(first, "a-2-join", { on: "server-bootstrap" })).to.equal(true);
-    expect(waits(first, "a-2-join", { on: "server-0-join" })).to.equal(false);
-    expect(waits(first, "a-2-drain", { on: "a-0-resume" })).to.equal(false);
-  });
-
-  it("makes the first run's workers wait for a server to hold the floating address", async () => {
-    const args = londonA({ workers });
-    const kubernetes = { ...args.kubernetes, apiAddress: "192.168.100.9" };
-    const floating = await deployCluster({ ...args, kubernetes }, { state: bornNow });
-    expect(waits(floating, "a-2-join", { on: "server-0-join" })).to.equal(true);
-    expect(waits(floating, "a-2-join", { on: "server-0-resume" })).to.equal(false);
-  });
-
-  it("starts a pool's last VM before it waits for any to boot, and prepares workers beside the server", () => {
-    expect(waits(first, "a-0-prepare", { on: "a-3" })).to.equal(true);
-    expect(waits(first, "a-0-prepare", { on: "server-0-prepare" })).to.equal(false);
+  it("makes no node's VM that a destroy would not find", () => {
+    for (const node of ["server-0", "a-3", "b-0"]) expect(waits(made, node, { on: "teardown" }), node).to.equal(true);
   });
 
   it("has fewer than ten uploads under way at once, which is all that sshd lets in", async () => {
     const many = await deployCluster(londonA({ workers: { a: { count: 12 } } }));
     expect(waits(many, "a-9-snippet", { on: "a-3-snippet" })).to.equal(true);
     expect(waits(many, "a-9-snippet", { on: "a-4-snippet" })).to.equal(false);
-  });
-
-  it("stores the order of leaving, and ends with every worker, in any run", () => {
-    for (const made of [first, later]) {
-      expect(waits(made, "a-2-leave", { on: "a-0-leave" })).to.equal(true);
-      expect(waits(made, "a-1-leave", { on: "server-0-leave" })).to.equal(true);
-      for (const ordinal of [0, 1, 2, 3]) expect(waits(made, "a-ready", { on: `a-${ordinal}-resume` })).to.equal(true);
-    }
   });
 });

@@ -53,8 +53,11 @@ describe("the program, with three servers, a pool and a template", () => {
     const secret = mockPassword("cluster-server-server-secret");
     expect(made.outputs.serverToken).to.match(new RegExp(`::server:${secret}$`));
     const holders = made.resources.filter(({ inputs }) => JSON.stringify(inputs).includes(secret));
-    expect(holders.map(({ name }) => name)).to.include("cluster-server-bootstrap");
-    for (const { name, inputs } of holders) expect(inputs.connection?.host, name).to.match(/^192\.168\.100\.1[0-2]$/);
+    expect(holders.map(({ name }) => name)).to.eql(["cluster-rollout", "cluster-server-bootstrap"]);
+    const { logins, ...shared } = made.named("cluster-rollout").inputs;
+    const told = Object.keys(logins).filter((node) => logins[node].variables.includes(secret));
+    expect(told).to.eql([0, 1, 2].map((ordinal) => `london-a-server-${ordinal}`));
+    expect(JSON.stringify(shared)).to.not.include(secret);
   });
 
   it("keeps every secret out of plain inputs and outputs", () => {
@@ -107,10 +110,13 @@ describe("the program, with three servers, a pool and a template", () => {
     expect(made.named("cluster-server-bootstrap").ignoreChanges).to.include.members(["connection", "create", "stdin"]);
     expect(made.named(SNIPPET).retainOnDelete).to.equal(true);
     expect(made.named(`${SNIPPET}-file`).retainOnDelete).to.equal(false);
-    expect(made.named("cluster-general-0-leave")).to.include({
-      deleteBeforeReplace: true,
-      deletedWith: "cluster-ledger",
-    });
+  });
+
+  it("lets the provider delete no node, and has a guard beside each", () => {
+    for (const { name, retainOnDelete } of made.ofType("VmLegacy").filter(({ inputs }) => !inputs.template)) {
+      expect(retainOnDelete, name).to.equal(true);
+      expect(made.named(`${name}-guard`)).to.include({ deletedWith: "cluster-teardown" });
+    }
   });
 
   it("runs every script from a secret stdin, on a pinned host, with secret output", () => {
@@ -124,7 +130,8 @@ describe("the program, with three servers, a pool and a template", () => {
   });
 
   it("hands the user's text to a fixed node and to a clone byte for byte", () => {
-    for (const script of [made.named("cluster-general-0-join").inputs.stdin, firstBootScript(made)]) {
+    const { variables } = made.named("cluster-rollout").inputs.logins["london-a-general-0"];
+    for (const script of [`${variables}run_step join\n`, firstBootScript(made)]) {
       expect(variable(script, "COMMANDS")).to.deep.equal(guest.commands);
       expect(variable(script, "AFTER_JOIN")).to.deep.equal(guest.afterJoin);
       expect(variable(script, "PASSWORD_HASH")).to.deep.equal([HASH]);

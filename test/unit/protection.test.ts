@@ -27,26 +27,24 @@ function walk(made: Deployment, name: string) {
   return { paths, unguarded: unguarded.map((resource) => resource.name) };
 }
 
-for (const isFirstRun of [true, false]) {
-  describe(`protection, after ${isFirstRun ? "the first" : "a later"} \`up\``, () => {
-    let made: Deployment;
-    before(async () => {
-      const state = ({ type }: { type: string }) =>
-        isFirstRun && type.endsWith(":Ledger") ? { bornAt: Date.now() } : {};
-      made = await deployCluster(londonA(everything), { state });
-    });
+describe("protection", () => {
+  let made: Deployment;
+  before(async () => void (made = await deployCluster(londonA(everything))));
 
-    it("depends on every resource whose deletion does anything", () => {
-      expect(made.named("cluster-protect-all").protect).to.equal(true);
-      expect(walk(made, "cluster-protect-all").unguarded).to.eql(["cluster-template-notice"]);
-    });
-
-    it("has few enough paths for an engine that follows each of them", () => {
-      for (const name of ["cluster-protect-all", "cluster-protect-machines"])
-        expect(walk(made, name).paths).to.be.below(1e8);
-    });
+  it("depends on every resource whose deletion does anything", () => {
+    expect(made.named("cluster-protect-all").protect).to.equal(true);
+    expect(walk(made, "cluster-protect-all").unguarded).to.eql(["cluster-template-notice"]);
   });
-}
+
+  it("covers the teardown from the first server on", () => {
+    expect(walk(made, "cluster-server-protect-token").unguarded).to.not.include("cluster-teardown");
+  });
+
+  it("has few enough paths for an engine that follows each of them", () => {
+    for (const name of ["cluster-protect-all", "cluster-protect-machines"])
+      expect(walk(made, name).paths).to.be.below(1e8);
+  });
+});
 
 describe("protection that is switched off", () => {
   it("waits for nothing", async () => {

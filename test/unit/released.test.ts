@@ -7,8 +7,8 @@ const floating = { workers, "kubernetes.apiAddress": "192.168.100.9" };
 const scaled = { ...floating, autoscaler: { maxNodes: 2 } };
 
 function hashesIn(made: Deployment) {
-  const disruptionOf = (node: string) => /^DISRUPTION=(.*)/m.exec(made.named(`cluster-${node}-drain`).inputs.stdin)![1];
-  return [disruptionOf("server-0"), disruptionOf("general-0"), made.named("cluster-template-9001").inputs.name];
+  const { nodes } = made.named("cluster-rollout").inputs.wanted;
+  return [...nodes.map(({ former }: any) => former.disruption), made.named("cluster-template-9001").inputs.name];
 }
 
 describe("the hashes of state format 1", () => {
@@ -31,7 +31,7 @@ describe("the hashes of state format 1", () => {
       state: ({ type }) => (type.endsWith(":Ledger") ? { inherited } : {}),
     });
     expect(hashesIn(takenOver)).to.eql(K3S);
-    expect(takenOver.named("cluster-general-0-converge").inputs.stdin).to.include("ghcr.io: {}");
+    expect(takenOver.named("cluster-rollout").inputs.logins["london-a-general-0"].variables).to.include("ghcr.io: {}");
     for (const hash of hashesIn(await deployCluster(args))) expect(K3S).to.not.include(hash);
   });
 });

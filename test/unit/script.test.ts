@@ -8,7 +8,7 @@ describe("a rendered script", () => {
   it("holds the functions that its last line can reach, and no others", () => {
     expect(
       functionsIn(bashScript(["shell/step", "distribution/k3s/admin"], {}, "remove_etcd_member a")),
-    ).to.have.members(["remove_etcd_member", "has_left_etcd", "kube", "within"]);
+    ).to.have.members(["remove_etcd_member", "has_left_etcd", "kube", "within", "insist"]);
   });
 
   it("keeps a file's opening statements, and takes no value for a call", () => {

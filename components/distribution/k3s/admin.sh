@@ -17,7 +17,16 @@ take_snapshot() {
 
 snapshots_in_bucket() { k3s etcd-snapshot ls | awk '$2 ~ /^s3:/ { print $1 }' || true; }
 
+# k3s keeps etcd in step with its Nodes. This lists the workers too.
+etcd_members() {
+  kube get nodes --output 'jsonpath={range .items[*]}{.metadata.name} {.metadata.annotations.etcd\.k3s\.cattle\.io/remove}{.metadata.annotations.etcd\.k3s\.cattle\.io/removed-node-name}{"\n"}{end}' |
+    awk 'NF == 1'
+}
+
 remove_etcd_member() {
+  local known
+  known=$(insist kube get node "$1" --ignore-not-found --output name)
+  [[ -n $known ]] || return 0
   within 60 kube annotate node "$1" --overwrite etcd.k3s.cattle.io/remove=true
   within 120 has_left_etcd "$1"
 }

@@ -4,7 +4,7 @@ import { kubeletMaySet } from "../../settings/labels-and-taints";
 import type { ControlPlaneSettings } from "../../settings/machines";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
-import type { Variables } from "../../shell/script";
+import type { Variables } from "../../shell/variables";
 import { type Distribution, type Member, type NodeFile, uploadedSnapshotPath } from "../contract";
 import { k3sChangeRules, k3sRules } from "./rules";
 

@@ -6,7 +6,7 @@
 first_start_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-birth.yaml
 peer_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-peer.yaml
 
-service_name() { if [[ $ROLE == server ]]; then echo k3s; else echo k3s-agent; fi; }
+service_names() { if [[ $ROLE == server ]]; then echo k3s; else echo k3s-agent; fi; }
 
 kube_as_node() { k3s kubectl --kubeconfig /var/lib/rancher/k3s/agent/kubelet.kubeconfig --request-timeout 10s "$@"; }
 
@@ -70,7 +70,7 @@ restart_node() {
 
 start_service() {
   local unit
-  unit=$(service_name)
+  unit=$(service_names)
   progress 'starting k3s' "$1" "$unit"
   systemctl daemon-reload
   systemctl enable --no-reload "$unit"
@@ -112,6 +112,12 @@ restore_cluster() {
 restore_from() {
   rm -rf /var/lib/rancher/k3s/server
   reset_etcd --cluster-reset-restore-path="$1" "$2"
+}
+
+put_etcd_aside() {
+  local data=/var/lib/rancher/k3s/server/db
+  systemctl stop k3s
+  [[ ! -e $data/etcd ]] || { rm -rf "$data/etcd-removed" && mv "$data/etcd" "$data/etcd-removed"; }
 }
 
 shrink_etcd_to_this_server() {

@@ -1,4 +1,4 @@
-import { type ChangeRule, fixed } from "../../plan/change-rules";
+import { type ChangeRule, fixed } from "../../settings/change-rule";
 import { didYouMean } from "../../settings/parse";
 import type { Problem } from "../../settings/problems";
 import type { Settings } from "../../settings/schema";

@@ -29,6 +29,8 @@ take_scheduled_snapshot() {
   printf '%s\n' "$snapshots"/scheduled-* | head -n "-$1" | xargs --no-run-if-empty rm
 }
 
+etcd_members() { ask_etcd cluster/member/list '{}' | jq --raw-output '.members[].name // empty'; }
+
 remove_etcd_member() {
   within 120 ask_etcd_to_remove "$1"
   # kubeadm finds etcd's members by their pods, which would outlast the Node by a minute.

@@ -1,5 +1,6 @@
 import type { Settings } from "../../settings/schema";
-import { bashScript, type Variables } from "../../shell/script";
+import { bashScript } from "../../shell/script";
+import type { Variables } from "../../shell/variables";
 import type { Distribution, Member, NodeFile, ServerCredentials } from "../contract";
 import { documents, firstStartConfig, flagsOf, podNetwork, ROUTES, serverConfig } from "./config";
 import { containerdFiles } from "./containerd";

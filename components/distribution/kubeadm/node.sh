@@ -5,7 +5,7 @@
 OWN_FOLDER=/etc/kubernetes/kubestead
 FIRST_START_FILE=$OWN_FOLDER/birth.yaml
 
-service_name() { echo kubelet; }
+service_names() { echo containerd kubelet; }
 
 kube_as_node() { kubectl --kubeconfig /etc/kubernetes/kubelet.conf --request-timeout 10s "$@"; }
 

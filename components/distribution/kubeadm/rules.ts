@@ -1,4 +1,4 @@
-import { type ChangeRule, fixed } from "../../plan/change-rules";
+import { type ChangeRule, fixed } from "../../settings/change-rule";
 import { withoutPrefix } from "../../settings/addresses";
 import { KNOWN_LATER } from "../../settings/fields";
 import { bareMirrors, withoutMirrors } from "../../settings/inherited";

@@ -31,6 +31,11 @@ restore_cluster() { fail 'kubestead restores only k3s; see docs/kubeadm.md'; }
 
 shrink_etcd_to_this_server() { restore_cluster; }
 
+put_etcd_aside() {
+  kubeadm reset --force --skip-phases remove-etcd-member
+  [[ ! -e /var/lib/etcd/member ]] || { rm -rf /var/lib/etcd-removed && mv /var/lib/etcd/member /var/lib/etcd-removed; }
+}
+
 join_as_server() {
   local running
   progress 'asking for the version of the cluster' "the server at $1 does not answer"

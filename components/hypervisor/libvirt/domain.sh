@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # One domain and its volumes. It is ours if its metadata holds CLUSTER_ID.
 # Takes: DOMAIN, CLUSTER_ID, NAMESPACE, VOLUMES (how the name of each begins), DISKS (name and GiB, the boot disk first),
-# KVM_XML (empty to emulate), EMULATED_XML. To create: BASE, SEED, SEED_FILES. Later: HARDWARE, SHUTDOWN_TIMEOUT, REBUILD.
+# KVM_XML (empty to emulate), EMULATED_XML. To create: BASE, SEED, SEED_FILES, TITLE. Later: HARDWARE, SHUTDOWN_TIMEOUT.
 
 domain_exists() { listed "$DOMAIN" list --all --name; }
 is_running() { listed "$DOMAIN" list --name; }
@@ -27,7 +27,7 @@ domain_create() {
 }
 
 make_domain() {
-  local used
+  local used is_new=''
   used=$(paths_in_use)
   [[ $used != *"$VOLUMES"* ]] || fail 'another domain uses its volumes; if that is this one renamed, rename it back'
   if ! volume_exists "${DISKS[0]}"; then
@@ -37,12 +37,36 @@ make_domain() {
     # Pulumi records nothing of a failed create, so whatever that left would outlive a destroy.
     on_failure domain_delete
     virsh vol-create-as "$POOL" "${DISKS[0]}" "${DISKS[1]}G" --format qcow2 --backing-vol "$BASE" --backing-vol-format qcow2
+    is_new=1
   fi
   grow_disks
   upload_seed
   define
+  # Disks that have outlived their domain may hold data, so that domain is not called blank.
+  [[ -n $is_new ]] || TITLE=${TITLE%%,*}
+  set_title
   start
   on_failure :
+}
+
+set_title() {
+  virsh desc "$DOMAIN" --config --title -- "$TITLE"
+  ! is_running || virsh desc "$DOMAIN" --live --title -- "$TITLE"
+}
+
+# For each of DOMAINS, a record that ends in a NUL. It is empty unless the domain is there, and ours.
+print_domains() {
+  local volume
+  progress 'looking at the domains'
+  for DOMAIN in "${DOMAINS[@]}"; do
+    if domain_exists && has_mark cluster "$CLUSTER_ID"; then
+      virsh dumpxml "$DOMAIN"
+      for volume in $(volumes "$MARK$DOMAIN.disk" || true); do
+        echo "<capacity $(cut -d . -f 3 <<<"$volume") $(capacity_of "$volume")"
+      done
+    fi
+    printf '\0'
+  done >&4
 }
 
 grow_disks() {
@@ -53,7 +77,7 @@ grow_disks() {
       capacity=$(capacity_of "$1")
       ((capacity >= $2 * 2 ** 30)) || virsh vol-resize "$1" "$2G" --pool "$POOL"
     else
-      [[ $1 != "${DISKS[0]}" ]] || fail "its boot disk is gone; to make it anew, run $REBUILD"
+      [[ $1 != "${DISKS[0]}" ]] || fail "its boot disk is gone; undefine the domain, and the next \`pulumi up\` makes it anew"
       virsh vol-create-as "$POOL" "$1" "$2G" --format qcow2
     fi
     shift 2
@@ -71,6 +95,7 @@ define() {
 }
 
 start() {
+  open_pool
   progress 'starting the domain' "check memory, cpuType and the network against the host's"
   virsh start "$DOMAIN"
 }
@@ -97,11 +122,9 @@ domain_delete() {
   remove_volumes "$VOLUMES"
 }
 
-hardware_create() {
+reboot_domain() {
   local starts=0
   progress 'checking the hardware'
-  domain_exists || fail "the domain is gone; to make it anew, run $REBUILD"
-  has_mark cluster "$CLUSTER_ID" || fail "the domain of that name is not this cluster's"
   open_pool
   before=$(virsh dumpxml "$DOMAIN" --inactive --security-info)
   define
@@ -116,7 +139,7 @@ hardware_create() {
   done
 }
 
-# Pulumi still holds the old settings, and would see nothing to do if the edit were taken back.
+# A machine that cannot start with the new hardware is better off with the old.
 restore_hardware() {
   progress 'going back to the old hardware'
   virsh define /dev/stdin <<<"$before"

@@ -1,10 +1,13 @@
 import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import * as pulumi from "@pulumi/pulumi";
+import { after, type Prerequisites } from "../../pulumi/after";
+import type { Late } from "../../pulumi/declare-late";
 import type { ImageSettings } from "../../settings/image";
 import { libvirtNetwork, type LibvirtSettings } from "../../settings/libvirt";
 import type { HypervisorArgs } from "../hypervisor";
-import { type Connection, Virsh, volumePrefix } from "./virsh";
+import { volumePrefix } from "./control";
+import { type Connection, Virsh } from "./virsh";
 import { poolXml } from "./xml";
 
 /** A host that is ready for machines. */
@@ -14,7 +17,10 @@ export interface Host extends Connection, HypervisorArgs {
   /** The name of the present image's volume. */
   base: pulumi.Output<string>;
   /** Makes volumes one step after another: libvirt rereads the pool after an upload, unless it is busy with another. */
-  oneAtATime(make: (earlier: pulumi.Resource[]) => Virsh): Virsh;
+  oneAtATime(make: (earlier: Prerequisites) => Late<Virsh>): Late<Virsh>;
+  /** Done when every such step so far is. */
+  idle(): Prerequisites;
+  image: pulumi.Resource;
 }
 
 export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSettings, parent: pulumi.Resource): Host {
@@ -31,7 +37,7 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
   const pool = new Virsh(`${name}-libvirt-pool`, connection, { ...shared, step: "host", variables }, { parent });
 
   const { url = "", file = "", checksum } = args.settings.image;
-  const bases = pulumi.interpolate`${volumePrefix(args.clusterId)}base_`;
+  const bases = pulumi.interpolate`${args.clusterId.apply(volumePrefix)}base_`;
   const base = pulumi.interpolate`${bases}${editionOf(args.settings.image)}.qcow2`;
   const source = { URL: url, FILE: file, ALGORITHM: checksum?.algorithm ?? "", DIGEST: checksum?.digest ?? "" };
   const image = new Virsh(
@@ -41,13 +47,19 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
     { parent, dependsOn: [pool] },
   );
 
-  let last = image;
+  let last = after();
   return {
     ...args,
     libvirt,
     poolPath: pool.result,
     base,
-    oneAtATime: (make) => (last = make([image, last])),
+    image,
+    idle: () => after(image, last),
+    oneAtATime(make) {
+      const step = make(after(image, last));
+      last = step(after);
+      return step;
+    },
   };
 }
 

@@ -8,6 +8,7 @@ export function libvirtHypervisor(name: string, args: HypervisorArgs, owner: pul
   const host = openHost(name, args, args.settings.libvirt!, owner);
   return {
     deliversCloudConfig: true,
+    ready: host.image,
     machine: (machineName, spec, parent) => createMachine(machineName, host, spec, parent),
     template: (templateName, spec, parent) => createTemplate(templateName, host, spec, parent),
   };

@@ -1,78 +1,84 @@
 import { createHash } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
+import { after } from "../../pulumi/after";
+import { declareLate } from "../../pulumi/declare-late";
 import { libvirtNetwork } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
-import type { Variables } from "../../shell/script";
-import type { Machine, MachineSpec } from "../hypervisor";
+import { assignments, type Variables } from "../../shell/variables";
+import { birthNote } from "../birth-note";
+import { lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
+import { NAMESPACE, volumePrefix } from "./control";
 import type { Host } from "./host";
 import { seedFiles } from "./seed";
-import { Virsh, volumePrefix } from "./virsh";
-import { domainXml, hardwareDigest, NAMESPACE, reservationXml } from "./xml";
+import { Virsh } from "./virsh";
+import { domainXml, hardwareDigest, reservationXml } from "./xml";
 
 export function createMachine(name: string, host: Host, spec: MachineSpec, parent: pulumi.Resource): Machine {
   const { planned } = spec;
   const subject = planned.name;
   const mac = host.clusterId.apply((clusterId) => macOf(clusterId, planned));
-  const described = (uuid?: pulumi.Output<string>): pulumi.Output<Variables> =>
-    describeDomain(`${name}-domain`, host, planned, uuid);
 
   const firstBoot = pulumi
-    .all([described(), host.base, host.resolvedSettings, spec.keys, spec.cloudConfig ?? "", mac])
+    .all([describeDomain(host, planned), host.base, host.resolvedSettings, spec.keys, spec.cloudConfig ?? "", mac])
     .apply(([variables, base, settings, keys, cloudConfig, known]) => {
       const machine = { name: planned.name, address: planned.address, mac: known };
       return { ...variables, BASE: base, SEED_FILES: seedFiles({ settings, keys, cloudConfig, machine }) };
     });
-  const domain = host.oneAtATime((dependsOn) => {
-    const step = { step: "domain", subject, variables: firstBoot, once: true, deletes: true } as const;
-    return new Virsh(`${name}-domain`, host, step, { parent, dependsOn, protect: spec.protect || undefined });
-  });
-  // The UUID, which libvirt chooses afresh for each domain.
-  const identity = domain.result;
-  const lease = planned.address ? undefined : leasedAddress(name, host, { subject, mac, identity }, parent);
+  const domain = host.oneAtATime((earlier) =>
+    declareLate(spec.record, (record) => {
+      const variables = firstBoot.apply((known) => ({ ...known, TITLE: birthNote(record.identity) }));
+      const step = { step: "domain", subject, variables, once: true, deletes: true } as const;
+      const opts = { ...lifeOptions(spec, record), parent, dependsOn: after(earlier, spec.prerequisites) };
+      return new Virsh(`${name}-domain`, host, step, opts);
+    }),
+  );
+  // libvirt chooses it afresh for each domain.
+  const uuid = domain(({ result }) => result);
+  const lease = planned.address ? undefined : leasedAddress(name, host, { subject, mac, uuid }, parent);
 
   return {
-    resources: [domain, ...(lease?.reservation ?? [])],
-    identity,
-    host: spec.host,
+    made: after(domain(after), ...(lease?.reservation ?? [])),
+    resourceId: domain(({ id }) => id),
     address: lease?.address ?? pulumi.output(planned.address!),
-    applyHardware(opts) {
-      const variables = described(identity).apply((known) => ({
-        ...known,
-        HARDWARE: hardwareDigest(planned.settings),
-        SHUTDOWN_TIMEOUT: host.libvirt.shutdownTimeout,
-      }));
-      return new Virsh(`${name}-hardware`, host, { step: "hardware", subject, variables }, { ...opts, parent });
-    },
+    shape: shapeOf(host, planned, uuid),
+  };
+}
+
+function shapeOf(host: Host, planned: PlannedMachine, uuid: pulumi.Output<string>): WantedShape {
+  const { cores, sockets, memory, disk, extraDisks, description = "", ioThread } = planned.settings;
+  const { spice, emulate } = host.libvirt;
+  const digest = hardwareDigest(planned.settings);
+  return {
+    hardware: { cores, sockets, memory, digest },
+    disks: [{ size: disk }, ...extraDisks.map(({ size }, index) => ({ slot: `disk${index + 1}`, size }))],
+    details: { description, ioThread: String(ioThread), spice: String(spice), emulate: String(emulate) },
+    variables: describeDomain(host, planned, uuid).apply((known) => assignments({ ...known, HARDWARE: digest })),
   };
 }
 
 function describeDomain(
-  resourceName: string,
   { libvirt, ...host }: Host,
   planned: PlannedMachine,
-  identity?: pulumi.Output<string>,
+  madeAs?: pulumi.Output<string>,
 ): pulumi.Output<Variables> {
   const sizes = [planned.settings.disk, ...planned.settings.extraDisks.map(({ size }) => size)];
-  return pulumi
-    .all([host.clusterId, volumePrefix(host.clusterId), host.poolPath, identity ?? ""])
-    .apply(([clusterId, prefix, poolPath, uuid]): Variables => {
-      const volumes = `${prefix}${planned.name}.`;
-      const disks = sizes.map((_, index) => `${volumes}disk${index}.qcow2`);
-      const seed = `${volumes}seed.iso`;
-      const mac = macOf(clusterId, planned);
-      const domain = { libvirt, planned, clusterId, uuid: uuid || undefined, mac, poolPath, disks, seed };
-      return {
-        DOMAIN: planned.name,
-        CLUSTER_ID: clusterId,
-        NAMESPACE,
-        VOLUMES: volumes,
-        DISKS: disks.flatMap((disk, index) => [disk, String(sizes[index])]),
-        SEED: seed,
-        KVM_XML: libvirt.emulate ? "" : domainXml(domain, "kvm"),
-        EMULATED_XML: domainXml(domain, "qemu"),
-        REBUILD: `pulumi up --replace '**::${resourceName}'`,
-      };
-    });
+  return pulumi.all([host.clusterId, host.poolPath, madeAs ?? ""]).apply(([clusterId, poolPath, uuid]): Variables => {
+    const volumes = `${volumePrefix(clusterId)}${planned.name}.`;
+    const disks = sizes.map((_, index) => `${volumes}disk${index}.qcow2`);
+    const seed = `${volumes}seed.iso`;
+    const mac = macOf(clusterId, planned);
+    const domain = { libvirt, planned, clusterId, uuid: uuid || undefined, mac, poolPath, disks, seed };
+    return {
+      DOMAIN: planned.name,
+      CLUSTER_ID: clusterId,
+      NAMESPACE,
+      VOLUMES: volumes,
+      DISKS: disks.flatMap((disk, index) => [disk, String(sizes[index])]),
+      SEED: seed,
+      KVM_XML: libvirt.emulate ? "" : domainXml(domain, "kvm"),
+      EMULATED_XML: domainXml(domain, "qemu"),
+    };
+  });
 }
 
 /** Locally administered, and the same after a rebuild. */
@@ -84,13 +90,13 @@ function macOf(clusterId: string, { key }: PlannedMachine): string {
 function leasedAddress(
   name: string,
   host: Host,
-  { subject, mac, identity }: { subject: string; mac: pulumi.Output<string>; identity: pulumi.Output<string> },
+  { subject, mac, uuid }: { subject: string; mac: pulumi.Output<string>; uuid: pulumi.Output<string> },
   parent: pulumi.Resource,
 ): { address: pulumi.Output<string>; reservation: pulumi.Resource[] } {
   const network = libvirtNetwork(host.libvirt);
   const card = { DOMAIN: subject, MAC: mac, NETWORK: network ?? "" };
   const variables = { ...card, READY_TIMEOUT: host.settings.timeouts.ready };
-  const step = { subject, once: true, triggers: [identity] };
+  const step = { subject, once: true, triggers: [uuid] };
   const address = new Virsh(`${name}-lease`, host, { ...step, step: "lease", variables }, { parent }).result;
   if (!network) return { address, reservation: [] };
   const xml = pulumi.all([mac, address]).apply((pair) => reservationXml(...pair));

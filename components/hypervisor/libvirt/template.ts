@@ -5,24 +5,23 @@ import { after } from "../../pulumi/after";
 import { libvirtNetwork } from "../../settings/libvirt";
 import type { MachineSettings } from "../../settings/machines";
 import type { Template, TemplateSpec } from "../hypervisor";
+import { volumePrefix } from "./control";
 import type { Host } from "./host";
 import { seedFiles } from "./seed";
-import { Virsh, volumePrefix } from "./virsh";
+import { Virsh } from "./virsh";
 import { DEFAULT_CPU } from "./xml";
 
 /** libvirt has no templates. Ours is the base volume, a seed that joins, and the command that makes a VM of the two. */
 export function createTemplate(name: string, host: Host, spec: TemplateSpec, parent: pulumi.Resource): Template {
   const { planned } = spec.copies[0]!;
   // No machine's name has an underscore.
-  const seedName = pulumi.interpolate`${volumePrefix(host.clusterId)}worker_seed.iso`;
+  const seedName = pulumi.interpolate`${host.clusterId.apply(volumePrefix)}worker_seed.iso`;
   const files = pulumi
     .all([host.resolvedSettings, spec.keys, spec.cloudConfig])
     .apply(([settings, keys, cloudConfig]) => seedFiles({ settings, keys, cloudConfig }));
   const variables = { SEED: seedName, SEED_FILES: files };
   const step = { step: "template", subject: planned.name, variables, deletes: true } as const;
-  const seed = host.oneAtATime(
-    (last) => new Virsh(`${name}-seed`, host, step, { parent, dependsOn: after(...last, spec.prerequisites) }),
-  );
+  const seed = new Virsh(`${name}-seed`, host, step, { parent, dependsOn: after(host.idle(), spec.prerequisites) });
 
   const info = pulumi.all([host.poolPath, host.base, seedName]).apply(([poolPath, ...names]) => {
     const [volume, seed] = names.map((each) => posix.join(poolPath, each)) as [string, string];

@@ -1,14 +1,15 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import type { LibvirtSettings } from "../../settings/libvirt";
-import { bashScript, type Variables } from "../../shell/script";
+import { bashProgram, bashScript } from "../../shell/script";
+import { assignments, type Variables } from "../../shell/variables";
+import { type LibvirtAccess, volumePrefix } from "./control";
 
 /** Each step is a pair of functions, `<step>_create` and `<step>_delete`, in one .sh file of this folder. */
 const FILES = {
   host: "host",
   image: "image",
   domain: "domain",
-  hardware: "domain",
   lease: "lease",
   reservation: "lease",
   template: "template",
@@ -35,7 +36,7 @@ export interface VirshStep {
   triggers?: pulumi.Input<unknown>[];
 }
 
-/** The one way to drive libvirt. The script goes by stdin, so no error or process list can quote it. */
+/** A step that makes something in libvirt. The script goes by stdin, so no error or process list can quote it. */
 export class Virsh extends local.Command {
   constructor(name: string, connection: Connection, args: VirshStep, opts: pulumi.CustomResourceOptions) {
     const { libvirt, clusterId } = connection;
@@ -44,7 +45,7 @@ export class Virsh extends local.Command {
       URI: unattended(libvirt.uri),
       SUBJECT: subject,
       POOL: libvirt.pool,
-      MARK: volumePrefix(clusterId),
+      MARK: clusterId.apply(volumePrefix),
     };
     const lastLine = `if [[ $1 == delete ]]; then run_virsh_step ${step}_delete; else run_virsh_step ${step}_create; fi`;
     const script = pulumi
@@ -73,9 +74,10 @@ export class Virsh extends local.Command {
   }
 }
 
-/** A volume can carry no metadata, so the name of each of ours begins with this. */
-export function volumePrefix(clusterId: pulumi.Output<string>): pulumi.Output<string> {
-  return pulumi.interpolate`kubestead-${clusterId}.`;
+export function libvirtAccess({ uri, pool, shutdownTimeout }: LibvirtSettings): LibvirtAccess {
+  const steps = "run_virsh_step print_domains start set_title define reboot_domain domain_delete";
+  const program = bashProgram(["hypervisor/libvirt/virsh", "hypervisor/libvirt/domain"], steps);
+  return { program: program + assignments({ URI: unattended(uri), POOL: pool, SHUTDOWN_TIMEOUT: shutdownTimeout }) };
 }
 
 /** Makes SSH fail where it would ask a question that nobody can answer. */

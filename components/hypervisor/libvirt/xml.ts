@@ -4,9 +4,7 @@ import { create } from "xmlbuilder";
 import { libvirtNetwork, type LibvirtSettings } from "../../settings/libvirt";
 import { hardwareOf, type MachineSettings } from "../../settings/machines";
 import type { PlannedMachine } from "../../settings/plan";
-
-/** Of our element in a domain's metadata. */
-export const NAMESPACE = "urn:kubestead";
+import { NAMESPACE } from "./control";
 
 /** The default `cpuType`. It is a name of Proxmox's, unknown to QEMU. */
 export const DEFAULT_CPU = "x86-64-v2-AES";

@@ -19,6 +19,7 @@ export interface ListedVm {
   type: "qemu" | "lxc";
   /** From statistics that are up to 10 s old, and that outlive a deleted VM. Decide by the config. */
   name?: string;
+  pool?: string;
 }
 
 export type VmConfig = Record<string, string | undefined>;
@@ -122,8 +123,8 @@ export function vmPath({ node, type, vmid }: ListedVm): string {
 }
 
 /** Empty for a VM that has just gone. */
-export function readConfig(access: Access, vm: ListedVm): Promise<VmConfig> {
-  return callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`).catch((error: Error) =>
+export function readConfig(access: Access, vm: ListedVm, parameters: Parameters = {}): Promise<VmConfig> {
+  return callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`, parameters).catch((error: Error) =>
     error.message.includes("does not exist") ? {} : Promise.reject(error),
   );
 }
@@ -149,9 +150,4 @@ export async function inBatches<Item, Result>(items: Item[], work: (item: Item) 
     results.push(...(await Promise.all(items.slice(results.length, results.length + 8).map(work))));
   }
   return results;
-}
-
-export function diskGib(drive: string): number {
-  const [, amount = 0, unit = ""] = /\bsize=([\d.]+)([KMGT]?)/.exec(drive) ?? [];
-  return Number(amount) * 1024 ** (" KMGT".indexOf(unit || " ") - 3);
 }

@@ -1,7 +1,6 @@
 // Dynamic providers store this code in state. Keep it small.
-import { type Access, type ListedVm, readVms, runTask, type VmConfig, vmPath } from "./api";
+import { type Access, type ListedVm, readVms, type VmConfig } from "./api";
 import { isOfTemplate, isRetired, type Ownership, ownershipIn } from "./ownership";
-import { isRunning, setPower } from "./power";
 
 /** A template of this cluster, or a clone of one, which copied its ownership tag. */
 export interface TemplateOrClone extends ListedVm {
@@ -45,10 +44,4 @@ export function unneeded(family: TemplateOrClone[], { nodePrefix }: { nodePrefix
 
 export function namesOf(vms: ListedVm[]): string {
   return vms.map(({ name, vmid }) => `${name} (${vmid})`).join(", ");
-}
-
-/** Not `destroy-unreferenced-disks`: that fails on a storage that is off, and erases anyone's volume with this id. */
-export async function removeVm(access: Access, vm: ListedVm): Promise<void> {
-  if (await isRunning(access, vm)) await setPower(access, vm, "stop");
-  await runTask(access, "DELETE", vmPath(vm), { purge: 1 });
 }

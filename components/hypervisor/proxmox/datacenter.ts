@@ -31,8 +31,8 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
   const { settings, resolvedSettings, plan, clusterId, placement, inherited } = args;
   const proxmox = settings.proxmox!;
   const { endpoint, insecure, pool } = proxmox;
-  const apiToken = resolvedSettings.apply((known) => known.proxmox!.apiToken ?? "");
-  const access = pulumi.output({ endpoint, insecure, apiToken });
+  const access = resolvedSettings.apply(proxmoxAccess);
+  const { apiToken } = access;
   const ssh = proxmox.ssh ? resolvedSettings.apply((known) => sshLogin(known.proxmox!.ssh)) : undefined;
   const provider = new proxmoxve.Provider(
     `${name}-proxmox`,
@@ -63,6 +63,11 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
   const postponed = ids.postponed.apply((known: number[] | undefined) => known ?? []);
   const filePrefix = pulumi.interpolate`${settings.name}-${clusterId}`;
   return { ...args, proxmox, access, provider, ready, postponed, filePrefix };
+}
+
+export function proxmoxAccess({ proxmox }: Settings): Access {
+  const { endpoint, insecure, apiToken = "" } = proxmox!;
+  return { endpoint, insecure, apiToken };
 }
 
 function shapeOf(settings: Settings): string {

@@ -12,6 +12,7 @@ export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pul
   const factory = new VmFactory(datacenter, openSource(name, datacenter, owner));
   return {
     deliversCloudConfig: usesSnippets(args.settings),
+    ready: datacenter.ready,
     machine: (machineName, spec, parent) => createMachine(machineName, factory, spec, parent),
     template: (templateName, spec, parent) => createTemplate(templateName, factory, spec, parent),
   };

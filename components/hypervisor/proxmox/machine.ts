@@ -1,16 +1,15 @@
 import { createHash } from "node:crypto";
 import type { VmLegacy } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
+import { after } from "../../pulumi/after";
+import { declareLate } from "../../pulumi/declare-late";
 import { PlainError } from "../../pulumi/plain-error";
-import { hardwareOf } from "../../settings/machines";
-import type { Machine, MachineSpec } from "../hypervisor";
-import { apiResource } from "./api-resource";
-import { hardware } from "./providers/hardware";
+import { lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
 import { snippetId } from "./snippet";
 import { disksOf } from "./vm-args";
 import type { VmFactory } from "./vm-factory";
 
-/** A change to any of these would replace or restart a live VM. A rebuilt one takes the present values. */
+/** A change to any of these would replace or restart a live VM, or is ours to make. A new one takes the present values. */
 const SET_AT_CREATION = [
   "nodeName",
   "clone",
@@ -20,38 +19,62 @@ const SET_AT_CREATION = [
   "cdrom",
   "scsiHardware",
   "bootOrders",
+  "description",
+  "deleteUnreferencedDisksOnDestroy",
+];
+
+/** The provider records these edits, and a reboot puts them into effect. It looks for a VM only where it made it. */
+const EDITED_AT_HOME = [
+  "cpu",
+  "memory",
+  "hostpcis",
+  "tags",
+  "poolId",
+  "timeoutCreate",
+  "timeoutClone",
+  "timeoutStopVm",
 ];
 
 export function createMachine(name: string, factory: VmFactory, spec: MachineSpec, parent: pulumi.Resource): Machine {
-  const { datacenter, source } = factory;
-  const { planned, protect } = spec;
+  const { planned } = spec;
   const snippet = spec.cloudConfig && firstBootSnippet(name, factory, spec, parent);
-  const opts = {
-    parent,
-    protect: protect || undefined,
-    dependsOn: snippet ? [snippet.file] : [],
-    ignoreChanges: SET_AT_CREATION,
-  };
-  const vm = factory.vm(name, { ...spec, snippetId: snippet?.id }, {}, opts);
-  // A VM that was deleted by hand comes back under the same id, but never with the same MAC address.
-  const identity = vm.networkDevices.apply((devices) => devices?.[0]?.macAddress ?? "");
-
+  const declare = factory.enqueue(planned);
+  const vm = declareLate(spec.record, (record) =>
+    declare(
+      name,
+      { ...spec, snippetId: snippet?.id, identity: record.identity },
+      {},
+      {
+        ...lifeOptions(spec, record),
+        parent,
+        dependsOn: [spec.prerequisites, ...(snippet ? [snippet.file] : [])],
+        ignoreChanges: [...SET_AT_CREATION, ...(record.hasMoved ? EDITED_AT_HOME : [])],
+      },
+    ),
+  );
   return {
-    resources: [vm],
-    identity,
-    host: vm.nodeName,
-    address: planned.address ? pulumi.output(planned.address) : leasedAddress(vm, identity, planned.name),
-    applyHardware(opts) {
-      const { disk, extraDiskSizes, ...heldUntilStart } = hardwareOf(planned.settings);
-      const inputs = {
-        access: datacenter.access,
-        clusterId: datacenter.clusterId,
-        vmId: planned.vmId,
-        disks: source.layout.apply((layout) => disksOf(datacenter, planned, layout)),
-        revision: identity.apply((mac) => [mac, ...Object.values(heldUntilStart).flat()].join(" ")),
-      };
-      return apiResource("Hardware", hardware, `${name}-hardware`, inputs, { ...opts, parent });
-    },
+    made: vm(after),
+    resourceId: vm(({ id }) => id),
+    address: planned.address ? pulumi.output(planned.address) : vm((made) => leasedAddress(made, planned.name)),
+    shape: shapeOf(factory, spec),
+  };
+}
+
+function shapeOf({ datacenter, source }: VmFactory, { planned, record }: MachineSpec): WantedShape {
+  const { cores, sockets, memory, cpuType, pci, description = "" } = planned.settings;
+  const { tags, pool = "" } = datacenter.proxmox;
+  const disks = source.layout.apply((layout) =>
+    disksOf(datacenter, planned, layout).map(({ interface: slot, size, datastoreId, iothread }, index) =>
+      index === 0
+        ? { size }
+        : { slot, size, options: `${datastoreId}:${size},discard=on,iothread=${Number(iothread)}` },
+    ),
+  );
+  return {
+    hardware: { cores, sockets, memory, cpuType, pci: pci.join(" ") },
+    disks,
+    details: { description, tags: tags.join(";"), pool },
+    hasMoved: record.hasMoved,
   };
 }
 
@@ -73,7 +96,8 @@ function firstBootSnippet(
 }
 
 /** The agent lists every interface, so the one with the VM's own MAC address is picked out from loopback and CNI's. */
-function leasedAddress(vm: VmLegacy, mac: pulumi.Output<string>, name: string): pulumi.Output<string> {
+function leasedAddress(vm: VmLegacy, name: string): pulumi.Output<string> {
+  const mac = vm.networkDevices.apply((devices) => devices?.[0]?.macAddress ?? "");
   return pulumi.all([mac, vm.macAddresses, vm.ipv4Addresses]).apply(([own, macs, addresses]) => {
     const lease = addresses
       ?.filter((_, index) => !macs?.[index] || macs[index].toUpperCase() === own.toUpperCase())

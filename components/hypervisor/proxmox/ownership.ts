@@ -34,6 +34,17 @@ export function ownershipIn(notes = ""): Ownership | undefined {
   return clusterId && key ? { clusterId, key, vmId: Number(vmId) } : undefined;
 }
 
+export function ownershipLineIn(notes: string): string {
+  return notes
+    .split("\n")
+    .findLast((line) => ownershipIn(line))!
+    .trim();
+}
+
+export function notesWith(description: string | undefined, ownershipLine: string): string {
+  return description?.trim() ? `${description.trim()}\n\n${ownershipLine}` : ownershipLine;
+}
+
 /** A template's key ends in its id. A node's ends in its ordinal, after a pool's name that may be any word. */
 export function isOfTemplate(ownership: Ownership): boolean {
   return ownership.key === `template-${ownership.vmId}` || isRetired(ownership);

@@ -20,3 +20,9 @@ export async function setPower(access: Access, vm: ListedVm, action: "start" | "
   }
   throw new Error(`VM ${vm.vmid} did not ${action} within ${HA_SECONDS} s; see Datacenter > HA in Proxmox`);
 }
+
+/** Not `destroy-unreferenced-disks`: that fails on a storage that is off, and erases anyone's volume with this id. */
+export async function removeVm(access: Access, vm: ListedVm): Promise<void> {
+  if (await isRunning(access, vm)) await setPower(access, vm, "stop");
+  await runTask(access, "DELETE", vmPath(vm), { purge: 1 });
+}

@@ -1,3 +1,4 @@
+import type { VmLegacy } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { after } from "../../pulumi/after";
 import type { Placed, Template, TemplateSpec } from "../hypervisor";
@@ -55,7 +56,7 @@ export function createTemplate(
     });
   });
 
-  function copy({ planned, host }: Placed): { vm: ReturnType<VmFactory["vm"]>; id: pulumi.Output<number> } {
+  function copy({ planned, host }: Placed): { vm: VmLegacy; id: pulumi.Output<number> } {
     const { vmId, settings } = planned;
     const snippet = snippetId(datacenter, fileName(host));
     const disks = [source.editionOn(host), settings.disk, settings.extraDisks, settings.ioThread];
@@ -65,7 +66,7 @@ export function createTemplate(
       dependsOn: [clones],
     });
     const converted = conversion(datacenter, vmId);
-    const vm = factory.vm(
+    const vm = factory.enqueue(planned)(
       `${name}-${vmId}`,
       { planned, host, keys: spec.keys, snippetId: snippet },
       { template: converted.byProvider, started: false, ...(autoscaling && { name: autoscaling.templateName }) },

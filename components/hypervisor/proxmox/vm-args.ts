@@ -2,16 +2,25 @@ import type { VmLegacyArgs } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { prefixLength } from "../../settings/addresses";
 import type { PlannedMachine } from "../../settings/plan";
+import { birthNote } from "../birth-note";
 import type { Placed } from "../hypervisor";
 import type { Datacenter } from "./datacenter";
-import { ownershipTag } from "./ownership";
-import type { Disk } from "./providers/hardware";
+import { notesWith, ownershipTag } from "./ownership";
 import type { Layout } from "./providers/source-template";
 import type { Source } from "./source";
 
 export interface VmSpec extends Placed {
   keys: pulumi.Output<string[]>;
   snippetId?: pulumi.Output<string>;
+  /** Of a node. */
+  identity?: string;
+}
+
+interface Disk {
+  interface: string;
+  datastoreId: string;
+  size: number;
+  iothread: boolean;
 }
 
 /** What nodes and templates have in common. Every block is stated, since Pulumi fills a missing one with harmful defaults. */
@@ -19,12 +28,13 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
   const { proxmox, clusterId, postponed } = datacenter;
   const { planned, host } = spec;
   const { description, cores, sockets, cpuType, memory, pci, vlan } = planned.settings;
-  const ownership = clusterId.apply((id) => `Managed by Pulumi. Keep this line: ${ownershipTag(id, planned)}`);
+  const note = spec.identity ? ` ${birthNote(spec.identity)}` : "";
+  const ownership = clusterId.apply((id) => `Managed by Pulumi. Keep this line: ${ownershipTag(id, planned)}${note}`);
   return {
     nodeName: host,
     vmId: planned.vmId,
     name: planned.name,
-    description: ownership.apply((line) => (description?.trim() ? `${description.trim()}\n\n${line}` : line)),
+    description: ownership.apply((line) => notesWith(description, line)),
     tags: proxmox.tags.length > 0 ? proxmox.tags : undefined,
     poolId: proxmox.pool,
     cpu: { cores, sockets, type: cpuType },

@@ -1,6 +1,7 @@
 import { VmLegacy, type VmLegacyArgs } from "@pulumi/proxmoxve";
-import type * as pulumi from "@pulumi/pulumi";
-import { after } from "../../pulumi/after";
+import * as pulumi from "@pulumi/pulumi";
+import { after, type Prerequisites } from "../../pulumi/after";
+import type { PlannedMachine } from "../../settings/plan";
 import type { Datacenter } from "./datacenter";
 import { type Snippet, uploadSnippet } from "./snippet";
 import type { Source } from "./source";
@@ -12,11 +13,11 @@ const AT_ONCE_PER_DATASTORE = 4;
 /** Each upload is an SSH login. sshd drops some once ten are pending, and the provider does not try again. */
 const UPLOADS_AT_ONCE = 6;
 
-type VmOptions = Omit<pulumi.CustomResourceOptions, "dependsOn"> & { dependsOn: pulumi.Resource[] };
+type VmOptions = Omit<pulumi.CustomResourceOptions, "dependsOn"> & { dependsOn: (pulumi.Resource | Prerequisites)[] };
 
 /** Where every VM is made, a few at a time per storage. */
 export class VmFactory {
-  private readonly madeOn = new Map<string, VmLegacy[]>();
+  private readonly madeOn = new Map<string, Prerequisites[]>();
   private readonly uploads: pulumi.Resource[] = [];
 
   constructor(
@@ -24,26 +25,34 @@ export class VmFactory {
     readonly source: Source,
   ) {}
 
-  vm(name: string, spec: VmSpec, more: Partial<VmLegacyArgs>, opts: VmOptions): VmLegacy {
+  /** Takes a place in the queues at once, since the VM itself may be declared late. Gives what declares it. */
+  enqueue(
+    planned: PlannedMachine,
+  ): (name: string, spec: VmSpec, more: Partial<VmLegacyArgs>, opts: VmOptions) => VmLegacy {
     const { datacenter, source } = this;
-    const extras = spec.planned.settings.extraDisks.flatMap(({ datastore }) => datastore ?? []);
+    const extras = planned.settings.extraDisks.flatMap(({ datastore }) => datastore ?? []);
     const queues = [...new Set([datacenter.proxmox.diskDatastore, ...extras])].map((datastore) =>
       this.queueOf(datastore),
     );
     const ahead = queues.flatMap((queue) => queue.at(-AT_ONCE_PER_DATASTORE) ?? []);
-    const vm = new VmLegacy(
-      name,
-      { ...vmArgs(datacenter, source, spec), ...more },
-      {
-        ...opts,
-        provider: datacenter.provider,
-        dependsOn: after(datacenter.ready, source.readyOn(spec.host), ...opts.dependsOn, ...ahead),
-        // Created first, the successor would adopt the old VM by its id, and then be deleted in its place.
-        deleteBeforeReplace: true,
-      },
-    );
-    for (const queue of queues) queue.push(vm);
-    return vm;
+    const [made, setMade] = pulumi.deferredOutput<never[]>();
+    for (const queue of queues) queue.push(made);
+
+    return (name, spec, more, opts) => {
+      const vm = new VmLegacy(
+        name,
+        { ...vmArgs(datacenter, source, spec), ...more },
+        {
+          ...opts,
+          provider: datacenter.provider,
+          dependsOn: after(datacenter.ready, source.readyOn(spec.host), ...opts.dependsOn, ...ahead),
+          // Created first, the successor would adopt the old VM by its id, and then be deleted in its place.
+          deleteBeforeReplace: true,
+        },
+      );
+      setMade(after(vm));
+      return vm;
+    };
   }
 
   upload(name: string, snippet: Snippet, parent: pulumi.Resource): pulumi.Resource {
@@ -55,7 +64,7 @@ export class VmFactory {
     return file;
   }
 
-  private queueOf(datastore: string): VmLegacy[] {
+  private queueOf(datastore: string): Prerequisites[] {
     if (!this.madeOn.has(datastore)) this.madeOn.set(datastore, []);
     return this.madeOn.get(datastore)!;
   }

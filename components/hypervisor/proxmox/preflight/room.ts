@@ -1,5 +1,5 @@
 import type { Problem } from "../../../settings/problems";
-import { diskGib } from "../api";
+import { diskGib } from "../drives";
 import type { Host, Storage, Survey, SurveyedMachine } from "./survey";
 
 const GIB = 1024 ** 3;

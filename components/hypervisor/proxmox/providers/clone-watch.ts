@@ -1,16 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import type { Access } from "../api";
-import {
-  isAutoscaled,
-  isClone,
-  namesOf,
-  removeVm,
-  retired,
-  type TemplateOrClone,
-  templatesAndClones,
-  unneeded,
-} from "../clones";
+import { isAutoscaled, isClone, namesOf, retired, type TemplateOrClone, templatesAndClones, unneeded } from "../clones";
+import { removeVm } from "../power";
 import { type Deleting, noDriftIfRevoked, tokenIn, workingAccess } from "./current-access";
 
 interface CloneWatch {

@@ -1,7 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, inBatches, listVms, type VmConfig, vmPath } from "../api";
-import { isAutoscaled, removeVm, templatesAndClones, unneeded } from "../clones";
+import { isAutoscaled, templatesAndClones, unneeded } from "../clones";
+import { removeVm } from "../power";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface Fleet {

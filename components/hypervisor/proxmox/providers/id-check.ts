@@ -1,4 +1,5 @@
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
+import { failures } from "../../../pulumi/provider-values";
 import type { Placement } from "../../../settings/placement";
 import { type Access, hasQuorum } from "../api";
 import { type Claim, type Holder, holdersOf } from "../ownership";
@@ -18,10 +19,6 @@ interface IdCheck {
    * so that a stack which works goes on working.
    */
   postponed: number[];
-}
-
-function failures(reasons: string[]): { property: string; reason: string }[] {
-  return reasons.map((reason) => ({ property: "", reason }));
 }
 
 /** The provider looks for a VM only on the host where it made it. */

@@ -1,5 +1,6 @@
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { type Access, callApi, diskGib, readVms } from "../api";
+import { type Access, callApi, readVms } from "../api";
+import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf } from "../drives";
 
 /** What a clone has to know of an existing template in order to keep its layout. */
 export interface Layout {
@@ -32,14 +33,8 @@ export async function findLayout(access: Access, template: string): Promise<Layo
   if (matches.length > 1) throw new Error(`several templates have that name; give the id of one of ${listed}`);
 
   const { vmid: vmId, node: host, config } = matches[0]!;
-  const drives = Object.keys(config)
-    .filter((key) => /^(scsi|virtio|sata|ide)\d+$/.test(key))
-    .sort();
-  const disks = drives.filter((slot) => !config[slot]!.includes("media=cdrom"));
+  const [drives, disks, bootDisk] = [driveSlotsOf(config), diskSlotsOf(config), bootSlotOf(config)];
   const cloudInitDrive = drives.find((slot) => config[slot]!.includes("cloudinit")) ?? "";
-  const bootDisk = [...`${config.boot};${config.bootdisk}`.split(/[=;,]/), ...disks].find((slot) =>
-    disks.includes(slot),
-  );
   if (!bootDisk) throw new Error("that template has no disk; choose one that boots");
   const stores = await callApi<{ storage: string; shared?: number }[]>(access, "GET", `/nodes/${host}/storage`);
   const isShared = (slot: string): boolean =>

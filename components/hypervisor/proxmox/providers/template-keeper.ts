@@ -1,7 +1,8 @@
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { type Access, callApi, listVms, vmPath } from "../api";
-import { isClone, linkedTo, namesOf, removeVm, templatesAndClones } from "../clones";
+import { isClone, linkedTo, namesOf, templatesAndClones } from "../clones";
 import { ownershipTag } from "../ownership";
+import { removeVm } from "../power";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface TemplateKeeper {

@@ -1,14 +1,13 @@
 # shellcheck shell=bash
-# Run on a server, last: gives a group's nodes their labels and taints, and sees that all are Ready.
-# Takes: NODES, LABELS, TAINTS, OBJECTS, VERSION.
+# Run on a server: the cluster's part of a group's labels and taints, of an upgrade, and of the kubeconfig.
+# Takes: NODES, LABELS, TAINTS, OBJECTS, CORDONED.
 
-settle() {
-  progress 'waiting for every node to be Ready' 'the API does not answer on the server'
-  within 60 kube get --raw /readyz
-  within "$READY_TIMEOUT" all_ready || fail "$(not_ready | paste -sd ' '): not Ready at $VERSION; is the VM running?"
-  progress 'setting labels and taints'
+label_nodes() {
+  local name
+  progress 'setting labels and taints' 'the API does not answer on the server'
   # A small server that has just started, or is taking in workers, may leave a request unanswered.
   within 180 set_labels_and_taints
+  for name in "${CORDONED[@]}"; do uncordon "$name"; done
 }
 
 set_labels_and_taints() {
@@ -17,16 +16,6 @@ set_labels_and_taints() {
   ((${#TAINTS[@]} == 0)) || kube taint nodes "${NODES[@]}" "${TAINTS[@]}" --overwrite || return
   kube apply --server-side --validate=false --field-manager kubestead --force-conflicts --filename - <<<"$OBJECTS"
 }
-
-not_ready() {
-  local ready
-  ready=$(kube get nodes --output \
-    'jsonpath={range .items[*]}{.metadata.name} {.status.conditions[?(@.type=="Ready")].status} {.status.nodeInfo.kubeletVersion}{"\n"}{end}' |
-    awk -v version="$VERSION" '$2 == "True" && $3 == version { print $1 }')
-  printf '%s\n' "${NODES[@]}" | grep -vxF "$ready" || true
-}
-
-all_ready() { [[ -z $(not_ready) ]]; }
 
 # take_off label|taint WANTED...: others set these too, so an annotation records which ones are ours.
 take_off() {
@@ -45,6 +34,11 @@ take_off() {
 is_taken_off() {
   local answer
   answer=$(kube "$1" node "$2" "$3-" 2>&1) || grep 'not found' <<<"$answer"
+}
+
+snapshot_before_upgrade() {
+  progress 'taking a snapshot' 'check the disk space on the server, and controlPlane.backup'
+  take_snapshot before-upgrade
 }
 
 print_kubeconfig() { result "$(<"$ADMIN_KUBECONFIG")"; }

@@ -1,0 +1,23 @@
+// Dynamic providers store this code in state. Keep it small.
+import type { VmConfig } from "./api";
+
+/** Every slot that holds a disk, the cloud-init drive or a CD-ROM. */
+export function driveSlotsOf(config: VmConfig): string[] {
+  return Object.keys(config)
+    .filter((key) => /^(scsi|virtio|sata|ide)\d+$/.test(key))
+    .sort();
+}
+
+export function diskSlotsOf(config: VmConfig): string[] {
+  return driveSlotsOf(config).filter((slot) => !config[slot]!.includes("media=cdrom"));
+}
+
+export function bootSlotOf(config: VmConfig): string | undefined {
+  const disks = diskSlotsOf(config);
+  return [...`${config.boot};${config.bootdisk}`.split(/[=;,]/), ...disks].find((slot) => disks.includes(slot));
+}
+
+export function diskGib(drive: string): number {
+  const [, amount = 0, unit = ""] = /\bsize=([\d.]+)([KMGT]?)/.exec(drive) ?? [];
+  return Number(amount) * 1024 ** (" KMGT".indexOf(unit || " ") - 3);
+}

@@ -1,0 +1,60 @@
+// What a node is compared by. An edit of a setting changes the digest of that name, and the plan gives the name.
+import { createHash } from "node:crypto";
+import { distributionOf } from "../distribution";
+import type { Member } from "../distribution/contract";
+import type { Digests, WantedNode } from "../plan/situation";
+import { digest } from "../settings/digest";
+import { type Inherited, withoutInherited } from "../settings/inherited";
+import { hardwareOf } from "../settings/machines";
+import type { PlannedMachine } from "../settings/plan";
+import type { Settings } from "../settings/schema";
+
+export function digestsOf(values: Record<string, unknown>): Digests {
+  return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, digest(value)]));
+}
+
+export function inPlaceDigests(settings: Settings, machine: PlannedMachine): Digests {
+  const { passwordHash, packages, securityUpdates, files, commands, afterJoin } = settings.guest;
+  const dropIns = distributionOf(settings).dropIns(settings, machine);
+  return digestsOf({ passwordHash, packages, securityUpdates, files, commands, afterJoin, "drop-in files": dropIns });
+}
+
+/** Every setting that can reach the files which a node's service reads as it starts. */
+export function restartDigests({ kubernetes, controlPlane }: Settings, { role }: PlannedMachine): Digests {
+  const { registries, kubeadm, imageRepository, agentConfig, serverConfig, apiAddress, apiHostname } = kubernetes;
+  const ofRole =
+    role === "server" ? { serverConfig, apiAddress, apiHostname, backup: controlPlane!.backup } : { agentConfig };
+  return digestsOf({ ...ofRole, registries, kubeadm, imageRepository });
+}
+
+/** As observe.sh works it out from the files on the node. */
+export function filesDigest(member: Member): string {
+  const contents = distributionOf(member.settings)
+    .files(member)
+    .map(({ content }) => `${content}\0`);
+  return createHash("sha256").update(contents.join("")).digest("hex");
+}
+
+export function formerDigests(member: Member, certificatePeriod: number, inherited: Inherited): WantedNode["former"] {
+  const distribution = distributionOf(member.settings);
+  const former = { ...member, settings: withoutInherited(member.settings, inherited) };
+  const disruption = digest([
+    distribution.release(member.settings),
+    distribution.files(former),
+    certificatePeriod,
+    member.password,
+    Object.values(hardwareOf(member.machine.settings)),
+  ]);
+  return { disruption, files: filesDigest(former) };
+}
+
+/** The paths follow from the settings and the role alone. */
+export function filePathsOf(settings: Settings, machine: PlannedMachine): string[] {
+  const credentials =
+    machine.role === "server"
+      ? { role: "server" as const, serverSecret: "", agentSecret: "" }
+      : { role: "worker" as const, endpoint: "", nodeToken: "" };
+  return distributionOf(settings)
+    .files({ settings, machine, credentials })
+    .map(({ path }) => path);
+}

@@ -1,0 +1,156 @@
+// A node's life, as the phases of one run. The plan picks each node's steps; this puts them in order.
+import { makePlan } from "../plan/plan";
+import { isUpgraded } from "../plan/safety";
+import type { Progress, Situation } from "../plan/situation";
+import type { RunPlan, Step, Work } from "../plan/steps";
+
+/** What can be done to a node. Each may be cut short, and each may be done twice. */
+export interface Operations {
+  observe(progress: Progress): Promise<Situation>;
+  powerOn(step: Step): Promise<void>;
+  startService(step: Step): Promise<void>;
+  recover(step: Step): Promise<void>;
+  awaitAnswer(step: Step): Promise<void>;
+  awaitReady(step: Step): Promise<void>;
+  update(step: Step): Promise<void>;
+  download(step: Step): Promise<void>;
+  takeSnapshot(): Promise<void>;
+  join(step: Step): Promise<void>;
+  /** Labels and taints, for nodes of one group. It also ends a cordon of ours. */
+  label(steps: Step[]): Promise<void>;
+  drain(step: Step): Promise<void>;
+  uncordon(step: Step): Promise<void>;
+  /** Puts the edit into effect, and waits until the node is Ready. */
+  restart(step: Step): Promise<void>;
+  /** Fails if the node holds a volume, as of this moment, and has no consent. */
+  checkVolumes(step: Step): Promise<void>;
+  /** Takes the node out of etcd, and deletes its Node. It never needs the machine. */
+  deregister(step: Step): Promise<void>;
+  deleteMachine(step: Step): Promise<void>;
+}
+
+interface Phase {
+  work: Work[];
+  role?: Step["role"];
+  when?: (step: Step, situation: Situation) => boolean;
+  run: (steps: Step[], act: Operations) => Promise<unknown>;
+  /** A failure gives that node up, and the run goes on. */
+  isAttempt?: boolean;
+  /** What follows depends on its outcome, so the run looks and plans again. */
+  looksAgain?: boolean;
+}
+
+const upgrades = (step: Step, situation: Situation): boolean => isUpgraded(step.diagnosis!, situation);
+
+const LIFECYCLE: Phase[] = [
+  // Bring back what is down. An edit in place comes early: it needs no other node, and may be the cure.
+  { work: ["powerOn"], run: together((step, act) => act.powerOn(step)), isAttempt: true, looksAgain: true },
+  { work: ["update"], run: inLanes((step, act) => act.update(step)) },
+  { work: ["recover"], run: together((step, act) => act.recover(step)), looksAgain: true },
+  { work: ["startService"], run: together((step, act) => act.startService(step)), isAttempt: true, looksAgain: true },
+  { work: ["repair"], role: "server", run: inLanes(roll), looksAgain: true },
+  { work: ["awaitAnswer"], run: together((step, act) => act.awaitAnswer(step)), isAttempt: true, looksAgain: true },
+  { work: ["awaitReady"], run: together((step, act) => act.awaitReady(step)), isAttempt: true, looksAgain: true },
+
+  // Clear away the dead, and make ready for an upgrade.
+  { work: ["strikeOff"], run: inLanes((step, act) => (step.diagnosis ? act.deregister(step) : retire(step, act))) },
+  { work: ["repair", "roll"], when: upgrades, run: together((step, act) => act.download(step)) },
+  { work: ["roll"], role: "server", when: upgrades, run: (_, act) => act.takeSnapshot() },
+
+  // The servers, and then the workers. New nodes come first, so that pods have somewhere to go.
+  { work: ["join"], role: "server", run: inLanes((step, act) => act.join(step)) },
+  { work: ["roll"], role: "server", run: inLanes(roll) },
+  { work: ["join"], role: "worker", run: together((step, act) => act.join(step)) },
+  { work: ["label"], run: (steps, act) => inTurn(byGroup(steps), 1, (group) => act.label(group)) },
+  { work: ["repair"], role: "worker", run: inLanes(roll) },
+  { work: ["roll"], role: "worker", run: inLanes(roll) },
+
+  // What is no longer wanted goes last.
+  { work: ["retire"], role: "worker", run: inLanes(retire) },
+  { work: ["retire"], role: "server", run: inLanes(retire) },
+];
+
+async function roll(step: Step, act: Operations): Promise<void> {
+  await whileDrained(step, act, () => act.restart(step));
+  await act.uncordon(step);
+}
+
+async function retire(step: Step, act: Operations): Promise<void> {
+  await act.checkVolumes(step);
+  await whileDrained(step, act, async () => {
+    // A drain takes minutes, and a pod may have been given a volume meanwhile.
+    await act.checkVolumes(step);
+    await act.deregister(step);
+  });
+  await act.deleteMachine(step);
+}
+
+async function whileDrained(step: Step, act: Operations, work: () => Promise<void>): Promise<void> {
+  await act.drain(step);
+  await work().catch(async (error: Error) => {
+    await act.uncordon(step).catch(() => {});
+    throw error;
+  });
+}
+
+const MOST_PASSES = 12;
+
+/** Observes, plans and acts until nothing is left to do. Gives the last plan, which says what had to be left. */
+export async function rollOut(act: Operations, announce: (plan: RunPlan) => Promise<void>): Promise<RunPlan> {
+  const progress: Progress = { tried: [], failures: {}, retired: [] };
+  for (let pass = 0; pass < MOST_PASSES; pass++) {
+    const situation = await act.observe(progress);
+    const plan = makePlan(situation);
+    if (plan.refusals.length > 0) throw new Error(plan.refusals.join("\n"));
+    await announce(plan);
+    progress.tried.push(...plan.steps.flatMap(({ name, work }) => (work === "notice" ? `${name} ${work}` : [])));
+    if (plan.steps.every(({ work }) => work === "notice")) return plan;
+    await carryOut(plan, situation, act, progress);
+  }
+  throw new Error("the nodes keep changing under this run; is something else editing them, or their labels?");
+}
+
+async function carryOut(plan: RunPlan, situation: Situation, act: Operations, progress: Progress): Promise<void> {
+  for (const { work, role, when, run, isAttempt, looksAgain } of LIFECYCLE) {
+    const steps = plan.steps.filter(
+      (step) => work.includes(step.work) && (!role || step.role === role) && (!when || when(step, situation)),
+    );
+    if (steps.length === 0) continue;
+    const attempt = (step: Step): Promise<unknown> =>
+      run([step], act).catch(({ message }: Error) => (progress.failures[step.name] = message));
+    await (isAttempt ? Promise.all(steps.map(attempt)) : run(steps, act));
+    progress.retired.push(...steps.flatMap(({ name, action }) => (action === "remove" ? name : [])));
+    if (!looksAgain) continue;
+    progress.tried.push(...steps.map((step) => `${step.name} ${step.work}`));
+    return;
+  }
+  // A server that has restarted may leave other nodes NotReady for a while.
+  progress.tried = progress.tried.filter((entry) => !entry.endsWith(" awaitReady"));
+}
+
+type Task = (step: Step, act: Operations) => Promise<void>;
+
+function together(task: Task): Phase["run"] {
+  return (steps, act) => inTurn(steps, steps.length, (step) => task(step, act));
+}
+
+/** Group by group: servers one at a time, and a pool `maxUnavailable` at once. */
+function inLanes(task: Task): Phase["run"] {
+  return (steps, act) =>
+    inTurn(byGroup(steps), 1, (group) => inTurn(group, group[0]!.atOnce, (step) => task(step, act)));
+}
+
+function byGroup(steps: Step[]): Step[][] {
+  return [...new Set(steps.map(({ group }) => group))].map((name) => steps.filter(({ group }) => group === name));
+}
+
+/** The first failure lets no more begin. Those under way end first. */
+export async function inTurn<Item>(items: Item[], atOnce: number, task: (item: Item) => Promise<void>): Promise<void> {
+  const [waiting, failures] = [[...items], [] as string[]];
+  const lane = async (): Promise<void> => {
+    while (waiting.length > 0 && failures.length === 0)
+      await task(waiting.shift()!).catch(({ message }: Error) => failures.push(message));
+  };
+  await Promise.all(Array.from({ length: atOnce }, lane));
+  if (failures.length > 0) throw new Error(failures.slice(0, 3).join("\n"));
+}

@@ -1,0 +1,69 @@
+// Asks the hypervisor, every node, and the cluster through whichever server answers. It changes nothing.
+import type { Control } from "../hypervisor/control";
+import { readClusterView, readReport } from "../plan/read-observation";
+import type { ClusterView, Observation, Progress, Situation, WantedNode } from "../plan/situation";
+import { hasUnknowns } from "../pulumi/provider-values";
+import { inTurn } from "./lifecycle";
+import type { RolloutInputs } from "./rollout-inputs";
+import type { Scripts } from "./scripts";
+
+/** In the order of their removal. */
+export const ADDONS = ["manifests", "flux", "autoscaler"];
+
+/** All are asked side by side, so any number of dead nodes up to this costs one wait. */
+const NODES_AT_ONCE = 50;
+const NODE_SECONDS = 8;
+const CLUSTER_SECONDS = 300;
+
+export async function observe(
+  inputs: RolloutInputs,
+  control: Control,
+  scripts: Scripts,
+  progress: Progress,
+): Promise<Situation> {
+  const { wanted, earlierMembers: members } = inputs;
+  const machines = await control.observe(inputs.claims);
+  const reports: Observation["reports"] = {};
+  const isUp = ({ key }: WantedNode): boolean => machines[key]?.isRunning === true && !machines[key].isBlank;
+  await inTurn(wanted.nodes.filter(isUp), NODES_AT_ONCE, async (node) => {
+    reports[node.name] = await observeNode(inputs, scripts, node);
+  });
+
+  const isWanted = ({ key }: { key: string }): boolean => wanted.nodes.some((node) => node.key === key);
+  const countsPods = !Object.values(machines).every(isWanted);
+  let cluster: ClusterView | undefined;
+  for (const { name } of wanted.nodes) {
+    const report = reports[name];
+    if (typeof report === "object" && report.isApiReady)
+      cluster ??= await observeCluster(inputs, scripts, name, countsPods).catch(({ message }: Error) => {
+        reports[name] = `it could not ask the cluster (${message})`;
+        return undefined;
+      });
+  }
+  return { wanted, members, progress, seen: { machines, reports, cluster } };
+}
+
+async function observeNode(
+  { logins, filePaths, wanted }: RolloutInputs,
+  scripts: Scripts,
+  { name, role }: WantedNode,
+): Promise<Observation["reports"][string]> {
+  if (hasUnknowns([logins[name]!.address, logins[name]!.hostKey])) return "its address or host key is not known yet";
+  const variables = {
+    NODE: name,
+    ROLE: role,
+    FILE_PATHS: filePaths[role]!,
+    ASKS_FOR_ITS_NODE: Number(!wanted.hasServers),
+  };
+  return scripts.ask(name, "observe_node", variables, NODE_SECONDS).then(readReport, ({ message }: Error) => message);
+}
+
+export async function observeCluster(
+  { wanted: { references } }: RolloutInputs,
+  scripts: Scripts,
+  server: string,
+  countsPods: boolean,
+): Promise<ClusterView> {
+  const variables = { ADDONS, REFERENCES: references, COUNTS_PODS: Number(countsPods) };
+  return readClusterView(await scripts.ask(server, "observe_cluster", variables, CLUSTER_SECONDS), server, references);
+}

@@ -1,0 +1,215 @@
+// The lifecycle's operations on a real cluster: scripts over SSH, and calls to the hypervisor.
+import type { Control } from "../hypervisor/control";
+import { volumeRefusals } from "../plan/departures";
+import { hardwareEdits, OUR_LABELS, OUR_TAINTS } from "../plan/diagnosis";
+import type { Applied, Digests, Progress, Situation } from "../plan/situation";
+import type { Step } from "../plan/steps";
+import { thisRun } from "../plan/this-run";
+import type { Variables } from "../shell/variables";
+import type { Operations } from "./lifecycle";
+import { observe, observeCluster } from "./observe";
+import type { RolloutInputs } from "./rollout-inputs";
+import type { Scripts } from "./scripts";
+
+/** For a node that was up a moment ago, or that nothing has been done to. */
+const SHORT_WAIT_SECONDS = 30;
+
+const UNAPPLIED: Applied = { inPlace: {}, details: {}, restart: {}, hardware: "" };
+
+export class LiveOperations implements Operations {
+  /** As last seen. */
+  situation!: Situation;
+  private hasStartedAny = false;
+
+  constructor(
+    private readonly inputs: RolloutInputs,
+    private readonly control: Control,
+    private readonly scripts: Scripts,
+  ) {}
+
+  async observe(progress: Progress): Promise<Situation> {
+    return (this.situation = await observe(this.inputs, this.control, this.scripts, progress));
+  }
+
+  async powerOn(step: Step): Promise<void> {
+    this.hasStartedAny = true;
+    await this.scripts.announce(step.name, "starting the VM");
+    await this.control.start(step.diagnosis!.machine!, step.diagnosis!.node.shape);
+    await this.onNode(step, "await_boot", {}, this.inputs.timeouts.connect);
+  }
+
+  startService(step: Step): Promise<void> {
+    this.hasStartedAny = true;
+    return this.onNode(step, "start_services");
+  }
+
+  recover(step: Step): Promise<void> {
+    this.hasStartedAny = true;
+    return this.onNode(step, "regain_majority");
+  }
+
+  awaitAnswer(step: Step): Promise<void> {
+    return this.onNode(step, "await_boot");
+  }
+
+  /** After a start, the nodes that lost their server may take minutes to find it again. */
+  awaitReady(step: Step): Promise<void> {
+    const { ready } = this.inputs.timeouts;
+    return this.onNode(step, "await_ready", { READY_TIMEOUT: this.hasStartedAny ? ready : Math.min(ready, 60) });
+  }
+
+  async update(step: Step): Promise<void> {
+    const { node, report, condition, restart, reboot } = step.diagnosis!;
+    const before = report!.applied ?? UNAPPLIED;
+    const applied = {
+      ...node.applied,
+      ...(restart.length > 0 && { restart: before.restart }),
+      ...(reboot.length > 0 && { hardware: before.hardware }),
+    };
+    await this.beginEdit(step, applied);
+    await this.onNode(step, "update_node", {
+      APPLIED: JSON.stringify(applied),
+      IS_RESTART_PENDING: Number(restart.length > 0),
+      IS_READY: Number(condition === "ready"),
+    });
+  }
+
+  download(step: Step): Promise<void> {
+    return this.onNode(step, "download_release");
+  }
+
+  takeSnapshot(): Promise<void> {
+    return this.onAdmin("snapshot_before_upgrade", { NODE: this.adminServer });
+  }
+
+  async join(step: Step): Promise<void> {
+    const { node, machine, condition } = step.diagnosis!;
+    if (!machine || machine.isBlank) throw new Error(`${step.name}: its VM has not been made; run \`pulumi up\` again`);
+    await this.control.markSetUp(machine);
+    await this.applyDetails(step);
+    if (condition === "evicted") await this.onNode(step, "forget_membership");
+    // The VM may have been made by an earlier run, with other settings.
+    const hardware = machine.identity && hardwareEdits(machine, node.shape).length > 0 ? "" : node.applied.hardware;
+    await this.onNode(step, "join_as_fixed_node", { APPLIED: JSON.stringify({ ...node.applied, hardware }) });
+  }
+
+  label(steps: Step[]): Promise<void> {
+    const { labels, taints, group } = steps[0]!.diagnosis!.node;
+    const keys = Object.keys(labels).sort();
+    const annotations = { [OUR_LABELS]: keys.join(" "), [OUR_TAINTS]: taints.join(" ") };
+    const items = steps.map(({ name }) => ({
+      apiVersion: "v1",
+      kind: "Node",
+      metadata: { name, labels, annotations },
+    }));
+    return this.onAdmin("label_nodes", {
+      NODE: group,
+      NODES: steps.map(({ name }) => name),
+      LABELS: keys,
+      TAINTS: taints,
+      OBJECTS: JSON.stringify({ apiVersion: "v1", kind: "List", items }),
+      CORDONED: steps.flatMap(({ name, reasons }) => (reasons.includes("uncordon") ? name : [])),
+    });
+  }
+
+  async drain({ name, role, work }: Step): Promise<void> {
+    // No pod can leave a node that is down, and a server that is down takes nothing more from etcd.
+    if (!this.situation.seen.cluster || (work !== "roll" && work !== "retire")) return;
+    const variables = { NODE: name, PEERS: role === "server" ? this.peersOf(name) : [] };
+    await this.onAdmin("drain_node", { ...variables, MAY_BE_DEAD: Number(work === "retire") });
+  }
+
+  async uncordon({ name }: Step): Promise<void> {
+    if (this.situation.seen.cluster) await this.onAdmin("uncordon_node", { NODE: name });
+  }
+
+  async restart(step: Step): Promise<void> {
+    const { node, machine, reboot, restart } = step.diagnosis!;
+    if (step.role === "server") this.hasStartedAny = true;
+    await this.beginEdit(step, node.applied);
+    if (reboot.length > 0) {
+      await this.scripts.announce(step.name, "rebooting");
+      await this.control.reboot(machine!, node.shape).catch(({ message }: Error) => {
+        throw new Error(`${step.name}: failed while changing its hardware (${reboot.join(", ")}): ${message}`);
+      });
+    }
+    const variables = { APPLIED: JSON.stringify(node.applied), IS_RESTART_PENDING: Number(restart.length > 0) };
+    await this.onNode(step, "roll_node", variables, this.inputs.timeouts.connect);
+  }
+
+  async checkVolumes({ name, key }: Step): Promise<void> {
+    if (!this.inputs.wanted.hasServers || this.situation.seen.machines[key]?.isBlank) return;
+    const cluster = await observeCluster(this.inputs, this.scripts, this.adminServer, false);
+    const refusal = volumeRefusals(cluster, this.situation).find((text) => text.startsWith(`${name} `));
+    if (refusal) throw new Error(refusal);
+  }
+
+  async deregister({ name, role }: Step): Promise<void> {
+    if (this.situation.seen.cluster) await this.onAdmin("deregister", { NODE: name, ROLE: role });
+  }
+
+  async deleteMachine({ key, name }: Step): Promise<void> {
+    const machine = this.situation.seen.machines[key];
+    const remove = async (): Promise<void> => {
+      if (machine?.name !== name) return;
+      await this.scripts.announce(name, "deleting the VM");
+      await this.control.remove(machine);
+    };
+    // State of an earlier format may still have the provider delete it, which fails for a VM that is gone.
+    const isLeftToPulumi = machine && !machine.identity;
+    if (!isLeftToPulumi) await remove();
+    thisRun(this.inputs.clusterId).released.set(key, isLeftToPulumi ? remove : () => Promise.resolve());
+  }
+
+  private get adminServer(): string {
+    const name = this.situation.seen.cluster?.adminServer;
+    if (!name) throw new Error("no server answers, so the cluster cannot be asked or changed");
+    return name;
+  }
+
+  /** The addresses of the other servers that stay, and that have joined. */
+  private peersOf(name: string): string[] {
+    const { etcdMembers } = this.situation.seen.cluster!;
+    return this.inputs.wanted.nodes.flatMap((node) =>
+      node.role === "server" && node.name !== name && etcdMembers.includes(node.name)
+        ? this.inputs.logins[node.name]!.address
+        : [],
+    );
+  }
+
+  /** First the node forgets what is about to change, so that the old settings too find work if this stops half-way. */
+  private async beginEdit(step: Step, after: Applied): Promise<void> {
+    const { report, restart, reboot } = step.diagnosis!;
+    const before = report!.applied ?? { ...after, inPlace: {}, ...(restart.length > 0 && { restart: {} }) };
+    const common = (part: "inPlace" | "details" | "restart"): Digests =>
+      Object.fromEntries(Object.entries(after[part]).filter(([name, value]) => before[part][name] === value));
+    const hardware = reboot.length > 0 ? "" : after.hardware;
+    const meanwhile = { inPlace: common("inPlace"), details: common("details"), restart: common("restart"), hardware };
+    await this.onNode(step, "record_applied", { APPLIED: JSON.stringify(meanwhile) });
+    await this.applyDetails(step);
+  }
+
+  private async applyDetails({ diagnosis }: Step): Promise<void> {
+    const { node, machine, report } = diagnosis!;
+    const { details } = node.applied;
+    const before = report?.applied?.details;
+    // With no record of an edit, notes that were written by hand stay.
+    const isEdited = before
+      ? Object.keys(details).some((it) => before[it] !== details[it])
+      : node.shape.details.description;
+    if (isEdited) await this.control.applyDetails(machine!, node.shape);
+  }
+
+  private async onNode({ name }: Step, step: string, variables: Variables = {}, patience?: number): Promise<void> {
+    await this.scripts.onNode(
+      name,
+      step,
+      variables,
+      patience ?? Math.min(SHORT_WAIT_SECONDS, this.inputs.timeouts.connect),
+    );
+  }
+
+  private async onAdmin(step: string, variables: Variables): Promise<void> {
+    await this.scripts.onAdmin(this.adminServer, step, variables, SHORT_WAIT_SECONDS);
+  }
+}

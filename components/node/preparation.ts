@@ -1,0 +1,30 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { ClusterContext } from "../cluster-context";
+import { after } from "../pulumi/after";
+import { DynamicResource } from "../pulumi/dynamic-resource";
+import type { Node } from "./node";
+import { preparationProgram, preparationVariables } from "./node-scripts";
+import { preparation } from "./preparation-provider";
+import { reachOf } from "./reach";
+
+/** One step for a whole group, so that the wait for a boot holds one of Pulumi's few slots, and not one for each node. */
+export function prepare(
+  name: string,
+  context: ClusterContext,
+  nodes: Node[],
+  parent: pulumi.Resource,
+): pulumi.Resource {
+  const known = pulumi.all([context.resolvedSettings, context.authorizedKeys]);
+  const logins = nodes.map((node) => {
+    const variables = known.apply(([settings, keys]) => preparationVariables(settings, node.planned, keys));
+    return { node, program: "prepare", variables };
+  });
+  const inputs = {
+    ...reachOf(context, logins),
+    programs: { prepare: preparationProgram(context.settings) },
+    claims: nodes.map(({ planned: { key, name, vmId } }) => ({ key, name, vmId })),
+    identities: nodes.map(({ identity }) => identity),
+  };
+  const dependsOn = after(...nodes.map(({ machine }) => machine.made));
+  return new DynamicResource("Preparation", preparation, `${name}-preparation`, inputs, { parent, dependsOn });
+}

@@ -1,0 +1,36 @@
+import type { HypervisorAccess } from "../hypervisor/access";
+import type { MachineClaim } from "../hypervisor/control";
+import type { Member, WantedCluster } from "../plan/situation";
+import type { Settings } from "../settings/schema";
+import type { SshSettings } from "../shell/ssh";
+
+/** How one node is reached, and what its scripts are told. */
+export interface NodeLogin {
+  address: string;
+  hostKey: string;
+  /** A key of `programs`. */
+  program: string;
+  /** As lines of bash. They hold secrets, and only those that this node may know. */
+  variables: string;
+}
+
+/** What a step needs in order to reach the hypervisor and the nodes. */
+export interface Reach {
+  clusterId: string;
+  access: HypervisorAccess;
+  claims: MachineClaim[];
+  ssh: SshSettings;
+  timeouts: Settings["timeouts"];
+  /** Shell functions, stored once for all nodes. */
+  programs: Record<string, string>;
+  /** By the node's name. */
+  logins: Record<string, NodeLogin>;
+}
+
+export interface RolloutInputs extends Reach {
+  wanted: WantedCluster;
+  /** By role: the files that a service reads as it starts. */
+  filePaths: Record<string, string[]>;
+  /** Filled in by `check`, from the last rollout that ran to its end. */
+  earlierMembers: Member[];
+}

@@ -1,0 +1,157 @@
+// Observes and plans in `check`, which runs in a preview too, and acts in `create` and `update`.
+import { isDeepStrictEqual } from "node:util";
+import { controlOf } from "../hypervisor/access";
+import { departingOf } from "../plan/departures";
+import { makePlan } from "../plan/plan";
+import { type Member, NO_PROGRESS, type Situation } from "../plan/situation";
+import type { RunPlan } from "../plan/steps";
+import { entriesOf, inWords, leftInWords, type PlanEntry } from "../plan/words";
+import type { StoredProvider } from "../pulumi/dynamic-resource";
+import { say, warn } from "../pulumi/engine";
+import { failures, hasUnknowns, isUnknown, plain } from "../pulumi/provider-values";
+import { rollOut } from "./lifecycle";
+import { ADDONS } from "./observe";
+import { LiveOperations } from "./operations";
+import type { RolloutInputs } from "./rollout-inputs";
+import { Scripts } from "./scripts";
+
+export interface Outcome {
+  plan: PlanEntry[];
+  /** Milliseconds since 1970. An outcome stays in state through the runs that have nothing to do. */
+  plannedAt: number;
+  left: string[];
+  /** The server that answered, by name. */
+  adminServer: string;
+  /** The add-ons that are in the cluster and no longer wanted. */
+  droppedAddons: string[];
+  /** By add-on: how often it has been found missing. A new number has it applied again. */
+  reinstalls: Record<string, number>;
+  /** The objects of `manifests` for which the plan has looked at what would go. */
+  references: string[];
+}
+
+export interface RolloutState extends RolloutInputs {
+  /** Unknown in the preview of a run that starts or restores the cluster. */
+  bootstrapId: string;
+  members: Member[];
+  hasWork: boolean;
+  outcome: Outcome;
+}
+
+async function withOperations<Result>(
+  inputs: RolloutInputs,
+  work: (operations: LiveOperations) => Promise<Result>,
+): Promise<Result> {
+  const scripts = new Scripts(inputs);
+  const operations = new LiveOperations(inputs, controlOf(inputs.access, inputs.clusterId), scripts);
+  return work(operations).finally(() => scripts.close());
+}
+
+/** Fills in from the last rollout what a preview cannot know, and what a machine keeps whatever the settings say. */
+function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutState {
+  const known = <Value>(value: Value, earlier: Value | undefined): Value =>
+    isUnknown(value) ? (earlier ?? value) : value;
+  const logins = Object.entries(news.logins).map(([name, login]) => {
+    const earlier = olds.logins?.[name];
+    return [name, { ...login, address: known(login.address, earlier?.address) }] as const;
+  });
+  const nodes = news.wanted.nodes.map((node) => {
+    const earlier = olds.wanted?.nodes.find(({ key, identity }) => key === node.key && identity === node.identity);
+    // Today's image may leave other slots free.
+    const disks = node.shape.disks.map((disk, index) => ({
+      ...disk,
+      slot: (earlier?.shape.disks[index] ?? disk).slot,
+    }));
+    const { endpoint } = node.applied.restart;
+    const restart = { ...node.applied.restart, endpoint: known(endpoint, earlier?.applied.restart.endpoint)! };
+    return { ...node, shape: { ...node.shape, disks }, applied: { ...node.applied, restart } };
+  });
+  return {
+    ...news,
+    logins: Object.fromEntries(logins),
+    wanted: { ...news.wanted, nodes, isStarting: isUnknown(news.bootstrapId) },
+    ssh: { ...news.ssh, privateKeys: news.ssh.privateKeys.filter((key) => !isUnknown(key)) },
+    earlierMembers: olds.members ?? [],
+  };
+}
+
+function outcomeOf(earlier: Outcome, plan: RunPlan, { wanted, seen: { cluster } }: Situation): Outcome {
+  const dropped = ADDONS.filter((addon) => cluster?.addons.includes(addon) && !wanted.addons.includes(addon));
+  const adminServer = cluster?.adminServer ?? earlier.adminServer;
+  return { ...earlier, left: leftInWords(plan), adminServer, droppedAddons: dropped };
+}
+
+function reinstallsOf(olds: Partial<RolloutState>, { wanted, seen: { cluster } }: Situation): Outcome["reinstalls"] {
+  const counts = { ...olds.outcome?.reinstalls };
+  for (const addon of wanted.addons) {
+    // A removal may have stopped half-way, and then have been taken back.
+    const isMissing = cluster?.addons.includes(addon) === false || olds.outcome?.droppedAddons.includes(addon);
+    counts[addon] = addon in counts ? counts[addon]! + Number(Boolean(isMissing)) : 0;
+  }
+  return counts;
+}
+
+async function check(olds: Partial<RolloutState>, news: RolloutState): Promise<[RolloutState, string[]]> {
+  // In a preview, secrets that another resource will make are not known yet.
+  if (hasUnknowns(news.access)) return [{ ...news, hasWork: true }, []];
+  const inputs = plain(withMemory(olds, news));
+  const situation = await withOperations(inputs, (operations) => operations.observe(NO_PROGRESS));
+  const plan = makePlan(situation);
+  const lines = entriesOf(plan).map(inWords);
+  if (lines.length > 0) await say(lines.join("\n"));
+  for (const warning of plan.warnings) await warn(warning);
+
+  const outcome = {
+    ...outcomeOf(news.outcome, plan, situation),
+    plan: entriesOf(plan),
+    plannedAt: Date.now(),
+    reinstalls: reinstallsOf(olds, situation),
+  };
+  const departing = departingOf(situation);
+  const members = [
+    ...inputs.wanted.nodes,
+    ...inputs.earlierMembers.filter((it) => departing.some(({ name }) => name === it.name)),
+  ];
+  const hasWork = lines.length + plan.steps.length + outcome.droppedAddons.length > 0 || inputs.wanted.isStarting;
+  const remembered = members.map(({ key, name, role, identity, host }) => ({ key, name, role, identity, host }));
+  return [{ ...inputs, outcome, hasWork, members: remembered }, plan.refusals];
+}
+
+function act(inputs: RolloutState): Promise<{ outcome: Outcome }> {
+  const entries = [...inputs.outcome.plan];
+  // What a node needs may show only once it is up.
+  async function announce({ steps }: RunPlan): Promise<void> {
+    const isNews = ({ name, action }: (typeof steps)[number]): boolean =>
+      !entries.some((entry) => entry.action === action && entry.nodes?.includes(name));
+    const more = entriesOf({ steps: steps.filter(isNews), deletions: [], left: [] });
+    entries.push(...more);
+    if (more.length > 0) await say(more.map(inWords).join("\n"));
+  }
+  return withOperations(inputs, async (operations) => {
+    const last = await rollOut(operations, announce);
+    const outcome = { ...outcomeOf(inputs.outcome, last, operations.situation), plan: entries };
+    // With a server to ask, the add-ons can still take their edits, and the run fails after those.
+    if (inputs.wanted.hasServers && !operations.situation.seen.cluster) throw new Error(unfinished(outcome.left));
+    return { outcome };
+  });
+}
+
+export function unfinished(left: string[]): string {
+  return ["The cluster is not whole. All that was safe has been done, and this is left:", ...left].join("\n  - ");
+}
+
+export const rollout: StoredProvider<RolloutState, { outcome: Outcome }> = {
+  file: __filename,
+  async check(olds, news) {
+    const [inputs, reasons] = await check(olds, news).catch(({ message }: Error) => [news, [message]] as const);
+    return { inputs: plain(inputs), failures: failures([...reasons]) };
+  },
+  diff(_id, { outcome: before }, { outcome, hasWork }) {
+    const forAddons = (it?: Outcome): unknown => [it?.reinstalls, it?.references];
+    // A refresh hands over the stored inputs, whose work has been done.
+    const isNewWork = hasWork && outcome.plannedAt !== before.plannedAt;
+    return Promise.resolve({ changes: isNewWork || !isDeepStrictEqual(forAddons(before), forAddons(outcome)) });
+  },
+  create: async (inputs) => ({ id: "rollout", outs: await act(inputs) }),
+  update: async (_id, _olds, inputs) => ({ outs: await act(inputs) }),
+};

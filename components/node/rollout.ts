@@ -1,0 +1,162 @@
+import * as pulumi from "@pulumi/pulumi";
+import { wantedAddons, wantedReferences } from "../addons/wanted";
+import type { ClusterContext } from "../cluster-context";
+import type { WantedNode } from "../plan/situation";
+import type { PlanEntry } from "../plan/words";
+import { after, type Prerequisites } from "../pulumi/after";
+import { DynamicResource, type Inputs } from "../pulumi/dynamic-resource";
+import { PlainError } from "../pulumi/plain-error";
+import { type Login, loginTo } from "../pulumi/remote-script";
+import { digest } from "../settings/digest";
+import { hardwareOf } from "../settings/machines";
+import { digestsOf, filePathsOf, filesDigest, formerDigests, inPlaceDigests, restartDigests } from "./digests";
+import type { Group, Membership } from "./membership";
+import type { Node } from "./node";
+import { memberVariables, rolloutPrograms } from "./node-scripts";
+import { reachOf } from "./reach";
+import { type Outcome, rollout, type RolloutState, unfinished } from "./rollout-provider";
+
+export interface RolloutArgs {
+  context: ClusterContext;
+  /** Absent only where there is no fixed node. */
+  cluster: Membership | undefined;
+  /** The servers, then each pool. */
+  groups: Group[];
+  prerequisites: Prerequisites;
+}
+
+/** The one step that observes the cluster, prints the plan, and takes every fixed node through lifecycle.ts. */
+export class Rollout {
+  /** Of the last run that had work to do. */
+  readonly outcome: pulumi.Output<Outcome>;
+  readonly plan: pulumi.Output<PlanEntry[]>;
+  readonly done: Prerequisites;
+
+  private readonly context: ClusterContext;
+  private readonly servers: Node[];
+
+  constructor(name: string, { context, cluster, groups, prerequisites }: RolloutArgs, parent: pulumi.Resource) {
+    const { settings, resolvedSettings, ledger } = context;
+    const members = groups.flatMap(({ nodes, admission }) =>
+      nodes.map((node) => ({ node, member: node.member(admission) })),
+    );
+    const logins = members.map(({ node, member }) => {
+      return { node, program: node.planned.role, variables: node.desired(member).apply(memberVariables) };
+    });
+    const firsts = groups.flatMap(({ nodes }) => nodes[0]?.planned ?? []);
+    this.context = context;
+    this.servers = members.map(({ node }) => node).filter(({ planned }) => planned.role === "server");
+
+    const references = pulumi.unsecret(resolvedSettings.apply(wantedReferences));
+    const adminServer = this.servers[0]?.planned.name ?? "";
+    const firstGuess: Omit<Outcome, "references"> = {
+      plan: [],
+      plannedAt: 0,
+      left: [],
+      adminServer,
+      droppedAddons: [],
+      reinstalls: {},
+    };
+    const inputs: Inputs<RolloutState> = {
+      ...reachOf(context, logins),
+      claims: ledger.claims,
+      programs: rolloutPrograms(settings),
+      filePaths: Object.fromEntries(firsts.map((planned) => [planned.role, filePathsOf(settings, planned)])),
+      bootstrapId: cluster?.bootstrapId ?? "",
+      wanted: {
+        nodes: members.map(({ node, member }) => wantedNode(node, member, cluster!, context)),
+        version: context.distribution.release(settings),
+        versionSetting: settings.kubernetes.version ?? "",
+        certificatePeriod: context.certificatePeriod,
+        hasServers: this.servers.length > 0,
+        hasApiAddress: settings.kubernetes.apiAddress !== undefined,
+        isStarting: false,
+        mayRecover: ledger.wasRestored.apply((was) => !was && settings.controlPlane?.serverToken !== undefined),
+        protect: settings.controlPlane?.protect ?? false,
+        discardVolumesOn: settings.discardVolumesOn,
+        discardObjects: settings.discardObjects,
+        addons: wantedAddons(settings),
+        references,
+      },
+      // The provider fills these in.
+      earlierMembers: [],
+      members: [],
+      hasWork: false,
+      outcome: { ...firstGuess, references },
+    };
+    const dependsOn = after(prerequisites, ...groups.map(({ prepared }) => prepared));
+    const resource = new DynamicResource("Rollout", rollout, `${name}-rollout`, inputs, { parent, dependsOn });
+
+    this.outcome = (resource as unknown as { outcome: pulumi.Output<Outcome> }).outcome;
+    this.plan = pulumi.unsecret(
+      this.outcome.apply(({ plan, plannedAt }) => (context.isThisRun(plannedAt) ? plan : [])),
+    );
+    this.done = after(resource);
+  }
+
+  /** Of the server that answered. */
+  get adminLogin(): Login {
+    const server = this.outcome.apply(({ adminServer }) =>
+      Math.max(
+        0,
+        this.servers.findIndex(({ planned }) => planned.name === adminServer),
+      ),
+    );
+    const pick = (part: "address" | "hostKey"): pulumi.Output<string> =>
+      server.apply((index) => pulumi.output(this.servers[index]!.login[part]!));
+    const { privateKeys, resolvedSettings: settings } = this.context;
+    return loginTo({ address: pick("address"), hostKey: pick("hostKey"), privateKey: privateKeys[0]!, settings });
+  }
+
+  /** Once all else that is safe has been done, it fails the run if a node had to be left. */
+  verdict(allElse: Prerequisites): Prerequisites {
+    return pulumi.all([this.outcome, allElse]).apply(([{ left, plannedAt }]) => {
+      if (left.length > 0 && this.context.isThisRun(plannedAt) && !pulumi.runtime.isDryRun())
+        throw new PlainError(unfinished(left));
+      return [];
+    });
+  }
+}
+
+/** Each digest is an output of its own, so that one which a preview cannot know hides no other. */
+function wantedNode(
+  { planned, identity, host, machine: { shape } }: Node,
+  member: ReturnType<Node["member"]>,
+  cluster: Membership,
+  context: ClusterContext,
+): Inputs<WantedNode> {
+  const { key, name, path, settings } = planned;
+  const role = planned.role as WantedNode["role"];
+  // The names are known at once, and the values once every secret is.
+  const late = (digests: typeof inPlaceDigests): Record<string, pulumi.Output<string>> => {
+    const resolved = context.resolvedSettings.apply((known) => digests(known, planned));
+    return Object.fromEntries(Object.keys(digests(context.settings, planned)).map((it) => [it, resolved[it]!]));
+  };
+  const former = pulumi
+    .all([member, context.certificatePeriod, context.inherited])
+    .apply((known) => formerDigests(...known));
+  return {
+    key,
+    name,
+    role,
+    identity,
+    host,
+    group: path,
+    maxUnavailable: context.settings.workers[path.replace("workers.", "")]?.maxUnavailable ?? 1,
+    labels: settings.labels,
+    taints: settings.taints,
+    shape,
+    applied: {
+      inPlace: { sshKeys: context.authorizedKeys.apply(digest), ...late(inPlaceDigests) },
+      details: digestsOf(shape.details),
+      restart: {
+        ...late(restartDigests),
+        token: cluster.secrets.apply(digest),
+        ...(role === "worker" && { endpoint: cluster.endpoint.apply(digest) }),
+      },
+      hardware: digest(hardwareOf(settings)),
+    },
+    files: member.apply(filesDigest),
+    former: { disruption: former.disruption, files: former.files },
+  };
+}

@@ -1,0 +1,51 @@
+import { requireEngine, showStatus } from "../pulumi/engine";
+import { Ssh } from "../shell/ssh";
+import { assignments, type Variables } from "../shell/variables";
+import type { Reach } from "./rollout-inputs";
+
+/** Puts a script together from a program, a node's variables and a step's own, and runs it. */
+export class Scripts {
+  private readonly ssh: Ssh;
+
+  constructor(private readonly reach: Reach) {
+    this.ssh = new Ssh(reach.ssh);
+  }
+
+  onNode(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
+    const { program, variables: own } = this.reach.logins[name]!;
+    return this.act(
+      name,
+      `${this.reach.programs[program]}${own}${assignments(variables)}run_step ${step}\n`,
+      patienceSeconds,
+    );
+  }
+
+  /** On a server, as the cluster's administrator. */
+  onAdmin(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
+    const { ready, drain } = this.reach.timeouts;
+    const all = { SECRETS: [], READY_TIMEOUT: ready, DRAIN_TIMEOUT: drain, ...variables };
+    return this.act(name, `${this.reach.programs.admin}${assignments(all)}run_step ${step}\n`, patienceSeconds);
+  }
+
+  /** One attempt at a function of observe.sh. It is sent no secret. */
+  ask(name: string, question: string, variables: Variables, limitSeconds: number): Promise<string> {
+    const script = `${this.reach.programs.observe}${assignments(variables)}${question} </dev/null\n`;
+    return this.ssh.run({ name, ...this.reach.logins[name]! }, script, { patienceSeconds: 0, limitSeconds });
+  }
+
+  /** For work that is no script. */
+  announce(name: string, activity: string): Promise<void> {
+    return showStatus(`${name}: ${activity}`);
+  }
+
+  close(): void {
+    this.ssh.close();
+  }
+
+  private async act(name: string, script: string, patienceSeconds: number): Promise<string> {
+    // This fails once the engine has gone, so that no step begins after a `pulumi up` has been killed.
+    await requireEngine();
+    const onProgress = (line: string): void => void showStatus(line).catch(() => {});
+    return this.ssh.run({ name, ...this.reach.logins[name]! }, script, { patienceSeconds, onProgress });
+  }
+}

@@ -1,0 +1,58 @@
+import { controlOf, type HypervisorAccess } from "../hypervisor/access";
+import type { MachineClaim } from "../hypervisor/control";
+import { inBatches } from "../hypervisor/proxmox/api";
+import { type Deleting, tokenIn, workingAccess } from "../hypervisor/proxmox/providers/current-access";
+import { thisRun } from "../plan/this-run";
+import type { StoredProvider } from "../pulumi/dynamic-resource";
+import { withoutStack } from "../pulumi/provider-values";
+
+export interface Teardown {
+  clusterId: string;
+  access: HypervisorAccess;
+  claims: MachineClaim[];
+  /** Of each wanted machine, by key. */
+  identities: Record<string, string>;
+}
+
+/** A machine that was never set up, and that the ledger has given up for one with today's settings. */
+async function removeOutdated({ access, clusterId, claims, identities }: Teardown): Promise<void> {
+  const control = controlOf(access, clusterId);
+  const outdated = Object.values(await control.observe(claims)).filter(
+    ({ key, isBlank, identity }) => isBlank && key in identities && identity !== identities[key],
+  );
+  await inBatches(outdated, (machine) => control.remove(machine));
+}
+
+async function removeAll({ access, clusterId, claims }: Teardown, provider: Deleting): Promise<void> {
+  const control = controlOf(
+    access.proxmox ? { proxmox: await workingAccess(access.proxmox, provider) } : access,
+    clusterId,
+  );
+  await inBatches(Object.values(await control.observe(claims)), (machine) => control.remove(machine));
+}
+
+/** Every node's machine depends on this, so it goes only when they all do. It then deletes them, dead or alive. */
+export const teardown: StoredProvider<Teardown> & Deleting = {
+  file: __filename,
+  configure(request) {
+    this.currentToken = tokenIn(request);
+    return Promise.resolve();
+  },
+  check(_olds, inputs) {
+    thisRun(inputs.clusterId).declared.add("teardown");
+    return Promise.resolve({ inputs });
+  },
+  diff(_id, olds, news) {
+    const known = new Set(olds.claims.map((claim) => JSON.stringify(claim)));
+    const others = (it: Teardown): string => JSON.stringify({ ...it, claims: [] });
+    const hasNewClaim = Array.isArray(news.claims) && news.claims.some((claim) => !known.has(JSON.stringify(claim)));
+    return Promise.resolve({ changes: hasNewClaim || others(olds) !== others(news) });
+  },
+  create: (inputs) => Promise.resolve({ id: "teardown", outs: inputs }),
+  update: (_id, _olds, inputs) => removeOutdated(inputs).then(() => ({ outs: inputs })),
+  async delete(_id, olds) {
+    // Then this is a `--replace`, and the cluster stays.
+    if (thisRun(olds.clusterId).declared.has("teardown")) return;
+    await removeAll(olds, this).catch(({ message }: Error) => Promise.reject(withoutStack(message)));
+  },
+};

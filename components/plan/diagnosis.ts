@@ -1,0 +1,124 @@
+// How one node is, and how it differs from what is wanted.
+import type { FixedAtBoot, ObservedMachine, Shape } from "../hypervisor/control";
+import type { Digests, KubeNode, NodeReport, Situation, WantedNode } from "./situation";
+
+/**
+ * new: it has yet to join. off: its VM is. silent: its VM runs, and SSH does not answer.
+ * evicted: a server that etcd has let go. stopped: its service is. unregistered: the cluster does not hear of it.
+ * unknown: it looks well, and no API can confirm that.
+ */
+export type Condition =
+  "new" | "off" | "silent" | "evicted" | "stopped" | "unregistered" | "notReady" | "unknown" | "ready";
+
+export interface Diagnosis {
+  node: WantedNode;
+  condition: Condition;
+  machine?: ObservedMachine;
+  report?: NodeReport;
+  kubeNode?: KubeNode;
+  /** The differences in words, by what each takes. */
+  inPlace: string[];
+  labels: string[];
+  restart: string[];
+  reboot: string[];
+}
+
+export const CORDONED = "kubestead.io/cordoned";
+export const OUR_LABELS = "kubestead.io/labels";
+export const OUR_TAINTS = "kubestead.io/taints";
+
+export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
+  const { machines, reports, cluster } = situation.seen;
+  const [machine, answer] = [machines[node.key], reports[node.name]];
+  const report = typeof answer === "object" ? answer : undefined;
+  const kubeNode = cluster?.nodes.find(({ name }) => name === node.name) ?? report?.ownNode ?? undefined;
+  const found = { node, machine, report, kubeNode };
+  const condition = conditionOf(found, situation);
+  if (condition === "new" || !machine || !report)
+    return { ...found, condition, inPlace: [], labels: [], restart: [], reboot: [] };
+
+  const { applied } = report;
+  const formerDisruption = report.disruption ?? kubeNode?.annotations["kubestead.io/disruption"];
+  const isAsBefore = !applied && formerDisruption === node.former.disruption;
+  // Hardware that differs for another reason, such as a transform or an edit by hand, stays as it is.
+  const isHardwareEdited = applied ? applied.hardware !== node.applied.hardware : !isAsBefore;
+  return {
+    ...found,
+    condition,
+    inPlace: applied
+      ? [...differing(applied.inPlace, node.applied.inPlace), ...differing(applied.details, node.applied.details)]
+      : ["this release of kubestead"],
+    labels: cluster && kubeNode ? labelEdits(node, kubeNode) : [],
+    restart: restartEdits(node, report, situation, isAsBefore),
+    reboot: isHardwareEdited ? hardwareEdits(machine, node.shape) : [],
+  };
+}
+
+type Found = Pick<Diagnosis, "node" | "machine" | "report" | "kubeNode">;
+
+function conditionOf({ node, machine, report, kubeNode }: Found, { wanted, seen }: Situation): Condition {
+  if (!machine || machine.isBlank) return "new";
+  if (!machine.isRunning) return "off";
+  if (!report) return "silent";
+  // A machine of an earlier state format has joined with no record of what it took.
+  if (!report.hasJoined || (!report.applied && machine.identity)) return "new";
+  const isApiDown = node.role === "server" && !report.isApiReady;
+  if (isApiDown && seen.cluster?.etcdMembers.includes(node.name) === false) return "evicted";
+  if (report.service === "stopped") return "stopped";
+  if (isApiDown || report.service === "starting") return "notReady";
+  if (!seen.cluster && report.ownNode === undefined) return wanted.hasServers ? "unknown" : "notReady";
+  if (!kubeNode || kubeNode.hasMissedRestore) return "unregistered";
+  // The boot id tells this boot's report from one left by an earlier boot.
+  return kubeNode.isReady && kubeNode.bootId === report.bootId ? "ready" : "notReady";
+}
+
+function differing(applied: Digests, wanted: Digests): string[] {
+  return Object.keys(wanted).filter((name) => applied[name] !== wanted[name]);
+}
+
+/** A restart takes both an edited setting and a file that differs, so a release that rewords a file causes none. */
+function restartEdits(node: WantedNode, report: NodeReport, { wanted }: Situation, isAsBefore: boolean): string[] {
+  const { installed, applied, files } = report;
+  const ofFormer = isAsBefore || files === node.former.files ? [] : ["configuration"];
+  const edits = [
+    ...(installed && installed.version !== wanted.version ? [`${installed.version} to ${wanted.version}`] : []),
+    ...(installed && installed.certificatePeriod !== wanted.certificatePeriod ? ["certificates"] : []),
+    ...(files === node.files ? [] : applied ? differing(applied.restart, node.applied.restart) : ofFormer),
+  ];
+  return edits.length === 0 && report.owesRestart ? ["an edit stopped half-way"] : edits;
+}
+
+export function hardwareEdits(machine: ObservedMachine, { hardware, disks }: Shape): string[] {
+  const inWords = (field: keyof FixedAtBoot, value: unknown): string =>
+    field === "memory" ? memoryInWords(Number(value)) : String(value) || "none";
+  const fields = (["cores", "sockets", "memory", "cpuType", "pci"] as const)
+    .filter((field) => machine.hardware[field] !== hardware[field])
+    .map((field) => `${field} ${inWords(field, machine.hardware[field])} to ${inWords(field, hardware[field])}`);
+  const growth = disks.flatMap(({ slot, size }) => {
+    const present = machine.disks[slot ?? machine.bootSlot];
+    if (present === undefined) return `a further disk of ${size}G`;
+    return present < size ? `${slot ? "extra disk" : "disk"} ${present}G to ${size}G` : [];
+  });
+  const edits = [...fields, ...growth];
+  return edits.length === 0 && machine.hardware.digest !== hardware.digest ? ["hardware"] : edits;
+}
+
+function memoryInWords(mib: number): string {
+  return mib % 1024 === 0 ? `${mib / 1024}G` : `${mib}M`;
+}
+
+function labelEdits({ labels, taints }: WantedNode, { annotations, ...has }: KubeNode): string[] {
+  const areLabelsSet =
+    (annotations[OUR_LABELS] ?? "") === Object.keys(labels).sort().join(" ") &&
+    Object.entries(labels).every(([key, value]) => has.labels[key] === value);
+  const areTaintsSet =
+    (annotations[OUR_TAINTS] ?? "") === taints.join(" ") && taints.every((taint) => has.taints.includes(taint));
+  return [...(areLabelsSet ? [] : ["labels"]), ...(areTaintsSet ? [] : ["taints"])];
+}
+
+/** A disk never shrinks, so settings that are taken back leave it larger than they say. */
+export function keepsLargerDisk({ machine, node }: Diagnosis): boolean {
+  return node.shape.disks.some(
+    ({ slot, size }) => machine && (machine.disks[slot ?? machine.bootSlot] ?? 0) >= size + 1,
+  );
+}

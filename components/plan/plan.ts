@@ -1,0 +1,123 @@
+// The plan: one pure function from the settings, what is remembered and what is seen, to a step for each node.
+import { isUpgrade, ONE_MINOR_AT_A_TIME, parseVersion } from "../settings/versions";
+import { departuresOf } from "./departures";
+import { CORDONED, diagnose, type Diagnosis, keepsLargerDisk } from "./diagnosis";
+import { deletionsOf } from "./objects";
+import { type Holds, holdsOf, isDown, isUpgraded, NEVER_EMPTY, remedyFor } from "./safety";
+import type { Situation } from "./situation";
+import type { Action, RunPlan, Step, Work } from "./steps";
+import { volumesHeldBy } from "./volumes";
+
+export function makePlan(situation: Situation): RunPlan {
+  const { wanted, seen } = situation;
+  const nodes = wanted.nodes.map((node) => diagnose(node, situation));
+  const holds = holdsOf(nodes, situation);
+  const parts = nodes.map((diagnosis) => planNode(diagnosis, holds, situation));
+  const departures = departuresOf(holds, situation);
+  const objects = seen.cluster ? deletionsOf(wanted, seen.cluster) : { deletions: [], refusals: [] };
+  const steps = [...parts.flatMap((part) => part.steps), ...departures.steps];
+
+  const larger = nodes.filter(keepsLargerDisk).map(({ node }) => node.name);
+  return {
+    steps,
+    deletions: objects.deletions,
+    left: [...parts.flatMap((part) => part.left), ...departures.left],
+    refusals: [
+      ...versionRefusals(nodes, situation),
+      ...lostServers(nodes, holds.isApiLost, situation),
+      ...departures.refusals,
+      ...objects.refusals,
+    ],
+    warnings:
+      larger.length > 0 ? [`${larger.join(", ")}: a disk is larger than the settings say, and keeps its size`] : [],
+  };
+}
+
+function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pick<RunPlan, "steps" | "left"> {
+  const { node, condition, report, kubeNode, inPlace, labels, restart, reboot } = diagnosis;
+  const { key, name, role, group } = node;
+  const [steps, left]: [Step[], RunPlan["left"]] = [[], []];
+  const add = (work: Work, action?: Action, reasons: string[] = []): void =>
+    void steps.push({ work, key, name, role, group, atOnce: holds.lanes(node), action, reasons, diagnosis });
+  const leave = (why: string): void => void left.push({ name, why });
+
+  if (condition === "new" || condition === "evicted") {
+    const held = holds.joining(diagnosis);
+    if (held) return { steps, left: [{ name, why: `it has not joined, since ${held}` }] };
+    // Its Node, and a server's place in etcd, may be those of an earlier machine.
+    const { cluster } = situation.seen;
+    const isRegistered = cluster && (kubeNode ?? cluster.etcdMembers.includes(name));
+    if (isRegistered && (condition === "evicted" || !report?.installed)) add("strikeOff");
+    add("join", ...joiningInWords(diagnosis, situation));
+    if (situation.wanted.hasServers) add("label");
+    return { steps, left };
+  }
+
+  const remedy = remedyFor(diagnosis, holds.isRecovery, situation);
+  const disruption = [...reboot, ...restart];
+  const drains = reboot.length > 0 ? "drain and reboot" : "drain and restart";
+  const held = disruption.length > 0 && holds.restarting(diagnosis);
+  const rolls = disruption.length > 0 && !held;
+  if (remedy && remedy.work !== "repair") add(remedy.work, remedy.action, remedy.reasons);
+  const isOnlyServer = role === "server" && situation.wanted.nodes[1]?.role !== "server";
+  const outage = isOnlyServer ? ["the only server will be away, and the API with it"] : [];
+  if (rolls) add(remedy?.work === "repair" ? "repair" : "roll", drains, [...disruption, ...inPlace, ...outage]);
+  else if (inPlace.length > 0) add("update", "update in place", inPlace);
+
+  const isCordoned = !rolls && condition === "ready" && situation.seen.cluster && kubeNode?.annotations[CORDONED];
+  if (labels.length > 0 || isCordoned)
+    add("label", "update in place", [...labels, ...(isCordoned ? ["uncordon"] : [])]);
+  const member = situation.members.find((other) => other.key === key && other.identity === node.identity);
+  if (member && member.host !== node.host && !situation.progress.tried.includes(`${name} notice`))
+    add("notice", "update in place", [`it has migrated to ${node.host}, and stays there`]);
+
+  if (isDown(diagnosis, remedy)) leave(troubleOf(diagnosis, situation));
+  else if (held) leave(`${disruption.join(", ")} must wait, since ${held}`);
+  return { steps, left };
+}
+
+function joiningInWords(
+  { node, condition, kubeNode, report }: Diagnosis,
+  { members, seen }: Situation,
+): [Action, string[]] {
+  if (condition === "evicted") return ["start", ["it joins etcd again"]];
+  const hadMachine = members.some(({ key, identity }) => key === node.key && identity !== node.identity);
+  if (!hadMachine && !(kubeNode && !report?.installed)) return ["create", []];
+  const lost = seen.cluster ? volumesHeldBy(node.name, seen.cluster, [node.name]) : [];
+  return ["rebuild", ["its VM is gone", ...(lost.length > 0 ? [`and with it the data of ${lost.join(" and ")}`] : [])]];
+}
+
+function troubleOf({ node, condition }: Diagnosis, { seen, progress }: Situation): string {
+  const answer = seen.reports[node.name];
+  const told = condition === "silent" && typeof answer === "string" ? answer : progress.failures[node.name];
+  const cause = told?.replace(`${node.name}: `, "");
+  if (condition === "silent") return `its VM runs, but ${cause}; look at its console, and reset or delete the VM`;
+  return `it is not Ready${cause ? `, and ${cause}` : ""}`;
+}
+
+const MOST_MINORS_BEHIND = 3;
+
+/** An upgrade that has reached a node is finished, and none leaves a clone further behind than Kubernetes allows. */
+function versionRefusals(nodes: Diagnosis[], situation: Situation): string[] {
+  const { wanted, seen } = situation;
+  const running = nodes.flatMap(({ report }) => (report?.hasJoined && report.installed?.version) || []);
+  const from = running.find((version) => !isUpgrade(version, wanted.version));
+  if (from) return [`kubernetes.version would go from ${from} to ${wanted.versionSetting}: ${ONE_MINOR_AT_A_TIME}`];
+  if (!nodes.some((it) => it.node.role === "server" && isUpgraded(it, situation))) return [];
+  return (seen.cluster?.nodes ?? [])
+    .filter(
+      ({ version }) => version && parseVersion(wanted.version).minor - parseVersion(version).minor > MOST_MINORS_BEHIND,
+    )
+    .map(
+      ({ name, version }) =>
+        `the clone ${name} runs ${version}, more than three minor versions behind; replace it first`,
+    );
+}
+
+function lostServers(nodes: Diagnosis[], isApiLost: boolean, { members }: Situation): string[] {
+  const lost = nodes.filter(
+    ({ node, condition }) =>
+      node.role === "server" && condition === "new" && members.some(({ key }) => key === node.key),
+  );
+  return isApiLost && lost.length > 0 ? [`${lost.map(({ node }) => node.name).join(", ")}: ${NEVER_EMPTY}`] : [];
+}

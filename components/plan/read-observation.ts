@@ -1,0 +1,106 @@
+// Turns what observe.sh prints into the data that a plan is made from.
+import type { Applied, Claim, ClusterView, DroppedObject, KubeNode, NodeReport, Volume } from "./situation";
+
+/** As much of a Node, a PersistentVolume and a claim as a plan needs. */
+interface ApiObject {
+  kind: string;
+  metadata: {
+    name: string;
+    namespace?: string;
+    labels?: Record<string, string>;
+    annotations?: Record<string, string>;
+    ownerReferences?: { kind: string; name: string }[];
+  };
+  spec?: {
+    taints?: { key: string; value?: string; effect: string }[];
+    nodeAffinity?: { required?: { nodeSelectorTerms: Volume["terms"] } };
+    volumeName?: string;
+  };
+  status?: {
+    phase?: string;
+    conditions?: { type: string; status: string; reason?: string }[];
+    nodeInfo?: { bootID: string; kubeletVersion: string };
+  };
+}
+
+const NEVER_DELETED = ["default", "kube-system", "kube-public", "kube-node-lease"];
+
+function valuesOf(word: string, printed: string): string[] {
+  return printed.split("\n").flatMap((line) => (line.startsWith(`${word} `) ? line.slice(word.length + 1) : []));
+}
+
+export function readReport(printed: string): NodeReport {
+  const value = (word: string): string | undefined => valuesOf(word, printed)[0];
+  const [installed, applied, ownNode] = [value("installed")?.split(" "), value("applied"), value("node")];
+  return {
+    hasJoined: Boolean(value("joined")),
+    bootId: value("boot") ?? "",
+    installed: installed?.[0] ? { version: installed[0], certificatePeriod: Number(installed[1]) } : undefined,
+    applied: applied ? (JSON.parse(applied) as Applied) : undefined,
+    disruption: value("disruption") || undefined,
+    files: value("files")?.split(" ")[0] ?? "",
+    owesRestart: Boolean(value("restart")),
+    service: (value("service") ?? "stopped") as NodeReport["service"],
+    isApiReady: Boolean(value("api")),
+    ownNode: ownNode === undefined ? undefined : ownNode ? readNode(JSON.parse(ownNode) as ApiObject) : null,
+  };
+}
+
+/** `references` are those that `manifests` lists now. */
+export function readClusterView(printed: string, adminServer: string, references: string[]): ClusterView {
+  const words = (word: string): string[] => valuesOf(word, printed).flatMap((line) => line.match(/\S+/g) ?? []);
+  const { items } = JSON.parse(valuesOf("objects", printed)[0]!) as { items: ApiObject[] };
+  const ofKind = (kind: string): ApiObject[] => items.filter((item) => item.kind === kind);
+  const pods: ClusterView["pods"] = {};
+  for (const [node, owner] of words("pods").map((pod) => pod.split("/")))
+    if (owner !== "DaemonSet" && owner !== "Node") pods[node!] = (pods[node!] ?? 0) + 1;
+  return {
+    adminServer,
+    nodes: ofKind("Node").map(readNode),
+    etcdMembers: words("etcd"),
+    volumes: ofKind("PersistentVolume").map(({ metadata, spec, status }) => ({
+      name: metadata.name,
+      isBound: status?.phase === "Bound",
+      terms: spec?.nodeAffinity?.required?.nodeSelectorTerms,
+    })),
+    claims: ofKind("PersistentVolumeClaim").map(readClaim),
+    pods,
+    addons: words("addons").map((name) => name.replace("kubestead-", "")),
+    dropped: valuesOf("dropped", printed).flatMap((line) => readDropped(line, references)),
+  };
+}
+
+function readNode({ metadata: { name, labels = {}, annotations = {} }, spec, status }: ApiObject): KubeNode {
+  const ready = status?.conditions?.find(({ type }) => type === "Ready");
+  return {
+    name,
+    labels,
+    annotations,
+    taints: (spec?.taints ?? []).map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`),
+    isReady: ready?.status === "True",
+    hasMissedRestore: ready?.reason === "Restored",
+    version: status?.nodeInfo?.kubeletVersion ?? "",
+    bootId: status?.nodeInfo?.bootID ?? "",
+  };
+}
+
+function readClaim({ metadata, status }: ApiObject): Claim {
+  const { namespace, name, annotations = {}, ownerReferences = [] } = metadata;
+  const release = annotations["helm.sh/resource-policy"] !== "keep" && annotations["meta.helm.sh/release-name"];
+  const owners = [...ownerReferences, ...(release ? [{ kind: "HelmChart", name: release }] : [])];
+  return {
+    namespace: namespace!,
+    name,
+    isBound: status?.phase === "Bound" || status?.phase === "Lost",
+    owners: owners.map((owner) => `${owner.kind}/${owner.name}`),
+  };
+}
+
+/** Leaves out what addon.sh would keep. */
+function readDropped(line: string, references: string[]): DroppedObject[] {
+  const [kind = "", name = "", namespace, keep, fluxOwner] = line.split(" ");
+  // An object outside any namespace may be listed under another one now.
+  const isListed = !namespace && references.some((it) => it.replace(/^\S+ (\w+)[^/]*/, "$1") === `${kind}/${name}`);
+  const stays = keep === "true" || fluxOwner || isListed || (kind === "Namespace" && NEVER_DELETED.includes(name));
+  return stays ? [] : [{ kind, name, namespace: namespace || undefined }];
+}

@@ -1,0 +1,153 @@
+// The ledger's decisions: from what it held, what is wanted and which machines exist, to what it holds next.
+import { randomBytes } from "node:crypto";
+import type { HypervisorAccess } from "../hypervisor/access";
+import type { MachineClaim, ObservedMachine } from "../hypervisor/control";
+import type { ChangeRule } from "../settings/change-rule";
+import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
+import { type Group, place, type Placement } from "../settings/placement";
+import { isUpgrade } from "../settings/versions";
+import { type MachineRecord, newRecord, type NodeClaim, recordOfFound, recordOfMissing } from "./machine-records";
+
+/** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */
+export const STATE_FORMAT = 3;
+
+export interface Entries {
+  format: number;
+  inherited: Inherited;
+  /** Becomes `inherited` in the run that finds format 1. */
+  inheritable: Inherited;
+  /** The change rules with their values, under the key that state has always had. */
+  facts: ChangeRule[];
+  groups: Group[];
+  placement: Placement;
+  clusterId: string;
+  bornAt: number;
+  /** Set for good by the first restore: from then on, nothing starts an empty cluster. */
+  wasRestored: boolean;
+  /** Set for good by the first new agent token, after which the one that the cluster began with is outdated. */
+  hasRotated: boolean;
+  /** True for a stack from before format 3, whose state may hold scripts that run when they are dropped. */
+  hadDeleteScripts: boolean;
+  access?: HypervisorAccess;
+  nodes: NodeClaim[];
+  /** Those of `nodes`, and of every machine that is still there. */
+  claims: MachineClaim[];
+  machines: Record<string, MachineRecord>;
+  reviewedAt: number;
+}
+
+/** By key. Absent when the hypervisor could not be asked, and then every machine counts as live. */
+export type Found = Record<string, ObservedMachine> | undefined;
+
+export function review(
+  olds: Partial<Entries>,
+  news: Entries,
+  found?: Found,
+): { entries: Entries; refusals: string[]; notes: string[] } {
+  const inherited = olds.inherited ?? (olds.clusterId ? news.inheritable : NOTHING_INHERITED);
+  const placement = place(news.groups, olds.placement ?? {});
+  const earlier = new Map(olds.facts?.map((fact) => [fact.key, fact]));
+  const isLive = (key: string): boolean => (found ? found[key]?.isBlank === false : key in (olds.placement ?? {}));
+  const isAnyLive = !found || Object.keys(found).some(isLive);
+
+  const changed = news.facts.filter(({ key, value }) => earlier.has(key) && earlier.get(key)!.value !== value);
+  const refused = changed.filter((fact) => {
+    const before = earlier.get(fact.key)!;
+    const machine = machineOf(before);
+    const binds = machine ? isLive(machine) : isAnyLive || fact.rule === "permanent";
+    return binds && !isAllowed(before.value, fact, inherited);
+  });
+  const describe = (rules: ChangeRule[]): string[] =>
+    rules
+      .filter(({ path }, index) => rules.findIndex((other) => other.path === path) === index)
+      .map(({ key, path, value, fix }) => `${path} would go from ${earlier.get(key)!.value} to ${value}: ${fix}`);
+
+  const isOutdated = (key: string): boolean => changed.some((fact) => (machineOf(fact) ?? key) === key);
+  const entries: Entries = {
+    ...news,
+    placement,
+    inherited,
+    facts: nextFacts(olds, news, isLive),
+    machines: nextRecords(olds, news, found, { placement, isOutdated }),
+    claims: withoutRepeats([...news.nodes, ...(found ? Object.values(found) : earlierClaims(olds))]),
+    clusterId: olds.clusterId ?? randomBytes(4).toString("hex"),
+    bornAt: olds.bornAt ?? Date.now(),
+    wasRestored: news.wasRestored || olds.wasRestored === true,
+    hasRotated: news.hasRotated || olds.hasRotated === true,
+    hadDeleteScripts: olds.hadDeleteScripts ?? olds.clusterId !== undefined,
+    reviewedAt: Date.now(),
+  };
+  const notes = describe(changed.filter(({ rule }) => isAnyLive && rule === "newMachines"));
+  return { entries, refusals: describe(refused), notes };
+}
+
+function isAllowed(before: ChangeRule["value"], { rule, value }: ChangeRule, { isFromFormat1 }: Inherited): boolean {
+  if (rule === "free" || rule === "newMachines" || rule === "firstBoot") return true;
+  if (rule === "recovers") return isFromFormat1;
+  if (rule === "grows" || rule === "atLeast") return value > before;
+  if (rule === "counts") return value === Number(before) + 1;
+  return rule === "upgrades" && isUpgrade(String(before), String(value));
+}
+
+/** The key of the machine that a rule is about, if it is about one. */
+function machineOf({ key, value }: ChangeRule): string | undefined {
+  if (key.startsWith("holder of ")) return String(value);
+  return key.includes(" ") ? key.split(" ")[0] : undefined;
+}
+
+/** A live machine keeps the sizes that it was made with, and all of its rules until it has gone. */
+function nextFacts(olds: Partial<Entries>, news: Entries, isLive: (key: string) => boolean): ChangeRule[] {
+  const isOfLive = (fact: ChangeRule): boolean => isLive(machineOf(fact) ?? "");
+  const isWanted = (fact: ChangeRule): boolean => news.nodes.some(({ key }) => key === machineOf(fact));
+  const fresh = news.facts.filter((fact) => fact.rule !== "atLeast" || !isOfLive(fact));
+  const kept = (olds.facts ?? []).filter((fact) => isOfLive(fact) && (fact.rule === "atLeast" || !isWanted(fact)));
+  return [...fresh, ...kept];
+}
+
+function nextRecords(
+  olds: Partial<Entries>,
+  news: Entries,
+  found: Found,
+  { placement, isOutdated }: { placement: Placement; isOutdated: (key: string) => boolean },
+): Entries["machines"] {
+  // Before format 3 there were no records, and steps were tied to another identity. That one stays.
+  const earlierOf = (key: string): MachineRecord | undefined => {
+    const host = olds.placement?.[key];
+    return olds.machines?.[key] ?? (host ? newRecord(host, found?.[key]?.formerIdentity) : undefined);
+  };
+  const wanted = news.nodes.map(({ key }): [string, MachineRecord] => {
+    const [earlier, machine, host] = [earlierOf(key), found?.[key], placement[key]!];
+    if (!found) return [key, { ...(earlier ?? newRecord(host)), isRemade: false }];
+    if (!machine) return [key, recordOfMissing(earlier, host)];
+    const known = earlier ?? newRecord(host, machine.identity ?? machine.formerIdentity);
+    return [key, recordOfFound(known, machine, { host, isOutdated: isOutdated(key) })];
+  });
+  const dropped = [...Object.keys(olds.machines ?? {}), ...earlierClaims(olds).map(({ key }) => key)].flatMap(
+    (key): [string, MachineRecord][] => {
+      const earlier = key in placement ? undefined : earlierOf(key);
+      return earlier ? [[key, { ...earlier, isRemade: false, hasLeft: true }]] : [];
+    },
+  );
+  return Object.fromEntries([...dropped, ...wanted]);
+}
+
+/** Before format 3, a machine's name and id stood only in its change rules. */
+export function earlierClaims({ claims, facts = [] }: Partial<Entries>): MachineClaim[] {
+  if (claims) return claims;
+  return facts.flatMap((fact) => {
+    const key = machineOf(fact);
+    const name = facts.find((other) => other.key === fact.key.replace(/vmId$/, "name"))?.value;
+    return key && fact.key.endsWith(".vmId") ? { key, name: String(name), vmId: Number(fact.value) } : [];
+  });
+}
+
+export function withoutRepeats(claims: MachineClaim[]): MachineClaim[] {
+  return [...new Map(claims.map(({ key, name, vmId }) => [`${key} ${name} ${vmId}`, { key, name, vmId }])).values()];
+}
+
+/** A lost server is made anew only while most of the others are there, or for a restore. */
+export function replaceableServers(olds: Partial<Entries>, next: Entries, found: Found, restores: boolean): string[] {
+  const servers = (olds.nodes ?? []).filter(({ key, isServer }) => isServer && !olds.machines![key]!.hasLeft);
+  const hasMajority = servers.filter(({ key }) => found?.[key]?.isBlank === false).length > servers.length / 2;
+  return next.nodes.flatMap(({ key }) => (restores || hasMajority || next.machines[key]!.hasLeft ? key : []));
+}

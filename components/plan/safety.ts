@@ -1,0 +1,127 @@
+// What may be done about a node that is unwell, and what must wait while one is down.
+import type { Diagnosis } from "./diagnosis";
+import type { Situation, WantedNode } from "./situation";
+import type { Action, Remedy } from "./steps";
+
+export const NEVER_EMPTY =
+  "no other servers hold the cluster, and kubestead never starts an empty cluster over a lost one; " +
+  "bring a server back, set controlPlane.restore, or destroy the stack";
+
+interface Treatment {
+  work: Remedy;
+  action?: Action;
+  reasons?: string[];
+}
+
+/** Each is tried once in a run, and a VM that runs is never reset. */
+export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: Situation): Treatment | undefined {
+  const { node, condition, report, restart, reboot } = diagnosis;
+  const { tried, failures } = situation.progress;
+  const start = (work: Remedy, reason: string): Treatment => ({ work, action: "start", reasons: [reason] });
+  // A node that is down loses nothing by a restart, and the edit may be what mends it. But no upgrade begins there.
+  const isMendable = [...restart, ...reboot].length > 0 && (report!.owesRestart || !isUpgraded(diagnosis, situation));
+  // A server that runs, among others that do not answer either, more likely lacks its majority.
+  const lacksMajority =
+    node.role === "server" &&
+    Object.keys(situation.seen.machines).filter(isServerKey).length > 1 &&
+    !situation.seen.cluster &&
+    report?.service !== "stopped" &&
+    !report?.owesRestart;
+  const repair: Treatment[] = isMendable && !lacksMajority ? [{ work: "repair" }] : [];
+  const wait: Treatment[] = failures[node.name]
+    ? []
+    : [{ work: condition === "silent" ? "awaitAnswer" : "awaitReady" }];
+
+  // An edit that stopped half-way is the likelier cause. Otherwise the node should come back as it was.
+  const revive = (reason: string): Treatment[] => [
+    ...(report?.owesRestart ? repair : []),
+    start("startService", reason),
+    ...repair,
+    ...wait,
+  ];
+  const byCondition: Partial<Record<Diagnosis["condition"], Treatment[]>> = {
+    off: [start("powerOn", "its VM is off")],
+    silent: wait,
+    stopped: revive("its service has stopped"),
+    unregistered: revive("the cluster does not hear from it"),
+    notReady: [...repair, ...wait],
+  };
+  const recovers = isRecovery && node.role === "server" && report;
+  const recovery = recovers ? [start("recover", "as the only member of etcd")] : [];
+  return [...recovery, ...(byCondition[condition] ?? [])].find(({ work }) => !tried.includes(`${node.name} ${work}`));
+}
+
+/** Unwell, with nothing to try but waiting. */
+export function isDown({ condition }: Diagnosis, remedy: Treatment | undefined): boolean {
+  return !["new", "evicted", "unknown", "ready"].includes(condition) && (!remedy || remedy.work.startsWith("await"));
+}
+
+export function isServerKey(key: string): boolean {
+  return /^server-\d+$/.test(key);
+}
+
+export function isUpgraded({ report }: Diagnosis, { wanted }: Situation): boolean {
+  return report?.installed !== undefined && report.installed.version !== wanted.version;
+}
+
+/** Each gives the reason why that must wait, if it must. A node with a remedy is expected back by then. */
+export interface Holds {
+  isRecovery: boolean;
+  /** No server answers, and none is about to. */
+  isApiLost: boolean;
+  isServerDown: boolean;
+  restarting(diagnosis: Diagnosis): string | undefined;
+  joining(diagnosis: Diagnosis): string | undefined;
+  lanes(node: WantedNode): number;
+}
+
+export function holdsOf(nodes: Diagnosis[], situation: Situation): Holds {
+  const { wanted, seen } = situation;
+  const servers = nodes.filter(({ node }) => node.role === "server");
+  const [first, ...others] = servers;
+  const isRecovery =
+    wanted.mayRecover &&
+    first?.report?.hasJoined === true &&
+    !first.report.isApiReady &&
+    others.length > 0 &&
+    others.every(({ condition }) => condition === "new");
+
+  const remedies = new Map(nodes.map((it) => [it, remedyFor(it, isRecovery, situation)]));
+  const down = nodes.filter((it) => isDown(it, remedies.get(it)));
+  const downServers = servers.filter((it) => down.includes(it));
+  const isApiExpected = wanted.isStarting || servers.some((it) => !down.includes(it) && remedies.get(it));
+  const isApiLost = wanted.hasServers && !seen.cluster && !isApiExpected;
+  const downIn = (group: string): number => down.filter(({ node }) => node.group === group).length;
+
+  // A worker needs the servers to have its version and its token first.
+  const isUpgradeHeld = down.length > 0 && nodes.some((it) => isUpgraded(it, situation));
+  const isRotationHeld =
+    downServers.length > 0 && servers.some(({ restart }) => restart.some((it) => /token/i.test(it)));
+  const forAll = (): string | undefined => {
+    if (isApiLost) return "no server answers";
+    if (isUpgradeHeld) return "the cluster is degraded";
+    return isRotationHeld ? "a server is down" : undefined;
+  };
+
+  return {
+    isRecovery,
+    isApiLost,
+    isServerDown: downServers.length > 0,
+    lanes: ({ group, maxUnavailable }) => Math.max(1, maxUnavailable - downIn(group)),
+    restarting(diagnosis) {
+      const { role, group, maxUnavailable } = diagnosis.node;
+      const isRepair = remedies.get(diagnosis)?.work === "repair";
+      if (isRepair && role === "server") return undefined;
+      if (down.includes(diagnosis)) return "it is down";
+      if (isRepair || downIn(group) < maxUnavailable) return forAll();
+      return forAll() ?? (role === "server" ? "another server is down" : "another node of its pool is down");
+    },
+    joining({ node }) {
+      if (node.role === "server" && isApiLost) return NEVER_EMPTY;
+      // etcd takes in nobody while it is unhealthy.
+      if (node.role === "server" && downServers.length > 0) return "another server is down";
+      const isEndpointDown = node.role === "worker" && !wanted.hasApiAddress && downServers.includes(first!);
+      return isEndpointDown ? "workers join through the first server, which is down" : forAll();
+    },
+  };
+}

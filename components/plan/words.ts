@@ -1,0 +1,65 @@
+// The plan, for people and as the `plan` output.
+import type { Action, RunPlan } from "./steps";
+
+/** One line of the plan. */
+export interface PlanEntry {
+  /** `none` is for nodes that the run has to leave as they are, after which it fails. */
+  action: Action | "none";
+  nodes?: string[];
+  /** With a drain of several nodes: how many at a time. */
+  atOnce?: number;
+  /** With `delete`: its kind and name, or the add-on. */
+  object?: string;
+  reasons: string[];
+}
+
+const MOST_NAMES = 10;
+
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+function listed(names: string[]): string {
+  const rest = names.length - MOST_NAMES;
+  return names.slice(0, MOST_NAMES).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
+}
+
+function grouped<Item>(items: Item[], keyOf: (item: Item) => unknown): Item[][] {
+  const groups = new Map<string, Item[]>();
+  for (const item of items) {
+    const key = JSON.stringify(keyOf(item));
+    groups.set(key, [...(groups.get(key) ?? []), item]);
+  }
+  return [...groups.values()];
+}
+
+export function entriesOf({ steps, deletions, left }: Pick<RunPlan, "steps" | "deletions" | "left">): PlanEntry[] {
+  const byNode = grouped(
+    steps.filter(({ action }) => action),
+    ({ name, action }) => [name, action],
+  ).map((same) => {
+    const { name, action, atOnce } = same[0]!;
+    const reasons = same.flatMap((step) => step.reasons);
+    return { name, action: action!, reasons, atOnce: action!.startsWith("drain") ? atOnce : undefined };
+  });
+  const ofNodes = grouped(byNode, ({ name, ...alike }) => alike).map((same): PlanEntry => {
+    const { action, reasons, atOnce } = same[0]!;
+    return { action, nodes: same.map(({ name }) => name), ...(atOnce && same.length > 1 && { atOnce }), reasons };
+  });
+  const ofLeft = grouped(left, ({ why }) => why).map((same): PlanEntry => {
+    return { action: "none", nodes: same.map(({ name }) => name), reasons: [same[0]!.why] };
+  });
+  return [...ofNodes, ...deletions.map((deletion): PlanEntry => ({ action: "delete", ...deletion })), ...ofLeft];
+}
+
+export function inWords({ action, nodes = [], atOnce, object, reasons }: PlanEntry): string {
+  if (action === "delete") return `delete from the cluster: ${[object, ...reasons].join(", ")}`;
+  const pace = atOnce ? `, ${atOnce === 1 ? "one" : atOnce} at a time` : "";
+  const why = reasons.length > 0 ? ` (${reasons.join(", ")})` : "";
+  return `${action === "none" ? "left as it is" : action}${pace}: ${listed(nodes)}${why}`;
+}
+
+/** The nodes that a run leaves unwell or out of date, each with why. */
+export function leftInWords({ left }: RunPlan): string[] {
+  return entriesOf({ steps: [], deletions: [], left }).map(({ nodes, reasons }) => `${listed(nodes!)}: ${reasons[0]}`);
+}

@@ -1,0 +1,9 @@
+import { createHash } from "node:crypto";
+
+/** A short text that changes whenever the value does. */
+export function digest(value: unknown): string {
+  return createHash("sha256")
+    .update(JSON.stringify(value ?? null))
+    .digest("hex")
+    .slice(0, 16);
+}

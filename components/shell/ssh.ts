@@ -1,0 +1,129 @@
+// Dynamic providers store this code in state. ssh2 is too large for that, so it is loaded from where the program found it.
+import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
+import type * as ssh2 from "ssh2";
+import type { Settings } from "../settings/schema";
+
+/** What logging in to any node of a cluster takes. */
+export interface SshSettings {
+  /** The path of the ssh2 package. */
+  library: string;
+  user: string;
+  /** Tried in turn: during a rotation, a node may take only one of them. */
+  privateKeys: string[];
+  bastion?: Settings["bastion"];
+  /** The command that reads a script from stdin, and runs it as root. */
+  shell: string;
+}
+
+export interface SshTarget {
+  name: string;
+  address: string;
+  hostKey: string;
+}
+
+export interface RunOptions {
+  /** How long to go on dialling. There is always one attempt. */
+  patienceSeconds: number;
+  /** For a script that has no deadlines of its own. */
+  limitSeconds?: number;
+  onProgress?: (line: string) => void;
+}
+
+const DIAL_MS = 5000;
+
+/** Runs scripts on nodes. A script goes by stdin, so no error or process list can quote it. */
+export class Ssh {
+  private bastion?: Promise<ssh2.Client>;
+
+  constructor(private readonly settings: SshSettings) {}
+
+  /** Gives what the script printed. */
+  async run(target: SshTarget, script: string, options: RunOptions): Promise<string> {
+    const client = await this.dial(target, options);
+    const timer = options.limitSeconds && setTimeout(() => client.destroy(), options.limitSeconds * 1000);
+    try {
+      const channel = await promisify<string, ssh2.ClientChannel>(client.exec.bind(client))(this.settings.shell);
+      const exit = new Promise((resolve) => channel.on("close", resolve));
+      const report: string[] = [];
+      createInterface(channel.stderr).on("line", (line) => {
+        const isProgress = report.length === 0 && line.includes(": ") && !/^sudo|failed while/.test(line);
+        if (isProgress) options.onProgress?.(line);
+        else report.push(line);
+      });
+      channel.end(script);
+      const printed = await text(channel.iterator({ destroyOnReturn: false }));
+      if ((await exit) === 0) return printed;
+      throw new Error(report.join("\n") || `${target.name}: the connection to ${target.address} was lost`);
+    } finally {
+      clearTimeout(timer);
+      client.end();
+    }
+  }
+
+  close(): void {
+    this.bastion?.then((client) => client.end()).catch(() => {});
+  }
+
+  private async dial({ name, address, hostKey }: SshTarget, options: RunOptions): Promise<ssh2.Client> {
+    const deadline = Date.now() + options.patienceSeconds * 1000;
+    const { user: username, privateKeys } = this.settings;
+    const authHandler = privateKeys.map((key) => ({ type: "publickey" as const, username, key }));
+    for (let attempt = 1; ; attempt++, await sleep(250)) {
+      try {
+        return await this.connect(
+          { host: address, sock: await this.tunnelTo(address), username, authHandler },
+          hostKey,
+        );
+      } catch (error) {
+        if (Date.now() >= deadline) throw new Error(`${name}: ${dialFailure(address, error as Error)}`);
+        if (attempt === 1) options.onProgress?.(`${name}: waiting for SSH`);
+      }
+    }
+  }
+
+  /** All tunnels share one connection, since sshd drops logins once ten are pending. */
+  private async tunnelTo(address: string): Promise<ssh2.ClientChannel | undefined> {
+    if (!this.settings.bastion) return undefined;
+    const { host, port, user, privateKey, hostKey } = this.settings.bastion;
+    const login = { host, port, username: user, privateKey, agent: privateKey ? undefined : process.env.SSH_AUTH_SOCK };
+    const forget = (): void => void (this.bastion = undefined);
+    const bastion = await (this.bastion ??= this.connect(login, hostKey).then(
+      (client) => client.on("close", forget),
+      ({ message }: Error) => {
+        forget();
+        throw new Error(`the bastion ${host}: ${message}`);
+      },
+    ));
+    const tunnel = promisify(bastion.forwardOut.bind(bastion))("127.0.0.1", 0, address, 22);
+    return Promise.race([tunnel, sleep(DIAL_MS).then(() => Promise.reject(new Error("timed out")))]);
+  }
+
+  private connect(config: ssh2.ConnectConfig, hostKey: string): Promise<ssh2.Client> {
+    const { library } = this.settings;
+    const client = new (createRequire(library)(library) as typeof ssh2).Client();
+    const [type, key] = hostKey.trim().split(" ");
+    return new Promise((resolve, reject) => {
+      client.on("ready", () => resolve(client.setNoDelay(true))).on("error", reject);
+      client.on("close", () => reject(new Error("the connection was closed")));
+      client.connect({
+        ...config,
+        readyTimeout: DIAL_MS,
+        keepaliveInterval: 15_000,
+        keepaliveCountMax: 8,
+        algorithms: { serverHostKey: [type!.replace("ssh-rsa", "rsa-sha2-512") as ssh2.ServerHostKeyAlgorithm] },
+        hostVerifier: (shown: Buffer) => shown.toString("base64") === key,
+      });
+    });
+  }
+}
+
+function dialFailure(address: string, { message }: Error): string {
+  if (message.startsWith("the bastion")) return `${address} is out of reach (${message})`;
+  if (message.includes("verification failed")) return `host key mismatch; another machine may answer at ${address}`;
+  if (message.includes("authentication")) return `${address} refuses the stack's SSH key; check guest.user`;
+  return `${address} does not answer on SSH (${message})`;
+}

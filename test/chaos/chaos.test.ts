@@ -1,0 +1,152 @@
+// Seeded mishaps and edits on one cluster. CHAOS_SEED picks the seed, and CHAOS_STEPS how many there are.
+import { expect } from "chai";
+import fc from "fast-check";
+import { API_ADDRESS, GENERAL_POOL, liveCluster, localVolume, server, SERVERS, worker } from "../life/live-cluster";
+
+const SEED = Number(process.env.CHAOS_SEED ?? 1);
+const STEPS = Number(process.env.CHAOS_STEPS ?? 30);
+
+/** It holds the volume, so its VM is never deleted by hand. An edit may try to remove it. */
+const KEEPER = worker(1);
+
+/** The first value of each is the one that the cluster begins with. */
+const SOUND_VALUES: Record<string, unknown[]> = {
+  "workers.general.count": [2, 3],
+  "workers.general.memory": ["4G", "3G"],
+  "workers.general.labels": [{}, { tier: "web" }, { tier: "db" }],
+  "controlPlane.cores": [2, 3],
+  "guest.files": [[], [{ path: "/etc/chaos", content: "a" }], [{ path: "/etc/chaos", content: "b" }]],
+  "kubernetes.agentConfig": [{}, { "kubelet-arg": ["max-pods=77"] }],
+  "kubernetes.serverConfig": [{}, { "kubelet-arg": ["max-pods=88"] }],
+  manifests: [[], [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "greeting" } }]],
+};
+const FAILING_EDITS: [path: string, value: unknown][] = [
+  ["workers.general.count", 1],
+  ["workers.general.disk", "3200G"],
+  ["guest.commands", ["false"]],
+  ["kubernetes.agentConfig", { "kubelet-arg": ["no-such-flag=1"] }],
+];
+
+const KINDS = ["edit", "take-back", "killed up", "crashed node", "deleted VM"] as const;
+
+const draws = fc.sample(
+  fc.noBias(
+    fc.record({
+      path: fc.constantFrom(...Object.keys(SOUND_VALUES)),
+      failing: fc.constantFrom(...FAILING_EDITS),
+      node: fc.constantFrom(server(0), server(1), server(2), worker(0), KEEPER),
+      number: fc.nat(59),
+    }),
+  ),
+  { seed: SEED, numRuns: STEPS },
+);
+const shuffled = fc.shuffledSubarray([...KINDS], { minLength: KINDS.length });
+const kinds = fc.sample(fc.noBias(shuffled), { seed: SEED, numRuns: STEPS }).flat();
+
+describe(`chaos, with seed ${SEED}`, () => {
+  const settings = Object.fromEntries(Object.entries(SOUND_VALUES).map(([path, [first]]) => [path, first]));
+  const cluster = liveCluster({
+    settings: {
+      "workers.general": GENERAL_POOL,
+      ...settings,
+      "controlPlane.count": 3,
+      "kubernetes.apiAddress": API_ADDRESS,
+      "timeouts.connect": "20s",
+      workerTemplate: undefined,
+    },
+  });
+  /** VMs that run and do not answer. Only a person ends that. */
+  const hung = new Set<string>();
+  const exists = (name: string) => cluster.lab.proxmox.vms.some((vm) => vm.name === name);
+
+  before(async () => {
+    await cluster.apply(localVolume(KEEPER));
+    await cluster.on(KEEPER, "mkdir /srv/photos && echo summer >/srv/photos/album");
+  });
+
+  function editSoundly(path: string, number: number) {
+    const others = SOUND_VALUES[path].filter((value) => value !== settings[path]);
+    cluster.edit({ [path]: (settings[path] = others[number % others.length]) });
+  }
+
+  async function switchOffHung() {
+    for (const name of [...hung].filter(exists)) await cluster.lab.proxmox.powerOff(cluster.lab.proxmox.vm(name).id);
+    hung.clear();
+  }
+
+  /** It succeeds with a whole cluster, unless a node hangs: then it must fail, and name that. */
+  async function up() {
+    const dead = [...hung].filter(exists);
+    if (dead.length === 0) return void (await cluster.up({}, { watched: [] }));
+    const text = await cluster.failingUp({});
+    for (const name of dead) expect(text).to.match(new RegExp(`${name}.*: its VM runs`));
+    await switchOffHung();
+  }
+
+  /** Two servers at once are more than a cluster of three can lose. */
+  async function makeRoomToLose(node: string) {
+    const { vms } = cluster.lab.proxmox;
+    const whole = SERVERS.every((_, n) => vms.some(({ name, guest }) => name === server(n) && guest));
+    const isSettled = whole && (await cluster.stack.preview().orThrow()).changes.length === 0;
+    if (exists(node) && cluster.lab.proxmox.vm(node).guest && (!node.includes("server") || isSettled)) return;
+    await switchOffHung();
+    await up();
+  }
+
+  draws.forEach(({ path, failing, node, number }, index) => {
+    const victim = kinds[index] === "deleted VM" && node === KEEPER ? worker(0) : node;
+    const steps: Record<(typeof KINDS)[number], [string, () => Promise<unknown>]> = {
+      edit: [path, () => (editSoundly(path, number), up())],
+      "take-back": [
+        failing[0],
+        async () => {
+          await switchOffHung();
+          await up();
+          if (failing[1] === "3200G") cluster.lab.proxmox.faults.failNextTask("resize", { message: "out of space" });
+          await cluster.failingUp({ [failing[0]]: failing[1] });
+          cluster.edit({ [failing[0]]: settings[failing[0]] });
+          await up();
+        },
+      ],
+      "killed up": [
+        `${path}, after ${number % 12} lines of progress`,
+        async () => {
+          editSoundly(path, number);
+          const hasGotFar = (text: string) => (text.match(/ london-a-\S+: /g) ?? []).length > number % 12;
+          await cluster.killedUp(
+            ({ text, changes }) =>
+              hasGotFar(text) || changes.some(({ name, end }) => name === "cluster-rollout" && end),
+            "",
+            true,
+          );
+        },
+      ],
+      "crashed node": [
+        victim,
+        async () => {
+          await makeRoomToLose(victim);
+          await cluster.lab.proxmox.crashGuest(cluster.lab.proxmox.vm(victim).id);
+          hung.add(victim);
+        },
+      ],
+      "deleted VM": [
+        victim,
+        async () => {
+          await makeRoomToLose(victim);
+          await cluster.lab.proxmox.deleteByHand(cluster.lab.proxmox.vm(victim).id);
+        },
+      ],
+    };
+    const [what, step] = steps[kinds[index]];
+    it(`${index + 1}. ${kinds[index]}: ${what}`, step);
+  });
+
+  it("ends with one `up`, and a whole cluster that has its marker and its volume", async () => {
+    await switchOffHung();
+    await up();
+    expect(await cluster.etcdMembers()).to.eql(SERVERS);
+    await cluster.kubectl("get", "persistentvolume", "photos");
+    expect(await cluster.on(KEEPER, "cat /srv/photos/album")).to.equal("summer\n");
+    expect((await cluster.stack.preview().orThrow()).changes).to.eql([]);
+  });
+});

@@ -1,0 +1,142 @@
+import { expect } from "chai";
+import fc from "fast-check";
+import { HUGE_DISK, type Model, type ModelSettings, wholeModel } from "./model";
+
+const RUNS = { seed: 13, numRuns: 400 };
+const NAMES = ["server-0", "server-1", "server-2", "pool-0", "pool-1", "pool-2"];
+
+const sound = {
+  servers: fc.constantFrom(1, 3, 5),
+  workers: fc.integer({ min: 0, max: 4 }),
+  maxUnavailable: fc.constantFrom(1, 2),
+  memory: fc.constantFrom(4096, 6144),
+  disk: fc.constantFrom(32, 40),
+  serverConfig: fc.constantFrom("a", "b"),
+  agentConfig: fc.constantFrom("a", "b"),
+  packages: fc.constantFrom("a", "b"),
+  tier: fc.constantFrom("web", "db"),
+};
+const some = (fields: object) => fc.record(fields, { requiredKeys: [] }) as fc.Arbitrary<Partial<ModelSettings>>;
+const soundEdit = some(sound);
+const anyEdit = some({
+  ...sound,
+  disk: fc.constantFrom(40, HUGE_DISK),
+  serverConfig: fc.constantFrom("b", "bad"),
+  agentConfig: fc.constantFrom("b", "bad"),
+});
+const killAfter = fc.oneof(fc.nat(60), fc.constant(Infinity));
+
+const MISHAPS = {
+  "switched off": (model: Model, name: string) =>
+    Object.assign(model.vms.get(name) ?? {}, { isOn: false, running: undefined }),
+  "service stopped": (model: Model, name: string) => Object.assign(model.vms.get(name) ?? {}, { running: undefined }),
+  "Node deleted": (model: Model, name: string) => model.nodes.delete(name),
+  "VM deleted": (model: Model, name: string) => (model.volumes.delete(name), model.vms.delete(name)),
+  hangs: (model: Model, name: string) => Object.assign(model.vms.get(name) ?? {}, { hangs: true }),
+};
+const mishap = (...kinds: (keyof typeof MISHAPS)[]) => fc.tuple(fc.constantFrom(...kinds), fc.constantFrom(...NAMES));
+const anyMishap = mishap(...(Object.keys(MISHAPS) as never[]));
+
+const history = fc.array(
+  fc.record({
+    edit: anyEdit,
+    killAfter,
+    mishap: fc.option(anyMishap, { freq: 2 }),
+    upgrades: fc.nat(5).map((roll) => roll === 0),
+    consent: fc.subarray(NAMES),
+  }),
+  { maxLength: 6 },
+);
+
+async function harmOf(steps: typeof history extends fc.Arbitrary<infer Steps> ? Steps : never, volumes: string[]) {
+  const model = await wholeModel();
+  for (const name of volumes) model.volumes.add(name);
+  for (const { edit, killAfter, mishap, upgrades, consent } of steps) {
+    if (mishap) MISHAPS[mishap[0]](model, mishap[1]);
+    await model.up({ ...edit, minor: model.settings.minor + Number(upgrades), discardVolumesOn: consent }, killAfter);
+  }
+  return model.harm;
+}
+
+describe("the plan and the lifecycle, on a model of a cluster", () => {
+  it("never take a server down beside another, whatever has happened", () =>
+    fc.assert(
+      fc.asyncProperty(history, async (steps) => void expect(await harmOf(steps, [])).to.eql([])),
+      RUNS,
+    ));
+
+  it("delete no volume without consent", () =>
+    fc.assert(
+      fc.asyncProperty(history, fc.subarray(NAMES, { minLength: 1 }), async (steps, volumes) => {
+        expect(await harmOf(steps, volumes)).to.eql([]);
+      }),
+      RUNS,
+    ));
+
+  it("bring any sound edit about, after which the plan is empty", () =>
+    fc.assert(
+      fc.asyncProperty(soundEdit, soundEdit, fc.constantFrom(33, 34), async (first, edit, minor) => {
+        const model = await wholeModel(first);
+        expect(await model.up({ ...edit, minor })).to.equal(undefined);
+        expect(model.faults()).to.eql([]);
+        expect(await model.plan()).to.deep.include({ steps: [], left: [], refusals: [] });
+      }),
+      RUNS,
+    ));
+
+  it("lead from any point of failure back to a whole cluster, with the old settings", () =>
+    fc.assert(
+      fc.asyncProperty(
+        soundEdit,
+        fc.array(fc.tuple(anyEdit, killAfter), { minLength: 1, maxLength: 3 }),
+        async (first, tries) => {
+          const model = await wholeModel(first);
+          const old = model.settings;
+          for (const [edit, kill] of tries) await model.up({ ...old, ...edit }, kill);
+          expect(await model.up(old)).to.equal(undefined);
+          expect([...model.faults(), ...model.harm]).to.eql([]);
+        },
+      ),
+      { ...RUNS, numRuns: 2000 },
+    ));
+
+  it("finish a killed run, an upgrade too, in the next", () =>
+    fc.assert(
+      fc.asyncProperty(soundEdit, fc.constantFrom(33, 34), killAfter, async (edit, minor, kill) => {
+        const model = await wholeModel();
+        await model.up({ ...edit, minor }, kill);
+        expect(await model.up()).to.equal(undefined);
+        expect([...model.faults(), ...model.harm]).to.eql([]);
+      }),
+      RUNS,
+    ));
+
+  it("mend one mishap by themselves, along with any edit", () =>
+    fc.assert(
+      fc.asyncProperty(
+        mishap("switched off", "service stopped", "Node deleted", "VM deleted"),
+        soundEdit,
+        async ([kind, name], edit) => {
+          const model = await wholeModel();
+          MISHAPS[kind](model, name);
+          // Only servers that stay are asked to run the cluster.
+          fc.pre(name !== "server-0" || edit.servers !== 1);
+          expect(await model.up(edit)).to.equal(undefined);
+          expect([...model.faults(), ...model.harm]).to.eql([]);
+        },
+      ),
+      RUNS,
+    ));
+
+  it("never reset a node that hangs, bring an edit in place to all others, and fail with its name", () =>
+    fc.assert(
+      fc.asyncProperty(fc.constantFrom(...NAMES), fc.constantFrom(4096, 6144), async (dead, memory) => {
+        const model = await wholeModel();
+        MISHAPS.hangs(model, dead);
+        expect(await model.up({ packages: "b", tier: "db", memory })).to.include(`${dead}: its VM runs`);
+        expect(model.vms.get(dead)!.boots).to.equal(1);
+        expect(model.faults().filter((fault) => !fault.endsWith("memory"))).to.eql([`${dead} is not Ready`]);
+      }),
+      RUNS,
+    ));
+});
