@@ -9,11 +9,14 @@ import { Rollout } from "./node/rollout";
 import type { PlanEntry } from "./plan/words";
 import { after } from "./pulumi/after";
 import type { ClusterArgs } from "./settings/args";
+import type { Complete } from "./settings/complete-args";
 import { WorkerPool } from "./worker-pool";
 import { type TemplateInfo, WorkerTemplate } from "./worker-template";
 
 /** A whole cluster: servers, pools of workers, and a template whose clones join by themselves. */
-export class ClusterComponent extends pulumi.ComponentResource {
+export class ClusterComponent<Keys extends keyof ClusterArgs = keyof ClusterArgs, Given = never>
+  extends pulumi.ComponentResource
+{
   /** Secret. Absent without `controlPlane`. */
   readonly kubeconfig?: pulumi.Output<string>;
   /** Secret. Lets a worker join, and nothing more. */
@@ -30,10 +33,10 @@ export class ClusterComponent extends pulumi.ComponentResource {
   /** What this run does to the nodes and deletes from the cluster, as the preview prints it. It holds no secret. */
   readonly plan: pulumi.Output<PlanEntry[]>;
 
-  constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, args: Complete<ClusterArgs, Keys, Given>, opts?: pulumi.ComponentResourceOptions) {
     // Args given to `super` would be stored in state, secrets and all.
     super("kubestead:index:Cluster", name, {}, opts);
-    const context = new ClusterContext(name, args, this);
+    const context = new ClusterContext(name, args as ClusterArgs, this);
     const { settings } = context;
     const children = { parent: this };
 

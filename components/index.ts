@@ -1,5 +1,7 @@
 import type { ComponentResource, ComponentResourceOptions } from "@pulumi/pulumi";
 import * as servers from "./control-plane";
+import type { ClusterArgs } from "./settings/args";
+import type { Complete } from "./settings/complete-args";
 import * as template from "./worker-template";
 
 export { ClusterComponent } from "./cluster";
@@ -7,19 +9,23 @@ export type { ControlPlaneArgs } from "./control-plane";
 export type { NodeInfo } from "./node/node";
 export type { PlanEntry } from "./plan/words";
 export { stackConfig } from "./read-settings";
-export type { ClusterArgs } from "./settings/args";
+export type * from "./settings/args";
 export type { TemplateInfo, WorkerTemplateArgs } from "./worker-template";
 
 // Inside a ClusterComponent the parts share much more with each other. These types leave that out.
-type Component<Args, Instance> = new (name: string, args: Args, opts?: ComponentResourceOptions) => Instance;
+type Component<Args extends ClusterArgs, Instance> = new <Keys extends keyof Args = keyof Args, Given = never>(
+  name: string,
+  args: Complete<Args, Keys, Given>,
+  opts?: ComponentResourceOptions,
+) => Instance;
 
 export type ControlPlane = ComponentResource &
   Pick<servers.ControlPlane, "apiEndpoint" | "kubeconfig" | "nodeToken" | "serverToken" | "sshPrivateKey">;
 
 /** The servers of a cluster, alone. */
-export const ControlPlane: Component<servers.ControlPlaneArgs, ControlPlane> = servers.ControlPlane;
+export const ControlPlane: Component<servers.ControlPlaneArgs, ControlPlane> = servers.ControlPlane as never;
 
 export type WorkerTemplate = ComponentResource & Pick<template.WorkerTemplate, "cloudConfig" | "info">;
 
 /** A template whose clones join the cluster that `kubernetes.join` names. */
-export const WorkerTemplate: Component<template.WorkerTemplateArgs, WorkerTemplate> = template.WorkerTemplate;
+export const WorkerTemplate: Component<template.WorkerTemplateArgs, WorkerTemplate> = template.WorkerTemplate as never;

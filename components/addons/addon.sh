@@ -34,6 +34,14 @@ remove_addons() {
   done
 }
 
+# A claim outlasts its deletion until its pods have gone, and a volume until its claim has. What is listed first goes last.
+prune_storage_last() {
+  local earlier all
+  read_inventory
+  all=$(printf '%s\n' "${earlier[@]}")
+  within 60 write_inventory "$(grep ' PersistentVolume/' <<<"$all")" "$(grep ' PersistentVolumeClaim/' <<<"$all")" "$all"
+}
+
 refuse_unplanned() {
   progress 'applying objects'
   fail 'this run has not checked what the edit would delete; run pulumi up with no --target or --exclude'

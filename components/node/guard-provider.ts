@@ -26,9 +26,11 @@ export const guard: StoredProvider<Guard> = {
     return Promise.resolve({ inputs });
   },
   diff(_id, olds, news) {
-    const { declared, replaceable } = thisRun(news.clusterId);
+    const { declared, present, replaceable } = thisRun(news.clusterId);
     // Before it replaces a resource, Pulumi asks each dependent what an unknown id would mean to it.
     if (isUnknown(news.resourceId) && !declared.has(news.key)) {
+      // Then this may be a targeted destroy of the whole cluster, which skips `delete`. Any other run fails there.
+      if (!present) return Promise.resolve({ changes: true, replaces: ["resourceId"], deleteBeforeReplace: true });
       const how = "to make it anew, move its data, delete the VM by hand, and run a plain `pulumi up`";
       if (!isGone(olds))
         throw withoutStack(`${olds.name} is not replaced, since its disks and local volumes would go; ${how}`);

@@ -24,7 +24,7 @@ export async function observe(
   const { wanted, earlierMembers: members } = inputs;
   const machines = await control.observe(inputs.claims);
   const reports: Observation["reports"] = {};
-  const isUp = ({ key }: WantedNode): boolean => machines[key]?.isRunning === true && !machines[key].isBlank;
+  const isUp = ({ key }: WantedNode): boolean => machines[key]?.isRunning === true;
   await inTurn(wanted.nodes.filter(isUp), NODES_AT_ONCE, async (node) => {
     reports[node.name] = await observeNode(inputs, scripts, node);
   });

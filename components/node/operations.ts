@@ -84,7 +84,7 @@ export class LiveOperations implements Operations {
 
   async join(step: Step): Promise<void> {
     const { node, machine, condition } = step.diagnosis!;
-    if (!machine || machine.isBlank) throw new Error(`${step.name}: its VM has not been made; run \`pulumi up\` again`);
+    if (!machine) throw new Error(`${step.name}: its VM has not been made; run \`pulumi up\` with no --target`);
     await this.control.markSetUp(machine);
     await this.applyDetails(step);
     if (condition === "evicted") await this.onNode(step, "forget_membership");
@@ -161,6 +161,12 @@ export class LiveOperations implements Operations {
     thisRun(this.inputs.clusterId).released.set(key, isLeftToPulumi ? remove : () => Promise.resolve());
   }
 
+  /** The add-ons' own steps delete what `manifests` has dropped. This puts that in an order which can end. */
+  async orderDeletions(): Promise<void> {
+    if (this.situation.seen.cluster?.dropped.some(({ kind }) => kind.startsWith("PersistentVolume")))
+      await this.onAdmin("prune_storage_last", { NODE: "manifests" });
+  }
+
   private get adminServer(): string {
     const name = this.situation.seen.cluster?.adminServer;
     if (!name) throw new Error("no server answers, so the cluster cannot be asked or changed");
@@ -179,7 +185,8 @@ export class LiveOperations implements Operations {
 
   /** First the node forgets what is about to change, so that the old settings too find work if this stops half-way. */
   private async beginEdit(step: Step, after: Applied): Promise<void> {
-    const { report, restart, reboot } = step.diagnosis!;
+    const { machine, report, restart, reboot } = step.diagnosis!;
+    if (machine!.isBlank) await this.control.markSetUp(machine!);
     const before = report!.applied ?? { ...after, inPlace: {}, ...(restart.length > 0 && { restart: {} }) };
     const common = (part: "inPlace" | "details" | "restart"): Digests =>
       Object.fromEntries(Object.entries(after[part]).filter(([name, value]) => before[part][name] === value));

@@ -129,6 +129,7 @@ function act(inputs: RolloutState): Promise<{ outcome: Outcome }> {
   }
   return withOperations(inputs, async (operations) => {
     const last = await rollOut(operations, announce);
+    await operations.orderDeletions();
     const outcome = { ...outcomeOf(inputs.outcome, last, operations.situation), plan: entries };
     // With a server to ask, the add-ons can still take their edits, and the run fails after those.
     if (inputs.wanted.hasServers && !operations.situation.seen.cluster) throw new Error(unfinished(outcome.left));

@@ -45,9 +45,13 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
   return {
     ...found,
     condition,
-    inPlace: applied
-      ? [...differing(applied.inPlace, node.applied.inPlace), ...differing(applied.details, node.applied.details)]
-      : ["this release of kubestead"],
+    inPlace: [
+      ...(applied
+        ? differing({ ...applied.inPlace, ...applied.details }, { ...node.applied.inPlace, ...node.applied.details })
+        : ["this release of kubestead"]),
+      // The provider writes a clone's notes again when it takes up a VM that state had lost.
+      ...(machine.isBlank ? ["its notes"] : []),
+    ],
     labels: cluster && kubeNode ? labelEdits(node, kubeNode) : [],
     restart: restartEdits(node, report, situation, isAsBefore),
     reboot: isHardwareEdited ? hardwareEdits(machine, node.shape) : [],
@@ -57,7 +61,7 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
 type Found = Pick<Diagnosis, "node" | "machine" | "report" | "kubeNode">;
 
 function conditionOf({ node, machine, report, kubeNode }: Found, { wanted, seen }: Situation): Condition {
-  if (!machine || machine.isBlank) return "new";
+  if (!machine || (machine.isBlank && !report?.hasJoined)) return "new";
   if (!machine.isRunning) return "off";
   if (!report) return "silent";
   // A machine of an earlier state format has joined with no record of what it took.

@@ -3,25 +3,46 @@ import { load } from "js-yaml";
 import type { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { split } from "shlex";
 import { Server } from "ssh2";
 import type { Guest, GuestSpec } from "../lab/guests";
 import { must } from "../lab/process";
 
 const SECONDS = { boot: 30, download: 10, join: 10 };
 
+/** The nodes that have joined, in the one lab that runs at a time. */
+const members = new Set<string>();
+
+function readyNode(name: string) {
+  const status = { conditions: [{ type: "Ready", status: "True" }], nodeInfo: { bootID: "1" } };
+  return { kind: "Node", metadata: { name }, status };
+}
+
 export function delayedGuest({ seed, bridge }: GuestSpec): Promise<Guest> {
   const network = load(seed!.networkConfig) as { config: { subnets: { address: string }[] }[] };
   const { address } = network.config[0].subnets[0];
   const { ssh_keys: keys } = load(seed!.vendorData) as { ssh_keys: { ed25519_private: string } };
   let joined: Promise<void> | undefined;
+  const state = { joined: "", applied: "", boot: "1", service: "active", api: "1" };
 
   async function answer(stdin: Readable): Promise<string> {
     const script = await text(stdin.iterator({ destroyOnReturn: false }));
-    const step = /run_step (\w+)\n$/.exec(script)![1];
+    const step = /(\w+)( <\/dev\/null)?\n$/.exec(script)![1];
+    const variable = (name: string) => split(new RegExp(`^${name}=(.*)`, "m").exec(script)![1])[0];
     if (step === "prepare") await sleep(SECONDS.download * 1000);
-    if (step === "bootstrap" || step === "join") await (joined ??= sleep(SECONDS.join * 1000));
+    if (step === "bootstrap" || step === "join_as_fixed_node") {
+      await (joined ??= sleep(SECONDS.join * 1000));
+      state.joined = "1";
+      members.add(variable("NODE"));
+    }
+    if (step === "join_as_fixed_node") state.applied = variable("APPLIED");
     if (step === "bootstrap") return `K10${"0".repeat(64)}::node:secret`;
-    return step === "join" ? /^REVISION=(.*)/m.exec(script)![1] : "";
+    if (step === "observe_cluster") return `objects ${JSON.stringify({ items: [...members].map(readyNode) })}`;
+    return step === "observe_node"
+      ? Object.entries(state)
+          .map((entry) => entry.join(" "))
+          .join("\n")
+      : "";
   }
 
   const server = new Server({ hostKeys: [keys.ed25519_private] }, (client) => {
@@ -49,6 +70,7 @@ export function delayedGuest({ seed, bridge }: GuestSpec): Promise<Guest> {
     interfaces: () => Promise.resolve([]),
     exec: () => Promise.reject(new Error("this guest has no console")),
     stop() {
+      members.clear();
       clearTimeout(booting);
       if (booted) must("ip", "address", "delete", `${address}/32`, "dev", bridge);
       server.close();

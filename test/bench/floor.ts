@@ -2,10 +2,18 @@
 import { generatePrivateKey } from "sshpk";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
 import type { Credentials } from "../../components/distribution/contract";
-import { bootstrapScript, joinScript, prepareScript, type DesiredNode } from "../../components/node/node-scripts";
+import {
+  bootstrapScript,
+  type DesiredNode,
+  memberVariables,
+  preparationProgram,
+  preparationVariables,
+  rolloutPrograms,
+} from "../../components/node/node-scripts";
 import { checkSettings } from "../../components/read-settings";
 import { fixedNodes, planMachines, type PlannedMachine } from "../../components/settings/plan";
 import type { ClusterArgs } from "../../components/settings/args";
+import { assignments } from "../../components/shell/variables";
 import { type Lab, versions } from "../lab";
 import { inGuest } from "../lab/inspect";
 import { londonA } from "../unit/stack-file";
@@ -33,8 +41,14 @@ export async function floor(lab: Lab, workers: ClusterArgs["workers"]): Promise<
   };
   const prepare = async (machine: PlannedMachine): Promise<void> => {
     await lab.proxmox.start(machine.vmId);
-    await run(machine, prepareScript(settings, machine, keys));
+    await run(
+      machine,
+      `${preparationProgram(settings)}${assignments(preparationVariables(settings, machine, keys))}run_step prepare`,
+    );
   };
+  // With none of the checks that the product repeats before it.
+  const joinScript = (node: DesiredNode): string =>
+    `${rolloutPrograms(settings)[node.credentials.role]}${assignments(memberVariables(node))}run_step join`;
 
   return () => {
     const first = wanted(server, { role: "server", serverSecret: "for-servers", agentSecret: "for-agents" });

@@ -104,12 +104,23 @@ describe("libvirt, over qemu+ssh", () => {
     expect(volumes().filter((name) => name.includes(".base_"))).to.have.length(2);
   });
 
-  it("rebuilds a domain that was deleted by hand, under a new identity", async () => {
-    const uuid = libvirt.virsh("domuuid", WORKER);
+  it("starts a domain that is off, as the same machine", async () => {
+    const before = await stack.outputs();
+    libvirt.virsh("destroy", WORKER);
+    await up().orThrow();
+    expect(libvirt.names("list", "--name")).to.have.members([SERVER, WORKER]);
+    expect(await stack.outputs()).to.eql(before);
+  });
+
+  it("notices a domain that was deleted by hand, and makes it anew under a new identity", async () => {
+    const identities = async () => (await stack.outputs<{ identities: string[] }>()).identities;
+    const [server, worker] = await identities();
     libvirt.virsh(`destroy ${WORKER}; undefine ${WORKER}`);
-    await up("--replace", "**::worker-0-domain").orThrow();
-    const { identities } = await stack.outputs<{ identities: string[] }>();
-    expect(identities[1]).to.equal(libvirt.virsh("domuuid", WORKER)).and.not.equal(uuid);
+    await up().orThrow();
+    expect(domains()).to.deep.equal([SERVER, WORKER]);
+    expect(await identities())
+      .to.include(server)
+      .and.not.include(worker);
   });
 
   it("destroys all of its own once it has consent, and no domain that has taken a name since", async () => {

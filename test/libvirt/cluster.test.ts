@@ -3,6 +3,7 @@ import { expect } from "chai";
 import { type Lab, run, Stack, startLab, versions, waitFor } from "../lab";
 import { type ClusterOutputs, readyNodes } from "../lab/inspect";
 import { bootableImage, type Libvirt, startLibvirt } from "../lab/libvirt";
+import { planIn } from "../life/live-cluster";
 
 interface Outputs extends ClusterOutputs {
   workerTemplate: { command: string };
@@ -53,6 +54,15 @@ describe("a cluster on libvirt", () => {
 
   it("changes nothing in a second up", async () => {
     await stack.up("--skip-preview", "--expect-no-changes").orThrow();
+  });
+
+  it("plans and makes a reboot for new hardware, and starts a domain that is off", async () => {
+    stack.set("workers.worker.memory", "1536M");
+    const rebooted = await stack.up("--skip-preview").orThrow();
+    expect(planIn(rebooted).join()).to.match(/^drain and reboot: home-worker-0 \(memory \w+ to 1536M\)$/);
+    libvirt.virsh("destroy", "home-worker-0");
+    expect(planIn(await stack.up("--skip-preview").orThrow())).to.eql(["start: home-worker-0 (its VM is off)"]);
+    expect(await isReady("home-worker-0")).to.equal(true);
   });
 
   it("gains a worker from the template's command", async () => {

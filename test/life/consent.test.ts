@@ -25,7 +25,8 @@ for (const preflight of [true, false]) {
       [1, ["--continue-on-error"], HOLDS, true],
       [1, ["--target", POOL, "--target-dependents"], HOLDS, true],
       [3, ["--replace", VM], NOT_REPLACED, true],
-      [3, ["--target-replace", VM, "--target-dependents"], NOT_REPLACED, true],
+      [3, ["--target-replace", VM], NOT_DELETED, false],
+      [3, ["--target-replace", VM, "--target-dependents"], NOT_DELETED, false],
       [1, ["--exclude", "**::cluster-rollout"], NOT_DELETED, false],
     ];
     for (const [count, flags, refusal, isAtPreview] of preflight ? ROUTES : ROUTES.slice(0, 1)) {
@@ -70,6 +71,12 @@ for (const preflight of [true, false]) {
     it("goes with consent", async () => {
       await cluster.up({ "workers.general.count": 1, discardVolumesOn: [worker(1), worker(2)] });
       expect(cluster.lab.proxmox.vms.map(({ id }) => id)).to.eql([9000, 9100]);
+    });
+
+    it("needs none in a destroy that is aimed at its whole cluster", async () => {
+      await cluster.apply({ ...localVolume(worker(0)), metadata: { name: "last" } });
+      await cluster.stack.destroy("--target", "**:Cluster::cluster", "--target-dependents").orThrow();
+      expect(cluster.lab.proxmox.vms).to.eql([]);
     });
   });
 }

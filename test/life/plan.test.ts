@@ -6,7 +6,7 @@ describe("the plan", () => {
   const hosts = ["london-a", "london-b"];
   const cluster = liveCluster({
     proxmox: { hosts },
-    settings: { "workers.general": { ...GENERAL_POOL, count: 3 }, workerTemplate: undefined },
+    settings: { "workers.general": { ...GENERAL_POOL, count: 3 } },
   });
 
   /** The preview must change nothing, `up` must print the same, and then nothing must be left. */
@@ -63,6 +63,12 @@ describe("the plan", () => {
     expect(cluster.lab.proxmox.vm(9100)).to.nested.include({ "config.memory": "6144", starts: 1 });
   });
 
+  it("notices a template that was deleted by hand", async () => {
+    await cluster.lab.proxmox.deleteByHand(9001);
+    await expectPlan({}, ["rebuild: the template 9001 (its VM is gone)"]);
+    expect(cluster.lab.proxmox.vm(9001).template).to.equal(true);
+  });
+
   it("notices a VM that was migrated by hand, which takes edits where it is", async () => {
     const { proxmox } = cluster.lab;
     await proxmox.migrateByHand(9101, "london-b");
@@ -77,14 +83,14 @@ describe("the plan", () => {
     expect(proxmox.vm(9101).host).to.equal("london-b");
     expect((await cluster.stack.preview("--refresh").orThrow()).changes).to.eql([]);
     await cluster.up({ "workers.general.count": 1 });
-    expect(proxmox.vms.map(({ id }) => id)).to.eql([9000, 9100]);
+    expect(proxmox.vms.map(({ id }) => id)).to.eql([9000, 9001, 9100]);
   });
 
   it("makes no new server when the only one is lost", async () => {
     await cluster.lab.proxmox.deleteByHand(9000);
     for (const flags of [[], ["--skip-preview"]])
       expect(await cluster.failingUp({}, flags)).to.match(/never starts an empty cluster.*controlPlane.restore/);
-    expect(cluster.lab.proxmox.vms.map(({ id }) => id)).to.eql([9100]);
+    expect(cluster.lab.proxmox.vms.map(({ id }) => id)).to.eql([9001, 9100]);
   });
 
   it("destroys what is left of that", async () => {

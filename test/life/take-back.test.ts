@@ -72,9 +72,11 @@ describe("a failed edit of workers", () => {
     const { proxmox } = cluster.lab;
     const { uid } = (await cluster.nodes())[worker(2)].metadata;
     await cluster.on(worker(2), "touch /root/data");
+    const { net0 } = proxmox.vm(9102).config;
     await proxmox.powerOff(9102);
     await proxmox.pvesh("PUT", "/nodes/london-a/qemu/9102/config", { net0: "virtio,bridge=vmbr0" });
     await proxmox.start(9102);
+    expect(proxmox.vm(9102).config.net0).to.not.equal(net0);
     await cluster.up({}, { flags: ["--skip-preview", "--refresh"] });
     expect((await cluster.nodes())[worker(2)].metadata.uid).to.equal(uid);
     await cluster.on(worker(2), "test -e /root/data");

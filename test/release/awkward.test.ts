@@ -29,11 +29,11 @@ describe("a released stack on a Proxmox cluster in poor shape", () => {
     await cluster.up({ "workers.general.memory": undefined, "workers.general.labels": { tier: "web" } });
   });
 
-  it("gives the migrated VM more memory, and has the provider catch up with the template", async () => {
+  it("gives the migrated VM other memory, with no help from the provider", async () => {
     const { proxmox } = cluster.lab;
     Object.assign(proxmox.faults, { noQuorum: false, nameservers: undefined });
     const result = await cluster.up({ "workers.general.memory": "3G" });
-    expect(changesIn(result, ":VmLegacy").map((line) => line.split(" ")[1])).to.eql(["cluster-template-9001"]);
+    expect(changesIn(result, ":VmLegacy")).to.eql([]);
     expect(proxmox.vm(worker(0)))
       .to.include({ host: "london-b" })
       .and.nested.include({ "config.memory": "3072" });

@@ -46,10 +46,11 @@ export async function takeOver(cluster: LiveCluster, killedAt: Point[] = []): Pr
   const preview = await cluster.stack.preview().orThrow();
   const result = await cluster.up();
 
-  for (const { changes } of [preview, result]) {
-    const harmful = changes.filter(
+  for (const run of [preview, result]) {
+    const harmful = run.changes.filter(
       ({ op, type, name }) => /replace|delete/.test(op) && (HOLDS_DATA.test(type) || RUNS_ONCE.test(name)),
     );
+    expect(changesIn(run, ":VmLegacy")).to.eql([]);
     expect(harmful.map(({ op, name }) => `${op} ${name}`)).to.eql([]);
   }
   expect(result.text).to.not.match(/: (draining|starting k3s|starting containerd|running guest)/);

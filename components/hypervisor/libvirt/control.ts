@@ -36,7 +36,7 @@ export function libvirtControl({ program }: LibvirtAccess, clusterId: string): C
 
   return {
     async observe(claims) {
-      const printed = await run("print_domains", { DOMAINS: claims.map(({ name }) => name) });
+      const printed = await run("print_domains", { SOUGHT: claims.map(({ name }) => name) });
       const domains = printed.split("\0");
       const found = claims.flatMap((claim, index) => (domains[index] ? readDomain(claim, domains[index]) : []));
       return Object.fromEntries(found.map((machine) => [machine.key, machine]));

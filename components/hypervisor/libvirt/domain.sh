@@ -54,11 +54,11 @@ set_title() {
   ! is_running || virsh desc "$DOMAIN" --live --title -- "$TITLE"
 }
 
-# For each of DOMAINS, a record that ends in a NUL. It is empty unless the domain is there, and ours.
+# For each of SOUGHT, a record that ends in a NUL. It is empty unless the domain is there, and ours.
 print_domains() {
   local volume
   progress 'looking at the domains'
-  for DOMAIN in "${DOMAINS[@]}"; do
+  for DOMAIN in "${SOUGHT[@]}"; do
     if domain_exists && has_mark cluster "$CLUSTER_ID"; then
       virsh dumpxml "$DOMAIN"
       for volume in $(volumes "$MARK$DOMAIN.disk" || true); do

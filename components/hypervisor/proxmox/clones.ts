@@ -1,5 +1,5 @@
 // Dynamic providers store this code in state. Keep it small.
-import { type Access, type ListedVm, readVms, type VmConfig } from "./api";
+import { type Access, type ListedVm, listVms, readConfig, readVms, type VmConfig } from "./api";
 import { isOfTemplate, isRetired, type Ownership, ownershipIn } from "./ownership";
 
 /** A template of this cluster, or a clone of one, which copied its ownership tag. */
@@ -13,6 +13,19 @@ export async function templatesAndClones(access: Access, clusterId: string): Pro
     const ownership = ownershipIn(vm.config.description);
     return ownership?.clusterId === clusterId && isOfTemplate(ownership) ? { ...vm, ownership } : [];
   });
+}
+
+/** Fails if its host is down, which must not pass for its being gone. */
+export async function findTemplate(
+  access: Access,
+  clusterId: string,
+  vmId: number,
+): Promise<TemplateOrClone | undefined> {
+  const vm = (await listVms(access)).find(({ vmid, type }) => vmid === vmId && type === "qemu");
+  const config = vm ? await readConfig(access, vm) : {};
+  const ownership = ownershipIn(config.description);
+  const isOurs = ownership?.clusterId === clusterId && ownership.vmId === vmId && isOfTemplate(ownership);
+  return isOurs ? { ...vm!, config, ownership } : undefined;
 }
 
 export function isClone({ vmid, ownership }: TemplateOrClone): boolean {

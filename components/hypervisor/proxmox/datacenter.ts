@@ -23,8 +23,6 @@ export interface Datacenter extends HypervisorArgs {
   filePrefix: pulumi.Output<string>;
   /** Nothing is made on a host before this. */
   ready: pulumi.Resource;
-  /** The ids of the VMs that must keep the inputs of state format 1 for now. */
-  postponed: pulumi.Output<number[]>;
 }
 
 export function openDatacenter(name: string, args: HypervisorArgs, parent: pulumi.Resource): Datacenter {
@@ -53,16 +51,14 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
     "IdCheck",
     idCheck,
     `${name}-ids`,
-    { access, clusterId, claims, placement, shape: resolvedSettings.apply(shapeOf), postponed: [] },
+    { access, clusterId, claims, shape: resolvedSettings.apply(shapeOf) },
     { parent, dependsOn: passed },
   );
   const setup = { access, content: contentNeeded(settings), pool };
   const ready = apiResource("HostSetup", hostSetup, `${name}-host-setup`, setup, { parent, dependsOn: [ids] });
 
-  // `destroy --run-program` updates nothing, so on format 1 this output is unset.
-  const postponed = ids.postponed.apply((known: number[] | undefined) => known ?? []);
   const filePrefix = pulumi.interpolate`${settings.name}-${clusterId}`;
-  return { ...args, proxmox, access, provider, ready, postponed, filePrefix };
+  return { ...args, proxmox, access, provider, ready, filePrefix };
 }
 
 export function proxmoxAccess({ proxmox }: Settings): Access {

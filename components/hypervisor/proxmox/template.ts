@@ -8,6 +8,7 @@ import { conversion } from "./conversion";
 import { cloneNotice, cloneWatch } from "./providers/clone-watch";
 import { fleet } from "./providers/fleet";
 import { templateKeeper } from "./providers/template-keeper";
+import { templateRemover } from "./providers/template-remover";
 import { lastingSnippet, snippetId } from "./snippet";
 import type { VmFactory } from "./vm-factory";
 
@@ -56,11 +57,11 @@ export function createTemplate(
     });
   });
 
-  function copy({ planned, host }: Placed): { vm: VmLegacy; id: pulumi.Output<number> } {
+  function copy({ planned, host }: Placed): { vm: VmLegacy; remover: pulumi.Resource; id: pulumi.Output<number> } {
     const { vmId, settings } = planned;
     const snippet = snippetId(datacenter, fileName(host));
     const disks = [source.editionOn(host), settings.disk, settings.extraDisks, settings.ioThread];
-    const kept = { ...ours, vmId, edition: pulumi.jsonStringify([snippet, ...disks]) };
+    const kept = { ...ours, vmId, losses: 0, edition: pulumi.jsonStringify([snippet, ...disks]) };
     const keeper = apiResource("TemplateKeeper", templateKeeper, `${name}-${vmId}-keeper`, kept, {
       parent,
       dependsOn: [clones],
@@ -75,12 +76,19 @@ export function createTemplate(
         // The autoscaler goes on cloning under the old name until the snippet behind the new one is in place.
         dependsOn: [keeper, ...snippets.map(({ file, content }) => (autoscaling ? content : file))],
         deletedWith: keeper,
+        retainOnDelete: true,
         // A template's disks cannot change, so an edit of them or of the image makes a new one.
-        ignoreChanges: ["disks", "clone", "template"],
-        replacementTrigger: pulumi.jsonStringify(disks),
+        ignoreChanges: ["disks", "clone", "template", "deleteUnreferencedDisksOnDestroy"],
+        replacementTrigger: pulumi.interpolate`${pulumi.jsonStringify(disks)}${keeper.losses.apply((count) => count || "")}`,
       },
     );
-    return { vm, id: converted.finish(vm) };
+    const toRemove = { access, clusterId, vmId, resourceId: vm.id };
+    const remover = apiResource("TemplateRemover", templateRemover, `${name}-${vmId}-remover`, toRemove, {
+      parent,
+      deletedWith: keeper,
+    });
+    // Whatever protects the template then protects the remover.
+    return { vm, remover, id: pulumi.all([converted.finish(vm), after(remover)]).apply(([id]) => id) };
   }
 
   const copies = spec.copies.map(copy);
@@ -88,7 +96,11 @@ export function createTemplate(
   const identity = autoscaling && autoscalerIdentity(`${name}-autoscaler`, datacenter, parent);
   return {
     info: pulumi.output({ name: vms[0]!.name, id: pulumi.all(copies.map(({ id }) => id))[0]! }),
-    resources: [...vms, ...snippets.map(({ content }) => content), ...(identity?.resources ?? [])],
+    resources: [
+      ...copies.map(({ remover }) => remover),
+      ...snippets.map(({ content }) => content),
+      ...(identity?.resources ?? []),
+    ],
     autoscalerToken: identity?.token,
   };
 }

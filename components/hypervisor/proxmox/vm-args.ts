@@ -25,7 +25,7 @@ interface Disk {
 
 /** What nodes and templates have in common. Every block is stated, since Pulumi fills a missing one with harmful defaults. */
 export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): VmLegacyArgs {
-  const { proxmox, clusterId, postponed } = datacenter;
+  const { proxmox, clusterId } = datacenter;
   const { planned, host } = spec;
   const { description, cores, sockets, cpuType, memory, pci, vlan } = planned.settings;
   const note = spec.identity ? ` ${birthNote(spec.identity)}` : "";
@@ -56,7 +56,7 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
     rebootAfterUpdate: false,
     stopOnDestroy: true,
     // The default fails on a storage that is off, and erases anyone's volume that has this VM's id.
-    deleteUnreferencedDisksOnDestroy: postponed.apply((ids) => (ids.includes(planned.vmId) ? undefined : false)!),
+    deleteUnreferencedDisksOnDestroy: false,
     timeoutCreate: proxmox.timeouts.create,
     timeoutClone: proxmox.timeouts.create,
     timeoutStopVm: proxmox.timeouts.delete,

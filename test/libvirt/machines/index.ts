@@ -1,6 +1,9 @@
 // All that a cluster asks of its hypervisor, and nothing that needs a guest to answer.
 import * as pulumi from "@pulumi/pulumi";
 import { ClusterContext } from "../../../components/cluster-context";
+import { controlOf } from "../../../components/hypervisor/access";
+import type { Shape } from "../../../components/hypervisor/control";
+import { hardwareEdits } from "../../../components/plan/diagnosis";
 import { after } from "../../../components/pulumi/after";
 import { stackConfig } from "../../../components/read-settings";
 import { fixedNodes } from "../../../components/settings/plan";
@@ -12,10 +15,19 @@ const cloudConfig = pulumi.secret("#cloud-config\n# a-secret-of-the-seed\n");
 
 export const identities = fixedNodes(context.plan).map((planned) => {
   const protect = planned.role === "server" && context.settings.controlPlane!.protect;
-  const spec = { planned, host: context.hostOf(planned), keys, cloudConfig, protect };
-  const machine = context.hypervisor.machine(planned.key, spec, parent);
-  machine.applyHardware({});
-  return machine.identity;
+  const spec = { ...context.machineSpec(planned), cloudConfig, protect };
+  const { shape, made } = context.hypervisor.machine(planned.key, spec, parent);
+  // The hypervisor's part of a rollout.
+  pulumi.all([context.access, context.ledger.clusterId, shape, made]).apply(async ([access, clusterId, wanted]) => {
+    if (pulumi.runtime.isDryRun()) return;
+    const control = controlOf(access, clusterId);
+    const machine = (await control.observe([planned]))[planned.key];
+    if (!machine) return;
+    await control.markSetUp(machine);
+    if (hardwareEdits(machine, wanted as Shape).length > 0) await control.reboot(machine, wanted as Shape);
+    else if (!machine.isRunning) await control.start(machine);
+  });
+  return spec.record.identity;
 });
 
 const copies = context.plan.templates.map((planned) => ({ planned, host: context.hostOf(planned) }));

@@ -1,6 +1,7 @@
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { type Access, callApi, listVms, vmPath } from "../api";
-import { isClone, linkedTo, namesOf, templatesAndClones } from "../clones";
+import { say, warn } from "../../../pulumi/engine";
+import { type Access, callApi, vmPath } from "../api";
+import { findTemplate, linkedTo, namesOf, templatesAndClones } from "../clones";
 import { ownershipTag } from "../ownership";
 import { removeVm } from "../power";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
@@ -13,6 +14,18 @@ interface TemplateKeeper {
   edition: string;
   /** Set with the autoscaler. */
   nodePrefix?: string;
+  /** How often the template has been found missing. A new number has it made anew. */
+  losses: number;
+}
+
+async function countLosses({ edition, losses }: Partial<TemplateKeeper>, news: TemplateKeeper): Promise<number> {
+  if (!edition || typeof news.access !== "object") return losses ?? 0;
+  if (await findTemplate(news.access, news.clusterId, news.vmId)) return losses ?? 0;
+  // State of an earlier format would still have the provider delete it, which fails.
+  if (losses === undefined)
+    await warn(`the template ${news.vmId} is gone; the \`pulumi up\` after this one makes it anew`);
+  else await say(`rebuild: the template ${news.vmId} (its VM is gone)`);
+  return losses === undefined ? 0 : losses + 1;
 }
 
 /** Stands between one template and its linked clones: it refuses a remake under their feet, and does the deletion. */
@@ -22,7 +35,8 @@ export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
     this.currentToken = tokenIn(request);
     return Promise.resolve();
   },
-  async check(olds, inputs) {
+  async check(olds, news) {
+    const inputs = { ...news, losses: await countLosses(olds, news) };
     if (!olds.edition || olds.edition === inputs.edition || typeof inputs.access !== "object") return { inputs };
     const clones = namesOf(
       linkedTo(inputs.vmId, await templatesAndClones(inputs.access, inputs.clusterId), olds.nodePrefix),
@@ -36,13 +50,9 @@ export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
   update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
   async delete(_id, { clusterId, vmId, nodePrefix, ...olds }) {
     const access = await workingAccess(olds.access, this);
+    const template = await findTemplate(access, clusterId, vmId);
+    if (!template) return;
     const family = await templatesAndClones(access, clusterId);
-    const template = family.find((vm) => vm.vmid === vmId && !isClone(vm));
-    if (!template) {
-      // Fails if its host is down, which must not pass for its being gone.
-      const hidden = (await listVms(access)).find(({ vmid }) => vmid === vmId);
-      return void (hidden && (await callApi(access, "GET", `${vmPath(hidden)}/config`)));
-    }
     const tagOf = (kind: string): string => ownershipTag(clusterId, { key: `${kind}-${vmId}`, vmId });
     // The autoscaler finds a template by name, so from here on it starts no clone, whether or not the cluster lives.
     await callApi(access, "PUT", `${vmPath(template)}/config`, {

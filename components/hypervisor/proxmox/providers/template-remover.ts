@@ -1,0 +1,37 @@
+import type { StoredProvider } from "../../../pulumi/dynamic-resource";
+import { isUnknown } from "../../../pulumi/provider-values";
+import type { Access } from "../api";
+import { findTemplate } from "../clones";
+import { removeVm } from "../power";
+import { type Deleting, tokenIn, workingAccess } from "./current-access";
+
+interface TemplateRemover {
+  access: Access;
+  clusterId: string;
+  vmId: number;
+  /** Of the template's resource. */
+  resourceId: string;
+}
+
+/** Deletes a template that is about to be made anew. The provider would fail on one that is gone, or has moved. */
+export const templateRemover: StoredProvider<TemplateRemover> & Deleting = {
+  file: __filename,
+  configure(request) {
+    this.currentToken = tokenIn(request);
+    return Promise.resolve();
+  },
+  // Before it replaces a resource, Pulumi asks each dependent what an unknown id would mean to it.
+  diff: (_id, olds, news) =>
+    Promise.resolve(
+      isUnknown(news.resourceId)
+        ? { changes: true, replaces: ["resourceId"], deleteBeforeReplace: true }
+        : { changes: JSON.stringify(olds) !== JSON.stringify(news) },
+    ),
+  create: (inputs) => Promise.resolve({ id: "remover", outs: inputs }),
+  update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
+  async delete(_id, { clusterId, vmId, ...olds }) {
+    const access = await workingAccess(olds.access, this);
+    const template = await findTemplate(access, clusterId, vmId);
+    if (template) await removeVm(access, template);
+  },
+};
