@@ -64,4 +64,6 @@ export interface Control {
   /** Grows the disks, shuts the machine down, and starts it with the new hardware. */
   reboot(machine: ObservedMachine, shape: Shape): Promise<void>;
   remove(machine: ObservedMachine): Promise<void>;
+  /** For when the cluster goes: removes the disks that have outlived their machines, where any can. */
+  removeRemains?(): Promise<unknown>;
 }

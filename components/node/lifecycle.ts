@@ -3,6 +3,7 @@ import { makePlan } from "../plan/plan";
 import { isUpgraded } from "../plan/safety";
 import type { Progress, Situation } from "../plan/situation";
 import type { RunPlan, Step, Work } from "../plan/steps";
+import { inTurn } from "../pulumi/in-turn";
 
 /** What can be done to a node. Each may be cut short, and each may be done twice. */
 export interface Operations {
@@ -142,15 +143,4 @@ function inLanes(task: Task): Phase["run"] {
 
 function byGroup(steps: Step[]): Step[][] {
   return [...new Set(steps.map(({ group }) => group))].map((name) => steps.filter(({ group }) => group === name));
-}
-
-/** The first failure lets no more begin. Those under way end first. */
-export async function inTurn<Item>(items: Item[], atOnce: number, task: (item: Item) => Promise<void>): Promise<void> {
-  const [waiting, failures] = [[...items], [] as string[]];
-  const lane = async (): Promise<void> => {
-    while (waiting.length > 0 && failures.length === 0)
-      await task(waiting.shift()!).catch(({ message }: Error) => failures.push(message));
-  };
-  await Promise.all(Array.from({ length: atOnce }, lane));
-  if (failures.length > 0) throw new Error(failures.slice(0, 3).join("\n"));
 }

@@ -2,8 +2,8 @@
 import type { Control } from "../hypervisor/control";
 import { readClusterView, readReport } from "../plan/read-observation";
 import type { ClusterView, Observation, Progress, Situation, WantedNode } from "../plan/situation";
+import { inTurn } from "../pulumi/in-turn";
 import { hasUnknowns } from "../pulumi/provider-values";
-import { inTurn } from "./lifecycle";
 import type { RolloutInputs } from "./rollout-inputs";
 import type { Scripts } from "./scripts";
 
@@ -40,6 +40,7 @@ export async function observe(
         return undefined;
       });
   }
+  scripts.hangUp();
   return { wanted, members, progress, seen: { machines, reports, cluster } };
 }
 
@@ -55,7 +56,9 @@ async function observeNode(
     FILE_PATHS: filePaths[role]!,
     ASKS_FOR_ITS_NODE: Number(!wanted.hasServers),
   };
-  return scripts.ask(name, "observe_node", variables, NODE_SECONDS).then(readReport, ({ message }: Error) => message);
+  return scripts
+    .ask(name, "observe_node", variables, { limitSeconds: NODE_SECONDS, staysOpen: role === "server" })
+    .then(readReport, ({ message }: Error) => message);
 }
 
 export async function observeCluster(
@@ -65,5 +68,9 @@ export async function observeCluster(
   countsPods: boolean,
 ): Promise<ClusterView> {
   const variables = { ADDONS, REFERENCES: references, COUNTS_PODS: Number(countsPods) };
-  return readClusterView(await scripts.ask(server, "observe_cluster", variables, CLUSTER_SECONDS), server, references);
+  return readClusterView(
+    await scripts.ask(server, "observe_cluster", variables, { limitSeconds: CLUSTER_SECONDS }),
+    server,
+    references,
+  );
 }

@@ -112,11 +112,14 @@ export class LiveOperations implements Operations {
     });
   }
 
-  async drain({ name, role, work }: Step): Promise<void> {
-    // No pod can leave a node that is down, and a server that is down takes nothing more from etcd.
-    if (!this.situation.seen.cluster || (work !== "roll" && work !== "retire")) return;
-    const variables = { NODE: name, PEERS: role === "server" ? this.peersOf(name) : [] };
-    await this.onAdmin("drain_node", { ...variables, MAY_BE_DEAD: Number(work === "retire") });
+  async drain({ name, role, work, diagnosis }: Step): Promise<void> {
+    const isLive = work === "roll" || work === "retire";
+    // No pod can leave a node that is down. One that is NotReady for no known reason may well be running its pods.
+    const mayRunPods =
+      isLive || (diagnosis?.condition === "notReady" && diagnosis.kubeNode && !diagnosis.report!.owesRestart);
+    if (!this.situation.seen.cluster || !mayRunPods) return;
+    const peers = role === "server" && isLive ? this.peersOf(name) : [];
+    await this.onAdmin("drain_node", { NODE: name, PEERS: peers, MAY_BE_DEAD: Number(work !== "roll") });
   }
 
   async uncordon({ name }: Step): Promise<void> {

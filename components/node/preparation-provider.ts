@@ -1,7 +1,7 @@
 import { controlOf } from "../hypervisor/access";
 import type { Control, ObservedMachine } from "../hypervisor/control";
 import type { StoredProvider } from "../pulumi/dynamic-resource";
-import { inTurn } from "./lifecycle";
+import { inTurn } from "../pulumi/in-turn";
 import type { Reach } from "./rollout-inputs";
 import { Scripts } from "./scripts";
 

@@ -72,7 +72,7 @@ export class Rollout {
         hasApiAddress: settings.kubernetes.apiAddress !== undefined,
         isStarting: false,
         mayRecover: ledger.wasRestored.apply((was) => !was && settings.controlPlane?.serverToken !== undefined),
-        protect: settings.controlPlane?.protect ?? false,
+        protect: settings.controlPlane?.protect ?? true,
         discardVolumesOn: settings.discardVolumesOn,
         discardObjects: settings.discardObjects,
         addons: wantedAddons(settings),

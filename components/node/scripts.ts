@@ -1,5 +1,5 @@
 import { requireEngine, showStatus } from "../pulumi/engine";
-import { Ssh } from "../shell/ssh";
+import { type RunOptions, Ssh } from "../shell/ssh";
 import { assignments, type Variables } from "../shell/variables";
 import type { Reach } from "./rollout-inputs";
 
@@ -28,14 +28,23 @@ export class Scripts {
   }
 
   /** One attempt at a function of observe.sh. It is sent no secret. */
-  ask(name: string, question: string, variables: Variables, limitSeconds: number): Promise<string> {
+  ask(
+    name: string,
+    question: string,
+    variables: Variables,
+    options: Pick<RunOptions, "limitSeconds" | "staysOpen">,
+  ): Promise<string> {
     const script = `${this.reach.programs.observe}${assignments(variables)}${question} </dev/null\n`;
-    return this.ssh.run({ name, ...this.reach.logins[name]! }, script, { patienceSeconds: 0, limitSeconds });
+    return this.ssh.run({ name, ...this.reach.logins[name]! }, script, { patienceSeconds: 0, ...options });
   }
 
   /** For work that is no script. */
   announce(name: string, activity: string): Promise<void> {
     return showStatus(`${name}: ${activity}`);
+  }
+
+  hangUp(): void {
+    this.ssh.hangUp();
   }
 
   close(): void {

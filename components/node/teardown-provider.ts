@@ -1,9 +1,9 @@
 import { controlOf, type HypervisorAccess } from "../hypervisor/access";
 import type { MachineClaim } from "../hypervisor/control";
-import { inBatches } from "../hypervisor/proxmox/api";
 import { type Deleting, tokenIn, workingAccess } from "../hypervisor/proxmox/providers/current-access";
 import { thisRun } from "../plan/this-run";
 import type { StoredProvider } from "../pulumi/dynamic-resource";
+import { inTurn } from "../pulumi/in-turn";
 import { withoutStack } from "../pulumi/provider-values";
 
 export interface Teardown {
@@ -14,13 +14,16 @@ export interface Teardown {
   identities: Record<string, string>;
 }
 
+/** More than this, and Proxmox's lock on a storage times out. */
+const AT_ONCE = 4;
+
 /** A machine that was never set up, and that the ledger has given up for one with today's settings. */
 async function removeOutdated({ access, clusterId, claims, identities }: Teardown): Promise<void> {
   const control = controlOf(access, clusterId);
   const outdated = Object.values(await control.observe(claims)).filter(
     ({ key, isBlank, identity }) => isBlank && key in identities && identity !== identities[key],
   );
-  await inBatches(outdated, (machine) => control.remove(machine));
+  await inTurn(outdated, AT_ONCE, (machine) => control.remove(machine));
 }
 
 async function removeAll({ access, clusterId, claims }: Teardown, provider: Deleting): Promise<void> {
@@ -28,7 +31,8 @@ async function removeAll({ access, clusterId, claims }: Teardown, provider: Dele
     access.proxmox ? { proxmox: await workingAccess(access.proxmox, provider) } : access,
     clusterId,
   );
-  await inBatches(Object.values(await control.observe(claims)), (machine) => control.remove(machine));
+  await inTurn(Object.values(await control.observe(claims)), AT_ONCE, (machine) => control.remove(machine));
+  await control.removeRemains?.();
 }
 
 /** Every node's machine depends on this, so it goes only when they all do. It then deletes them, dead or alive. */

@@ -56,14 +56,14 @@ export function departuresOf(holds: Holds, situation: Situation): Pick<RunPlan, 
 function protectedServers(departing: Departing[], { wanted, members, seen }: Situation): string[] {
   const isEstablished = ({ key, name }: Departing): boolean =>
     seen.machines[key]?.isBlank === false &&
-    (members.some((member) => member.key === key) || !seen.machines[key].identity) &&
+    (!wanted.hasServers || members.some((member) => member.key === key) || !seen.machines[key].identity) &&
     seen.cluster?.etcdMembers.includes(name) !== false;
   const going = departing.filter((node) => node.role === "server" && isEstablished(node)).length;
   if (!wanted.protect || going === 0) return [];
   const count = wanted.nodes.filter(({ role }) => role === "server").length;
-  return [
-    `controlPlane.count would go from ${count + going} to ${count}: that deletes servers; to consent, set controlPlane.protect to false`,
-  ];
+  const fix =
+    count > 0 ? "to consent, set controlPlane.protect to false" : "put controlPlane back, or destroy the stack";
+  return [`controlPlane.count would go from ${count + going} to ${count}: that deletes servers; ${fix}`];
 }
 
 export function volumeRefusals(cluster: ClusterView, situation: Situation): string[] {

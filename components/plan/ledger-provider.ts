@@ -61,8 +61,12 @@ export const ledger: StoredProvider<Entries> = {
     const isSame =
       isDeepStrictEqual(lasting(olds, news), lasting(news, news)) &&
       includesAll(olds.claims, news.claims ?? []) &&
-      includesAll(olds.facts, news.facts) &&
-      !news.nodes.some(({ key }) => news.machines[key]?.isRemade);
+      includesAll(
+        olds.facts,
+        news.facts.filter(({ rule }) => rule !== "firstBoot"),
+      ) &&
+      // A refresh hands over the stored inputs, whose machines have been made.
+      (olds.reviewedAt === news.reviewedAt || !news.nodes.some(({ key }) => news.machines[key]?.isRemade));
     return Promise.resolve({ changes: !isSame });
   },
   create: (entries) => Promise.resolve({ id: "ledger", outs: entries }),

@@ -30,29 +30,37 @@ export interface RunOptions {
   patienceSeconds: number;
   /** For a script that has no deadlines of its own. */
   limitSeconds?: number;
+  /** Keeps the connection for the next script on that node, or until `hangUp`. */
+  staysOpen?: boolean;
   onProgress?: (line: string) => void;
 }
 
 const DIAL_MS = 5000;
 
+/** As step.sh words it. */
+const PROGRESS = /^(?!sudo|bash)\S+: /;
+
 /** Runs scripts on nodes. A script goes by stdin, so no error or process list can quote it. */
 export class Ssh {
   private bastion?: Promise<ssh2.Client>;
+  private readonly open = new Map<string, ssh2.Client>();
 
   constructor(private readonly settings: SshSettings) {}
 
   /** Gives what the script printed. */
   async run(target: SshTarget, script: string, options: RunOptions): Promise<string> {
-    const client = await this.dial(target, options);
+    const client = this.open.get(target.name) ?? (await this.dial(target, options));
+    this.open.delete(target.name);
     const timer = options.limitSeconds && setTimeout(() => client.destroy(), options.limitSeconds * 1000);
     try {
       const channel = await promisify<string, ssh2.ClientChannel>(client.exec.bind(client))(this.settings.shell);
       const exit = new Promise((resolve) => channel.on("close", resolve));
       const report: string[] = [];
+      let hasFailed = false;
       createInterface(channel.stderr).on("line", (line) => {
-        const isProgress = report.length === 0 && line.includes(": ") && !/^sudo|failed while/.test(line);
-        if (isProgress) options.onProgress?.(line);
-        else report.push(line);
+        hasFailed ||= line.includes(": failed while ");
+        if (hasFailed || !PROGRESS.test(line)) report.push(line);
+        else options.onProgress?.(line);
       });
       channel.end(script);
       const printed = await text(channel.iterator({ destroyOnReturn: false }));
@@ -60,11 +68,18 @@ export class Ssh {
       throw new Error(report.join("\n") || `${target.name}: the connection to ${target.address} was lost`);
     } finally {
       clearTimeout(timer);
-      client.end();
+      if (options.staysOpen) this.open.set(target.name, client);
+      else client.end();
     }
   }
 
+  hangUp(): void {
+    for (const client of this.open.values()) client.end();
+    this.open.clear();
+  }
+
   close(): void {
+    this.hangUp();
     this.bastion?.then((client) => client.end()).catch(() => {});
   }
 

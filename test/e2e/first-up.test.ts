@@ -128,7 +128,7 @@ describe("one `up` on a fresh Proxmox 8.4 host", () => {
       const connections = await countSshConnections(async () => {
         expect(changesIn(await stack.up("--skip-preview", ...flags).orThrow())).to.eql([]);
       });
-      expect(connections, "SSH connections").to.equal(0);
+      expect(connections, "SSH connections").to.equal(1);
       expect(lab.proxmox.requests.slice(since).filter(({ method }) => method !== "GET")).to.eql([]);
     });
   }

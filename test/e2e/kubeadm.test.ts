@@ -42,7 +42,10 @@ describe("kubeadm", () => {
     seen = text + processes.stop();
     await cluster.witness();
     expect(await field(`node/${SERVER}`, '.status.conditions[?(@.type=="Ready")].status')).to.equal("True");
-    expect(await field(`node/${SERVER}`, ".spec.taints")).to.equal("");
+    // The controller takes its not-ready taint off a moment after the node is Ready.
+    await waitFor("no taint", async () => (await field(`node/${SERVER}`, ".spec.taints")) === "", {
+      timeoutMs: 15_000,
+    });
     expect(await on(SERVER, "cat /root/after-join")).to.include("BEGIN CERTIFICATE");
   });
 

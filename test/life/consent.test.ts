@@ -128,6 +128,17 @@ describe("manifests that hold a bound claim", () => {
     expect(await left()).to.equal(before);
   });
 
+  it("lose nothing when the whole controlPlane section is dropped", async () => {
+    const join = { endpoint: "192.168.100.99", token: "another" };
+    const text = await cluster.failingUp({ controlPlane: undefined, manifests: undefined, "kubernetes.join": join });
+    expect(text).to.include("that deletes servers; put controlPlane back");
+    await cluster.up({
+      controlPlane: { address: "192.168.100.10", vmId: 9000 },
+      manifests,
+      "kubernetes.join": undefined,
+    });
+  });
+
   it("go with consent, and the plan names all of it", async () => {
     const discardObjects = ["Namespace/holiday-photos", "PersistentVolume/album"];
     expect(planIn(await cluster.up({ manifests: [greeting], discardObjects }))).to.eql([

@@ -49,6 +49,7 @@ export function libvirtControl({ program }: LibvirtAccess, clusterId: string): C
     applyDetails: (machine, shape) => act("define", machine, shape),
     reboot: (machine, shape) => act("reboot_domain", machine, shape),
     remove: (machine) => act("domain_delete", machine),
+    removeRemains: () => run("remove_remains", {}),
   };
 }
 

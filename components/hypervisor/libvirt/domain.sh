@@ -122,6 +122,13 @@ domain_delete() {
   remove_volumes "$VOLUMES"
 }
 
+remove_remains() {
+  progress 'removing volumes that no domain uses'
+  pool_exists || return 0
+  open_pool
+  remove_volumes "$MARK"
+}
+
 reboot_domain() {
   local starts=0
   progress 'checking the hardware'

@@ -362,6 +362,7 @@ export class Model {
       onAdmin: async (name: string, step: string, variables: any) => this.onAdmin(name, step, variables),
       ask: async (name: string, question: string) => this.answer(name, question),
       announce: async () => {},
+      hangUp: () => {},
     };
     return new LiveOperations(inputs as unknown as RolloutInputs, this.control(), scripts as unknown as Scripts);
   }
