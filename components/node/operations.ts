@@ -64,7 +64,7 @@ export class LiveOperations implements Operations {
     const applied = {
       ...node.applied,
       ...(restart.length > 0 && { restart: before.restart }),
-      ...(reboot.length > 0 && { hardware: before.hardware }),
+      ...(reboot.length > 0 && { hardware: before.hardware, beforeReboot: before.beforeReboot }),
     };
     await this.beginEdit(step, applied);
     await this.onNode(step, "update_node", {
@@ -193,8 +193,14 @@ export class LiveOperations implements Operations {
     const before = report!.applied ?? { ...after, inPlace: {}, ...(restart.length > 0 && { restart: {} }) };
     const common = (part: "inPlace" | "details" | "restart"): Digests =>
       Object.fromEntries(Object.entries(after[part]).filter(([name, value]) => before[part][name] === value));
-    const hardware = reboot.length > 0 ? "" : after.hardware;
-    const meanwhile = { inPlace: common("inPlace"), details: common("details"), restart: common("restart"), hardware };
+    const now = { bootId: report!.bootId, disk: machine!.disks[machine!.bootSlot]! };
+    const beforeReboot = before.beforeReboot?.bootId === now.bootId ? before.beforeReboot : now;
+    const meanwhile: Applied = {
+      inPlace: common("inPlace"),
+      details: common("details"),
+      restart: common("restart"),
+      ...(reboot.length > 0 ? { hardware: "", beforeReboot } : { hardware: after.hardware }),
+    };
     await this.onNode(step, "record_applied", { APPLIED: JSON.stringify(meanwhile) });
     await this.applyDetails(step);
   }

@@ -42,6 +42,10 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
   const isAsBefore = !applied && formerDisruption === node.former.disruption;
   // Hardware that differs for another reason, such as a transform or an edit by hand, stays as it is.
   const isHardwareEdited = applied ? applied.hardware !== node.applied.hardware : !isAsBefore;
+  const hardware = isHardwareEdited ? hardwareEdits(machine, node.shape) : [];
+  // The guest grows its root file system as it boots.
+  const before = applied?.beforeReboot;
+  const isDiskUnused = before?.bootId === report.bootId && before.disk < machine.disks[machine.bootSlot]!;
   return {
     ...found,
     condition,
@@ -54,7 +58,7 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
     ],
     labels: cluster && kubeNode ? labelEdits(node, kubeNode) : [],
     restart: restartEdits(node, report, situation, isAsBefore),
-    reboot: isHardwareEdited ? hardwareEdits(machine, node.shape) : [],
+    reboot: hardware.length === 0 && isDiskUnused ? ["its file system has yet to grow"] : hardware,
   };
 }
 

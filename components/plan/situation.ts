@@ -49,6 +49,8 @@ export interface Applied {
   restart: Digests;
   /** Empty while a reboot is under way. */
   hardware: string;
+  /** Then also: the boot that is to end, and the boot disk's GiB at its start. */
+  beforeReboot?: { bootId: string; disk: number };
 }
 
 export interface WantedNode extends Member {

@@ -3,11 +3,12 @@ import { writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { creation } from "./creation";
+import { deadNode } from "./dead-node";
 import { fanOut, preview } from "./scale";
 import { type Bench, ratios, Samples, summary } from "./samples";
 import { steadyState } from "./steady-state";
 
-const scenarios: Record<string, (bench: Bench) => Promise<void>> = { creation, steadyState, preview, fanOut };
+const scenarios: Record<string, (bench: Bench) => Promise<void>> = { creation, steadyState, preview, fanOut, deadNode };
 
 async function main(): Promise<void> {
   const { values } = parseArgs({

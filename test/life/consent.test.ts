@@ -25,6 +25,7 @@ for (const preflight of [true, false]) {
       [1, ["--continue-on-error"], HOLDS, true],
       [1, ["--target", POOL, "--target-dependents"], HOLDS, true],
       [3, ["--replace", VM], NOT_REPLACED, true],
+      [3, ["--replace", VM, "--continue-on-error"], NOT_REPLACED, true],
       [3, ["--target-replace", VM], NOT_DELETED, false],
       [3, ["--target-replace", VM, "--target-dependents"], NOT_DELETED, false],
       [1, ["--exclude", "**::cluster-rollout"], NOT_DELETED, false],

@@ -11,7 +11,7 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
   const configure = (vm: ListedVm, options: Record<string, string | number>): Promise<void> =>
     callApi(access, "PUT", `${vmPath(vm)}/config`, options);
 
-  async function observe({ key, vmId }: MachineClaim, vm: ListedVm): Promise<ObservedMachine | undefined> {
+  async function observe({ key, name, vmId }: MachineClaim, vm: ListedVm): Promise<ObservedMachine | undefined> {
     const config = await readConfig(access, vm, { current: 1 }).catch(({ message }: Error) => {
       throw new Error(`VM ${vmId} on ${vm.node} cannot be read (${message}); is that host up?`);
     });
@@ -21,7 +21,7 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
     return {
       key,
       vmId,
-      name: config.name!,
+      name,
       host: vm.node,
       isRunning: await isRunning(access, vm),
       ...readBirthNote(ownershipLineIn(config.description!)),

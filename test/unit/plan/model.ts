@@ -39,6 +39,8 @@ interface Vm {
   boots: number;
   memory: number;
   disk: number;
+  /** It grows to the disk at a boot. */
+  fileSystem: number;
   /** What is on its disk, by the name of the state file, and `files` and `packages`. */
   state: Record<string, string>;
   /** What its service has started with. */
@@ -112,7 +114,7 @@ export class Model {
       if (!vm || !node || !this.isUp(name)) return `${name} is not Ready`;
       const checks = {
         memory: vm.memory === memory,
-        disk: vm.disk >= disk,
+        disk: vm.disk >= disk && vm.fileSystem === vm.disk,
         packages: vm.state.packages === packages,
         config: vm.running!.files === this.filesOf(name),
         version: vm.running!.version === versionOf(this.settings.minor),
@@ -158,6 +160,7 @@ export class Model {
         boots: 1,
         memory,
         disk: size,
+        fileSystem: size,
         state: {},
       });
     }
@@ -184,8 +187,15 @@ export class Model {
   }
 
   private boot(name: string): void {
-    Object.assign(this.vms.get(name)!, { isOn: true, hangs: false, memory: this.settings.memory }).boots++;
-    if (this.vms.get(name)!.state.joined) this.startService(name);
+    const vm = this.vms.get(name)!;
+    Object.assign(vm, {
+      isOn: true,
+      hangs: false,
+      memory: this.settings.memory,
+      fileSystem: vm.disk,
+      boots: vm.boots + 1,
+    });
+    if (vm.state.joined) this.startService(name);
   }
 
   private install(name: string): void {
