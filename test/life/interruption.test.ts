@@ -43,15 +43,15 @@ describe("a killed `pulumi up`", () => {
   it("finishes an upgrade that died at eleven points", async () => {
     cluster.edit({ "kubernetes.version": versions.current });
     await killAt({
+      "as the plan is printed": says("drain and restart"),
       "during the download": says("downloading k3s"),
       "during the snapshot": says("taking a snapshot"),
       "while the server drains": says(`${server(0)}: draining`),
       "while the server restarts": says(`${server(0)}: starting k3s`),
-      "as the server returns": says(`${server(0)}: waiting for Ready`),
       "while a worker drains": says(`${worker(0)}: draining`),
       "while a worker restarts": says(`${worker(0)}: starting k3s`),
-      "as a worker returns": says(`${worker(0)}: waiting for Ready`),
-      "while the last worker installs": says(`${worker(1)}: installing`),
+      "while the last worker drains": says(`${worker(1)}: draining`),
+      "as the last worker returns": says(`${worker(1)}: returning to service`),
       "while the snippet is replaced": begun("template-snippet-london-a"),
       "as the end is recorded": begun("rolled-out"),
     });
