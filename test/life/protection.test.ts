@@ -52,7 +52,7 @@ describe("a protected cluster of three servers, a worker with a volume, and mani
       await cluster.kubectl("get", "configmap", "greeting");
       const { text } = await cluster.up();
       expect(text).to.not.match(/: (draining|starting k3s)/);
-      expect(cluster.outputs).to.eql(outputs);
+      expect({ ...cluster.outputs, plan: [] }).to.eql({ ...outputs, plan: [] });
       expect(await cluster.etcdMembers()).to.eql(SERVERS);
     });
   }

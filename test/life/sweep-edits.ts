@@ -196,7 +196,8 @@ export function rounds(lab: LabValues): Round[] {
       "proxmox.bridge": "vmbr1",
       "guest.user": "other",
     }),
-    refused("fewer servers and smaller disks", { "controlPlane.count": 1, "controlPlane.disk": "20G" }),
+    refused("fewer servers", { "controlPlane.count": 1 }),
+    refused("smaller disks", { "controlPlane.disk": "20G" }),
     { name: "the VLAN", edits: { "proxmox.vlan": 7 }, refusals: ["controlPlane.vlan would go from"] },
     // The servers' run of ids steps over the template's.
     {

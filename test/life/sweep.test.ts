@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { projectRoot, type Step } from "../lab";
-import { liveCluster } from "./live-cluster";
+import { liveCluster, server } from "./live-cluster";
 import { type LabValues, rounds, SWEPT_STACK } from "./sweep-edits";
 
 const harmsServer = ({ op, name }: Step) =>
@@ -51,7 +51,7 @@ describe("an edit of any setting replaces or deletes no server", () => {
 
   it("would notice a replacement", async () => {
     writeFileSync(file, deployed);
-    await cluster.lab.proxmox.deleteByHand(9001);
+    await cluster.lab.proxmox.deleteByHand(cluster.lab.proxmox.vm(server(1)).id);
     const { changes } = await cluster.stack.preview();
     expect(changes.filter(harmsServer)).to.not.eql([]);
   });
