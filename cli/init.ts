@@ -1,14 +1,14 @@
-// `npm run init`: asks Proxmox what it has, and writes a stack file for it.
+// Asks Proxmox what it has, and writes a stack file for it.
 import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { quote } from "shlex";
 import { preflight } from "../components/hypervisor/proxmox/preflight";
 import { checkSettings } from "../components/read-settings";
 import { dnsLabel } from "../components/settings/fields";
-import { describeProblems } from "../components/settings/problems";
-import { proxmox } from "../components/settings/proxmox";
+import { describeProblems, type Problem } from "../components/settings/problems";
+import { endpoints } from "../components/settings/proxmox";
 import type { Settings } from "../components/settings/schema";
-import { readFlags, USAGE } from "./init/flags";
+import { asTyped } from "./init/flags";
 import { chooseInfrastructure } from "./init/infrastructure";
 import { Interview } from "./init/interview";
 import { chooseMachines } from "./init/machines";
@@ -16,10 +16,8 @@ import { Questions } from "./init/questions";
 import { StackFile } from "./init/stack-file";
 import { connect } from "./init/trust";
 
-async function main(): Promise<void> {
-  const flags = readFlags(process.argv.slice(2));
-  if (flags.help) return console.log(USAGE);
-  const questions = new Questions(flags);
+export async function init(flags: object): Promise<number> {
+  const questions = new Questions(asTyped(flags));
   const stack = await questions.ask({ flag: "stack", text: "Name of the stack", field: dnsLabel, fallback: "home" });
   const file = new StackFile(stack);
   const interview = new Interview(questions, file);
@@ -28,9 +26,9 @@ async function main(): Promise<void> {
   const endpoint = await interview.settle("proxmox.endpoint", {
     flag: "endpoint",
     text: "Address of Proxmox, such as https://pve:8006",
-    field: proxmox.shape.endpoint,
+    field: endpoints.transform((all) => all.join(" ")),
   });
-  const { access, ca } = await connect(endpoint, questions);
+  const { access, ca } = await connect(endpoint.split(" ")[0]!, questions);
   await chooseMachines(interview, access, await chooseInfrastructure(interview, access));
 
   const { settings, problems } = checkSettings(file.argsWith(access.apiToken), stack);
@@ -46,19 +44,23 @@ async function main(): Promise<void> {
   }
 
   // Only Pulumi can tell a deployed stack's VMs from a stranger's, or read its secrets.
-  const needsLogin = !mayBeDeployed && !file.has("proxmox.ssh") && !(await checkWithProxmox(settings));
-  console.log(["\nNext:", ...nextSteps(stack, caFile, needsLogin)].join("\n  "));
+  const found = mayBeDeployed || file.has("proxmox.ssh") ? [] : await checkWithProxmox(settings);
+  console.log(["\nNext:", ...nextSteps(stack, caFile, found.some(isAboutLogin))].join("\n  "));
+  return Number(found.some((problem) => !problem.warning && !isAboutLogin(problem)));
 }
 
-/** Runs the preflight, and tells whether the SSH agent's login works. Setting another is a later step, not a fault. */
-async function checkWithProxmox(settings: Settings): Promise<boolean> {
+/** Setting another login than the SSH agent's is a later step, not a fault. */
+function isAboutLogin({ path }: Problem): boolean {
+  return path === "proxmox.ssh";
+}
+
+async function checkWithProxmox(settings: Settings): Promise<Problem[]> {
   const found = await preflight(settings, "");
-  const problems = found.filter(({ path }) => path !== "proxmox.ssh");
-  if (problems.some(({ warning }) => !warning)) process.exitCode = 1;
+  const problems = found.filter((problem) => !isAboutLogin(problem));
   if (problems.length > 0) console.log(describeProblems("The preflight says:", problems));
   if (found.length === 0) console.log("It passes the preflight.");
-  if (problems.length < found.length) console.log("No SSH agent logs in to the host, so the stack needs its password.");
-  return problems.length === found.length;
+  if (found.some(isAboutLogin)) console.log("No SSH agent logs in to the host, so the stack needs its password.");
+  return found;
 }
 
 function nextSteps(stack: string, caFile: string | undefined, needsLogin: boolean): string[] {
@@ -73,8 +75,3 @@ function nextSteps(stack: string, caFile: string | undefined, needsLogin: boolea
   ];
   return steps.filter((step) => typeof step === "string");
 }
-
-main().catch((error: Error) => {
-  console.error(`init: ${error.message}`);
-  process.exitCode = 1;
-});

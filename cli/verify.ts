@@ -1,53 +1,29 @@
-// npm run verify -- --stack <name>: checks a deployed stack against its real cluster and hypervisor.
-import { parseArgs } from "node:util";
-import { certificates, etcd, nodes, reachable, snapshot } from "./verify/cluster";
+// Checks a deployed stack against its real cluster and hypervisor.
+import type { StackFlags } from "./pulumi";
+import { printJson } from "./table";
 import { cloneJoins } from "./verify/clone";
+import { certificates, etcd, nodes, reachable, reboots, snapshot } from "./verify/cluster";
 import { readDeployed } from "./verify/deployed";
-import { type Check, row, run, skip } from "./verify/verdict";
+import { type Check, row, run, skip, type Verdict } from "./verify/verdict";
 
-const USAGE = `Usage: npm run verify -- [--stack <name>] [--cwd <folder of Pulumi.yaml>] [--no-clone]
-
-  --no-clone   only read; do not clone the template`;
-
-async function main(): Promise<number> {
-  const { values: flags } = parseArgs({
-    options: {
-      stack: { type: "string", short: "s" },
-      cwd: { type: "string", short: "C" },
-      "no-clone": { type: "boolean" },
-      help: { type: "boolean", short: "h" },
-    },
-  });
-  if (flags.help) {
-    console.log(USAGE);
-    return 0;
-  }
-  if (flags.cwd) process.chdir(flags.cwd);
-  const deployed = await readDeployed(flags.stack);
-
-  console.log(row("CHECK", { result: "RESULT", detail: "DETAIL" }));
-  const api = await run(reachable, deployed);
-  console.log(row("API", api));
+export async function verify(flags: StackFlags & { clone: boolean; json?: boolean }): Promise<number> {
+  const deployed = await readDeployed(flags);
   const checks: Record<string, Check> = {
+    API: reachable,
     Nodes: nodes,
+    Reboots: reboots,
     etcd,
     Certificates: certificates,
     Snapshot: snapshot,
-    "Clone joins": flags["no-clone"] ? () => skip("--no-clone") : cloneJoins,
+    "Clone joins": flags.clone ? cloneJoins : () => skip("--no-clone"),
   };
-  const verdicts = [api];
+  const verdicts: (Verdict & { check: string })[] = [];
+  if (!flags.json) console.log(row("CHECK", { result: "RESULT", detail: "DETAIL" }));
   for (const [name, check] of Object.entries(checks)) {
-    const verdict = api.result === "FAIL" ? skip("it needs the API") : await run(check, deployed);
-    console.log(row(name, verdict));
-    verdicts.push(verdict);
+    const verdict = verdicts[0]?.result === "FAIL" ? skip("it needs the API") : await run(check, deployed);
+    if (!flags.json) console.log(row(name, verdict));
+    verdicts.push({ check: name, ...verdict });
   }
+  if (flags.json) printJson(verdicts);
   return Number(verdicts.some(({ result }) => result === "FAIL"));
 }
-
-main().then(
-  (code) => (process.exitCode = code),
-  ({ message, code }: NodeJS.ErrnoException) => {
-    console.error(code?.startsWith("ERR_PARSE_ARGS") ? `${message}\n${USAGE}` : message);
-    process.exitCode = 2;
-  },
-);

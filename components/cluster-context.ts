@@ -6,10 +6,12 @@ import { distributionOf } from "./distribution";
 import type { Distribution } from "./distribution/contract";
 import { createHypervisor, hypervisorAccess } from "./hypervisor";
 import type { HypervisorAccess } from "./hypervisor/access";
-import type { Hypervisor, MachineSpec } from "./hypervisor/hypervisor";
+import type { Hypervisor, MachineFacts, MachineSpec, Retention } from "./hypervisor/hypervisor";
+import { RebuildLine } from "./node/rebuild-line";
 import { teardown } from "./node/teardown-provider";
 import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
 import { Ledger } from "./plan/ledger";
+import type { MachineRecord } from "./plan/machine-records";
 import type { Entries } from "./plan/review";
 import { after, type Prerequisites } from "./pulumi/after";
 import { unlessAbsent } from "./pulumi/declare-late";
@@ -23,6 +25,9 @@ import type { Settings } from "./settings/schema";
 
 /** Certificates last 365 days. Any `up` in the last third of that renews them. */
 const CERTIFICATE_PERIOD_MS = 240 * 24 * 60 * 60 * 1000;
+
+/** The machine that the rollout works towards. */
+export type Aim = pulumi.Output<{ identity: string; host: string; isDue: boolean; image: string }>;
 
 /** What a cluster's parts share: settings, plan, ledger, hypervisor and login. */
 export class ClusterContext {
@@ -43,6 +48,8 @@ export class ClusterContext {
   readonly authorizedKeys: pulumi.Output<string[]>;
   readonly certificatePeriod: pulumi.Output<number>;
   readonly inherited: pulumi.Output<Inherited>;
+  readonly retention: pulumi.Output<Retention>;
+  readonly rebuildLine = new RebuildLine();
 
   private readonly holdsData: (pulumi.Resource | Prerequisites)[] = [];
   /** Absent while state has an earlier format. */
@@ -59,7 +66,7 @@ export class ClusterContext {
     const access = resolvedSettings.apply(hypervisorAccess);
     const entries = {
       changeRules: standingChangeRules(settings, plan),
-      machines: { plan, access },
+      machines: { settings, plan, access },
       restores: settings.controlPlane?.restore !== undefined,
       rotates: settings.rotate.agentToken > 0,
       inheritable: inheritanceOf(settings),
@@ -84,12 +91,19 @@ export class ClusterContext {
         bornAt && !reviewedAt ? undefined : { machines, reviewedAt },
       );
     const { clusterId, placement } = ledger;
+    const endpoint = unlessAbsent(ledger.endpoint).apply((known = "") => known);
+    const retention = pulumi
+      .all([this.records, unlessAbsent(ledger.unretainedOn)])
+      .apply(([records, unretainedOn = []]) => ({ isRetained: records !== undefined, unretainedOn }));
+    this.retention = retention;
+    const [afterTeardown, setTeardown] = pulumi.deferredOutput<never[]>();
     this.hypervisor = createHypervisor(
       name,
-      { settings, resolvedSettings, plan, clusterId, placement, inherited },
+      { settings, resolvedSettings, plan, clusterId, placement, inherited, endpoint, retention, afterTeardown },
       parent,
     );
     this.teardown = this.declareTeardown();
+    setTeardown(after(this.teardown));
     this.privateKeys = privateKeys.map((key) => pulumi.secret(key));
     this.authorizedKeys = publicKeys.apply((ours) => [...ours, ...settings.guest.sshKeys]);
     this.certificatePeriod = ledger.bornAt.apply((bornAt) =>
@@ -107,15 +121,27 @@ export class ClusterContext {
   }
 
   machineSpec(planned: PlannedMachine): Omit<MachineSpec, "protect"> {
-    const record = pulumi.all([this.records, this.ledger.placement]).apply(([known, hosts]) => {
-      const found = known?.machines[planned.key];
-      const { identity = "", host = hosts[planned.key]!, isRemade = false, hasMoved = false } = found ?? {};
-      const isRetained = known !== undefined;
-      return { identity, host, hasMoved, isRetained, isRemade: isRemade && this.isThisRun(known!.reviewedAt) };
-    });
+    const { rebuildLine, teardown } = this;
+    const facts = this.factsOf(planned);
+    const record = facts.apply(({ present, successor }) =>
+      successor
+        ? rebuildLine.includes(planned.key).apply((isIn) => (isIn ? successor : present))
+        : pulumi.output(present),
+    );
     // `destroy --run-program` makes no teardown for state of an earlier format, and passes over whatever waits for one.
-    const prerequisites = record.apply(({ isRetained }) => (isRetained ? after(this.teardown) : after()));
-    return { planned, host: this.hostOf(planned), keys: this.authorizedKeys, record, prerequisites };
+    const prerequisites = facts.apply(({ present, successor }) =>
+      after(...(present.isRetained ? [teardown] : []), ...(successor ? [rebuildLine.vacated(planned.key)] : [])),
+    );
+    const isDue = facts.apply(({ successor }) => successor !== undefined);
+    const host = this.hostOf(planned);
+    return { planned, host, keys: this.authorizedKeys, present: facts.present, isDue, record, prerequisites };
+  }
+
+  aimFor(planned: PlannedMachine): Aim {
+    return this.factsOf(planned).apply(({ present, successor }) => {
+      const { identity, host } = successor ?? present;
+      return { identity, host, isDue: successor !== undefined, image: present.image };
+    });
   }
 
   /** Lower case only: k3s would take a secret that opens with K10 for a full token. */
@@ -145,10 +171,30 @@ export class ClusterContext {
     new Protection(`${name}-protect-all`, protect, after(rolledOut, ...guards), parent);
   }
 
+  private factsOf({
+    key,
+  }: PlannedMachine): pulumi.Output<{ present: MachineFacts & { image: string }; successor?: MachineFacts }> {
+    return pulumi.all([this.records, this.ledger.placement]).apply(([known, hosts]) => {
+      const isFresh = this.isThisRun(known?.reviewedAt);
+      const factsIn = (record: Partial<MachineRecord> = {}): MachineFacts & { image: string } => {
+        const { identity = "", host = hosts[key]!, isRemade = false, hasMoved = false, origin, hostKey } = record;
+        const ofThisRun = isFresh ? { isRemade, formerIdentity: record.formerIdentity } : { isRemade: false };
+        const image = record.build?.image ?? "";
+        return { identity, host, hasMoved, origin, hostKey, image, isRetained: known !== undefined, ...ofThisRun };
+      };
+      const { successor, ...present } = known?.machines[key] ?? {};
+      // The ledger's outputs stay as they are once the successor has taken over.
+      if (!isFresh || !successor) return { present: factsIn(successor ?? present) };
+      return { present: factsIn(present), successor: factsIn(successor) };
+    });
+  }
+
   private declareTeardown(): pulumi.Resource {
     const { clusterId, claims, machines } = this.ledger;
     const identities = machines.apply((records) =>
-      Object.fromEntries(fixedNodes(this.plan).map(({ key }) => [key, records[key]?.identity ?? ""])),
+      Object.fromEntries(
+        fixedNodes(this.plan).map(({ key }) => [key, (records[key]?.successor ?? records[key])?.identity ?? ""]),
+      ),
     );
     const inputs = { clusterId, access: this.access, claims, identities };
     return new DynamicResource("Teardown", teardown, `${this.name}-teardown`, inputs, {

@@ -7,6 +7,7 @@ import { existingCluster } from "./node/membership";
 import type { NodeInfo } from "./node/node";
 import { Rollout } from "./node/rollout";
 import type { PlanEntry } from "./plan/words";
+import { profileOf } from "./profile";
 import { after } from "./pulumi/after";
 import type { ClusterArgs } from "./settings/args";
 import type { Complete } from "./settings/complete-args";
@@ -57,7 +58,15 @@ export class ClusterComponent<Keys extends keyof ClusterArgs = keyof ClusterArgs
 
     const isPlaybookFirst = settings.ansible?.when === "beforeInstall";
     const prepared = after(...groups.map((group) => group.prepared));
-    const playbook = runPlaybook(name, { context, nodes, prerequisites: isPlaybookFirst ? prepared : rolled }, this);
+    const present = nodes.map(({ planned, presentLogin, lineage }) => ({
+      planned,
+      login: presentLogin,
+      identity: lineage,
+    }));
+    const playbookRun = isPlaybookFirst
+      ? { nodes: present, prerequisites: prepared }
+      : { nodes, prerequisites: rolled };
+    const playbook = runPlaybook(name, { context, ...playbookRun }, this);
     openInstall(isPlaybookFirst ? after(...playbook) : after());
 
     const template =
@@ -65,9 +74,9 @@ export class ClusterComponent<Keys extends keyof ClusterArgs = keyof ClusterArgs
       new WorkerTemplate(`${name}-template`, { context, cluster, prerequisites: rolled }, children);
     const withServers = controlPlane && [
       controlPlane.readKubeconfig(rollout),
-      ...installAddons(name, { context, cluster: cluster!, rollout, template }, this),
+      ...installAddons(name, { context, cluster: cluster!, rollout, anyLogin: nodes[0]!.presentLogin, template }, this),
     ];
-    const done = after(rolled, ...playbook, ...(template?.ready ?? []), ...(withServers ?? []));
+    const done = after(rolled, ...playbook, template?.ready ?? after(), ...(withServers ?? []));
     context.close(
       rollout.verdict(done),
       groups.flatMap(({ guards }) => guards),
@@ -78,10 +87,14 @@ export class ClusterComponent<Keys extends keyof ClusterArgs = keyof ClusterArgs
     this.serverToken = controlPlane?.serverToken;
     this.sshPrivateKey = context.privateKeys[0]!;
     this.apiEndpoint = controlPlane?.apiEndpoint ?? cluster?.endpoint;
-    this.nodes = pulumi.all(nodes.map((node) => node.info));
+    this.nodes = pulumi
+      .all([pulumi.all(nodes.map((node) => node.info)), rollout.migrations])
+      .apply(([infos, hosts]) =>
+        infos.map((info, index) => ({ ...info, host: hosts[nodes[index]!.planned.key] || info.host })),
+      );
     this.workerTemplate = template?.info;
     this.ansibleInventory = ansibleInventory(context, nodes);
     this.plan = rollout.plan;
-    this.registerOutputs();
+    this.registerOutputs({ profile: profileOf(context) });
   }
 }

@@ -7,6 +7,7 @@ import { type Admission, Node } from "./node/node";
 import { bootstrapScript, snapshotFolderScript } from "./node/node-scripts";
 import { prepare } from "./node/preparation";
 import { Rollout } from "./node/rollout";
+import { profileOf } from "./profile";
 import { after, type Prerequisites } from "./pulumi/after";
 import { Protection } from "./pulumi/protection";
 import { copyFile, RemoteScript } from "./pulumi/remote-script";
@@ -105,13 +106,13 @@ export class ControlPlane extends pulumi.ComponentResource {
     if (!("context" in args)) {
       const parts = { context, cluster: this.membership, groups: [this.group], prerequisites: after() };
       const rollout = new Rollout(name, parts, this);
-      context.close(rollout.verdict(after(this.readKubeconfig(rollout))), guards);
+      context.close(rollout.verdict(after(this.readKubeconfig(rollout, { profile: profileOf(context) }))), guards);
     }
-    this.registerOutputs();
+    this.warnOfCrowding(nodes);
   }
 
   /** Sets `kubeconfig`. It is read again whenever the certificates are renewed. */
-  readKubeconfig({ adminLogin: login, done }: Rollout): pulumi.Resource {
+  readKubeconfig({ adminLogin: login, done }: Rollout, moreOutputs: pulumi.Inputs = {}): pulumi.Resource {
     const { settings, certificatePeriod } = this.context;
     const text = certificatePeriod.apply((period) =>
       kubeconfigScript(settings, this.first.planned.name, String(period)),
@@ -124,7 +125,22 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.kubeconfig = pulumi
       .all([step.result, this.apiEndpoint])
       .apply(([own, server]) => kubeconfigFromOutside(own, settings.name, server));
+    this.registerOutputs({ kubeconfig: this.kubeconfig, ...moreOutputs });
     return step;
+  }
+
+  private warnOfCrowding(servers: Node[]): void {
+    const { proxmox, maintenance } = this.context.settings;
+    pulumi.all(servers.map(({ aim }) => aim.host)).apply((hosts) => {
+      const crowded = hosts.find((host) => hosts.filter((other) => other === host).length > hosts.length / 2);
+      const others = proxmox?.hosts.filter((host) => host !== crowded && !maintenance.hosts.includes(host)) ?? [];
+      if (!crowded || hosts.length === 1 || others.length === 0) return;
+      const fix = `spread them over ${others.join(" and ")} too, by controlPlane.hosts and a migration or maintenance.rebuild`;
+      void pulumi.log.warn(
+        `${crowded} holds a majority of the servers, so the cluster stops when it does; ${fix}`,
+        this,
+      );
+    });
   }
 
   /** It belongs to the cluster, not to a machine: only a restore runs it again, so a rebuilt server starts no new cluster. */
@@ -136,14 +152,14 @@ export class ControlPlane extends pulumi.ComponentResource {
       .apply(([desired, wasRestored]) => bootstrapScript(desired, !wasRestored));
     return new RemoteScript(
       `${this.name}-bootstrap`,
-      { login: first.login, text, runs: "once", triggers: [restore] },
+      { login: first.presentLogin, text, runs: "once", triggers: [restore] },
       { parent: this, dependsOn: restore.includes("/") ? this.uploadSnapshot(restore, prerequisites) : prerequisites },
     );
   }
 
   private uploadSnapshot(file: string, prerequisites: Prerequisites): Prerequisites {
-    const { login, identity, planned } = this.first;
-    const triggers = [identity, file];
+    const { presentLogin: login, lineage, planned } = this.first;
+    const triggers = [lineage, file];
     const text = snapshotFolderScript(this.context.settings, planned);
     const folder = new RemoteScript(
       `${this.name}-snapshot-folder`,

@@ -6,8 +6,10 @@ import type { TemplateSpec } from "./hypervisor/hypervisor";
 import { existingCluster, type Membership } from "./node/membership";
 import { cloneScript, plainCloneScript } from "./node/node-scripts";
 import { after, type Prerequisites } from "./pulumi/after";
+import { unlessAbsent } from "./pulumi/declare-late";
 import type { ClusterArgs } from "./settings/args";
 import { withoutInherited } from "./settings/inherited";
+import { withTopology } from "./settings/plan";
 
 export type WorkerTemplateArgs = Omit<
   ClusterArgs,
@@ -31,9 +33,9 @@ export interface TemplateInfo {
 export class WorkerTemplate extends pulumi.ComponentResource {
   /** The first copy, where several hosts hold one. */
   readonly info: pulumi.Output<TemplateInfo>;
-  /** Secret. What each clone runs at its first boot. */
+  /** Secret. What a clone on the first copy's host runs at its first boot. */
   readonly cloudConfig: pulumi.Output<string>;
-  readonly ready: pulumi.Resource[];
+  readonly ready: Prerequisites;
   /** With the autoscaler: how it finds the template, names its clones and logs in. */
   readonly autoscaling?: { [Key in Exclude<keyof Scaling, "queuePassword">]: pulumi.Output<string> };
 
@@ -41,7 +43,7 @@ export class WorkerTemplate extends pulumi.ComponentResource {
     super("kubestead:index:WorkerTemplate", name, {}, opts);
     const { context, cluster, prerequisites } = "context" in args ? args : alone(name, args, this);
     const copies = context.plan.templates.map((planned) => ({ planned, host: context.hostOf(planned) }));
-    const machine = copies[0]!.planned;
+    const { planned } = copies[0]!;
     const { workerTemplate, kubernetes, rotate, autoscaler } = context.settings;
 
     const credentials =
@@ -49,19 +51,22 @@ export class WorkerTemplate extends pulumi.ComponentResource {
         ? pulumi.output({ role: "worker" as const, endpoint: cluster.endpoint, nodeToken: cluster.nodeToken })
         : undefined;
     const known = pulumi.all([context.resolvedSettings, context.authorizedKeys, credentials]);
-    this.cloudConfig = known.apply(([settings, keys, credentials]) => {
-      const script = credentials
-        ? cloneScript({ settings, machine, credentials, keys, certificatePeriod: 0 })
-        : plainCloneScript(settings, keys);
-      return cloneConfig(script, settings.guest.cloudConfig);
-    });
+    const cloudConfigOn = (host: pulumi.Input<string>): pulumi.Output<string> =>
+      pulumi.all([known, host]).apply(([[settings, keys, credentials], name]) => {
+        const machine = withTopology(planned, name, settings);
+        const script = credentials
+          ? cloneScript({ settings, machine, credentials, keys, certificatePeriod: 0 })
+          : plainCloneScript(settings, keys);
+        return cloneConfig(script, settings.guest.cloudConfig);
+      });
+    this.cloudConfig = cloudConfigOn(copies[0]!.host);
 
     const versionAndToken = { version: kubernetes.version ?? "", agentToken: rotate.agentToken };
-    const autoscaling = autoscaler && autoscalerNames(context, machine.name, cluster!);
+    const autoscaling = autoscaler && autoscalerNames(context, planned.name, cluster!);
     const spec = {
       copies,
       keys: context.authorizedKeys,
-      cloudConfig: this.cloudConfig,
+      cloudConfigOn,
       versionAndToken,
       prerequisites,
       autoscaling,
@@ -70,11 +75,11 @@ export class WorkerTemplate extends pulumi.ComponentResource {
     // The autoscaler's template is made last of all, and what is protected early must not wait for it.
     if (!autoscaling) context.protect(template.info.apply(() => []));
     this.info = template.info;
-    this.ready = template.resources;
+    this.ready = template.ready;
     this.autoscaling = autoscaling && { ...autoscaling, apiToken: template.autoscalerToken! };
 
-    if (!("context" in args)) context.close(after(...this.ready));
-    this.registerOutputs();
+    if (!("context" in args)) context.close(this.ready);
+    this.registerOutputs({ template: this.info });
   }
 }
 
@@ -84,8 +89,10 @@ function autoscalerNames(
   { nodeToken }: Membership,
 ): TemplateSpec["autoscaling"] {
   const name = pulumi
-    .all([context.resolvedSettings, context.inherited, nodeToken])
-    .apply(([known, inherited, token]) => templateName(withoutInherited(known, inherited), plainName, token));
+    .all([context.resolvedSettings, context.inherited, nodeToken, unlessAbsent(context.ledger.patch)])
+    .apply(([known, inherited, token, patch]) =>
+      templateName(withoutInherited(known, inherited), plainName, token, patch),
+    );
   return {
     templateName: pulumi.unsecret(name),
     nodePrefix: context.ledger.clusterId.apply((id) => nodePrefix(context.settings, id)),

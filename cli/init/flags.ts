@@ -1,7 +1,4 @@
-import { parseArgs } from "node:util";
-
-const ANSWERS = {
-  stack: "Name of the stack. Default: home",
+export const ANSWERS = {
   endpoint: "Address of Proxmox, such as https://pve:8006",
   fingerprint: "SHA-256 fingerprint of its certificate, in place of confirming it",
   hosts: "Hosts to use, with commas between. Default: all that are online",
@@ -17,23 +14,18 @@ const ANSWERS = {
   "image-url": "A Debian or Ubuntu cloud image. Default: Debian 12",
 };
 
-export type Flag = keyof typeof ANSWERS;
-export type Flags = Partial<Record<Flag, string>> & { yes?: boolean; help?: boolean };
+export type Flag = keyof typeof ANSWERS | "stack";
+export type Flags = Partial<Record<Flag, string>> & { yes?: boolean };
 
-export const USAGE = `Usage: npm run init -- [flags]
+/** Commander gives `--disk-datastore` as `diskDatastore`. */
+export function asTyped(options: object): Flags {
+  const dashed = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  return Object.fromEntries(Object.entries(options).map(([name, value]) => [dashed(name), value]));
+}
 
-Writes Pulumi.<stack>.yaml. What that file already says stays as it is.
-The API token is read from PROXMOX_VE_API_TOKEN, or asked for; it is never a flag, and is not saved.
-
-${Object.entries({ ...ANSWERS, yes: "Ask nothing and take the defaults, as happens without a terminal" })
-  .map(([flag, text]) => `  --${flag.padEnd(20)}${text}`)
-  .join("\n")}`;
-
-export function readFlags(args: string[]): Flags {
-  // Checked first, since the parser's own errors quote what they refuse.
+/** Before the arguments are parsed, since the parser's own errors quote what they refuse. */
+export function refuseTokenIn(args: string[]): void {
   if (args.some((arg) => /^--[\w-]*token|![\w.-]+=|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}/i.test(arg))) {
     throw new Error("others can read a command's arguments; put the token in PROXMOX_VE_API_TOKEN, or be asked for it");
   }
-  const answers = Object.fromEntries(Object.keys(ANSWERS).map((flag) => [flag, { type: "string" } as const]));
-  return parseArgs({ args, options: { ...answers, yes: { type: "boolean" }, help: { type: "boolean" } } }).values;
 }

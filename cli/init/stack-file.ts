@@ -5,7 +5,11 @@ import type { ClusterArgs } from "../../components/settings/args";
 
 type Tree = Record<string, unknown>;
 
-const NEW_FILE = "# yaml-language-server: $schema=docs/stack.schema.json\n";
+const SCHEMA = "docs/stack.schema.json";
+
+function newFile(): string {
+  return `# yaml-language-server: $schema=${existsSync(SCHEMA) ? SCHEMA : `node_modules/kubestead/${SCHEMA}`}\n`;
+}
 
 /** Pulumi.<stack>.yaml in the current folder. Settings can only be added to it. */
 export class StackFile {
@@ -16,7 +20,7 @@ export class StackFile {
   constructor(stack: string) {
     this.path = `Pulumi.${stack}.yaml`;
     this.prefix = `${(parse(readFileSync("Pulumi.yaml", "utf8")) as { name: string }).name}:`;
-    this.document = parseDocument(existsSync(this.path) ? readFileSync(this.path, "utf8") : NEW_FILE);
+    this.document = parseDocument(existsSync(this.path) ? readFileSync(this.path, "utf8") : newFile());
     const [error] = this.document.errors;
     if (error) throw new Error(`${this.path} is not valid YAML at line ${error.linePos?.[0].line}; mend that first`);
   }

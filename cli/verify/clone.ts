@@ -4,28 +4,30 @@ import {
   type Access,
   callApi,
   type ListedVm,
-  listVms,
   readConfig,
+  readResources,
   runTask,
   vmPath,
 } from "../../components/hypervisor/proxmox/api";
 import { removeVm } from "../../components/hypervisor/proxmox/power";
+import { isReady, type KubeNode } from "../kube";
 import type { Deployed } from "./deployed";
-import { isReady, type KubeNode } from "./kube";
 import { fail, ok, skip, type Verdict } from "./verdict";
 
 const SIGNALS = ["SIGINT", "SIGTERM"] as const;
 
 /** Clones the template, waits for the clone to be Ready, and removes it again, also after a failure or a Ctrl-C. */
 export async function cloneJoins(deployed: Deployed): Promise<Verdict> {
-  const { proxmox, workerTemplate, autoscaler, name: cluster } = deployed.settings;
-  if (!deployed.template || !workerTemplate?.join) return skip("the stack has no template whose clones join");
-  if (!proxmox) return skip("it clones through Proxmox only");
-  const access = { endpoint: proxmox.endpoint, insecure: proxmox.insecure, apiToken: proxmox.apiToken ?? "" };
+  const { access, summary } = deployed;
+  const { pool, clonesJoin, hasAutoscaler, name: cluster } = summary;
+  if (!deployed.template || !clonesJoin) return skip("the stack has no template whose clones join");
+  if (!access) return skip("it clones through Proxmox only");
   const { id, name: templateName } = deployed.template;
-  const template = (await listVms(access)).find(({ vmid }) => vmid === id);
+  const { vms, isUp } = await readResources(access);
+  const template = vms.find(({ vmid }) => vmid === id);
+  if (template && !isUp(template.node)) return skip(`the template is on ${template.node}, which is down`);
   if (!template || !(await readConfig(access, template)).template)
-    return fail(`Proxmox has no template ${id}; run \`pulumi up --refresh\``);
+    return fail(`Proxmox has no template ${id}; run \`pulumi up\``);
 
   const interrupt = new AbortController();
   const abort = (): void => interrupt.abort();
@@ -38,8 +40,8 @@ export async function cloneJoins(deployed: Deployed): Promise<Verdict> {
     const parameters = {
       newid: clone.vmid,
       name,
-      full: Number(!autoscaler),
-      ...(proxmox.pool && { pool: proxmox.pool }),
+      full: Number(!hasAutoscaler),
+      ...(pool && { pool }),
     };
     await runTask(access, "POST", `${vmPath(template)}/clone`, parameters);
     await runTask(access, "POST", `${vmPath(clone)}/status/start`);
@@ -52,14 +54,10 @@ export async function cloneJoins(deployed: Deployed): Promise<Verdict> {
 }
 
 /** Gives the failure, if there is one. */
-async function awaitJoin(
-  { kube, settings }: Deployed,
-  name: string,
-  signal: AbortSignal,
-): Promise<Verdict | undefined> {
+async function awaitJoin({ kube, summary }: Deployed, name: string, signal: AbortSignal): Promise<Verdict | undefined> {
   const path = `/api/v1/nodes/${name}`;
   let node: KubeNode | undefined;
-  for (const deadline = Date.now() + settings.timeouts.ready * 1000; Date.now() < deadline; await setTimeout(1000)) {
+  for (const deadline = Date.now() + summary.readySeconds * 1000; Date.now() < deadline; await setTimeout(1000)) {
     if (signal.aborted) return fail("interrupted");
     // Cordons it as soon as it appears, so that no workload lands on a node that is about to go.
     const answer = await kube.send("PATCH", path, { spec: { unschedulable: true } });
@@ -69,7 +67,7 @@ async function awaitJoin(
   const cause = node
     ? "joined, but its kubelet or pod network did not come up"
     : "never joined; check DHCP on the bridge, and that a new VM can download the release";
-  return fail(`within timeouts.ready (${settings.timeouts.ready} s), ${name} ${cause}`);
+  return fail(`within timeouts.ready (${summary.readySeconds} s), ${name} ${cause}`);
 }
 
 async function removeClone({ kube }: Deployed, access: Access, clone: ListedVm): Promise<void> {

@@ -1,9 +1,9 @@
 // The checks that only read.
-import { distributionOf } from "../../components/distribution";
 import { API_PORT } from "../../components/distribution/contract";
 import { seconds } from "../../components/settings/quantities";
+import { isReady, type KubeNode } from "../kube";
+import { observeNodes } from "../observe";
 import type { Deployed } from "./deployed";
-import { isReady, type KubeNode } from "./kube";
 import { fail, ok, skip, type Verdict, warn } from "./verdict";
 
 const HOUR = 3_600_000;
@@ -15,26 +15,39 @@ export async function reachable({ kube }: Deployed): Promise<Verdict> {
   return version ? ok(`${kube.endpoint} runs ${version.gitVersion}`) : fail(`${kube.endpoint} is no Kubernetes API`);
 }
 
-/** Clones come and go, and lag behind an upgrade, so a fault of theirs is only a warning. */
-export async function nodes({ kube, settings, nodes: fixed }: Deployed): Promise<Verdict> {
-  const wanted = distributionOf(settings).release(settings);
+/** Clones come and go, and lag behind an upgrade, so a fault of theirs is only a warning. So is a node that is away. */
+export async function nodes({ kube, summary: { release: wanted }, nodes: fixed, away }: Deployed): Promise<Verdict> {
   const { items } = (await kube.get<{ items: KubeNode[] }>("/api/v1/nodes"))!;
   const faultsOf = (name: string): string[] => {
     const node = items.find(({ metadata }) => metadata.name === name);
+    if (away.includes(name)) return [`${name} is away`];
     if (!node) return [`${name} is missing`];
     if (!isReady(node)) return [`${name} is not Ready`];
     const version = node.status?.nodeInfo?.kubeletVersion;
     return version === wanted ? [] : [`${name} runs ${version}, not ${wanted}`];
   };
-  const ofFixed = fixed.flatMap(({ name }) => faultsOf(name));
+  const ofFixed = fixed.flatMap(({ name }) => (away.includes(name) ? [] : faultsOf(name)));
   if (ofFixed.length > 0) return fail(ofFixed.join("; "));
   const ofClones = items.flatMap(({ metadata }) => faultsOf(metadata.name));
   return ofClones.length > 0 ? warn(ofClones.join("; ")) : ok(`${items.length} Ready at ${wanted}`);
 }
 
+export async function reboots({ rollout }: Deployed): Promise<Verdict> {
+  if (!rollout) return skip("it needs one `pulumi up` with this release");
+  const { nodes: seen } = await observeNodes(rollout);
+  const waiting = seen.filter(({ report }) => report?.asksForReboot).map(({ node }) => node.name);
+  const silent = seen.filter(({ report, condition }) => !report && condition !== "away").map(({ node }) => node.name);
+  const findings = [
+    ...(waiting.length > 0 ? [`waiting for a reboot: ${waiting.join(", ")}; give maintenance.patch a new value`] : []),
+    ...(silent.length > 0 ? [`could not be asked: ${silent.join(", ")}`] : []),
+  ];
+  return findings.length > 0 ? warn(findings.join("; ")) : ok("no node waits for one");
+}
+
 /** Each API server reads from the member beside it, and that read needs a quorum. */
-export async function etcd({ kube, nodes: fixed }: Deployed): Promise<Verdict> {
-  const servers = fixed.filter(({ role }) => role === "server");
+export async function etcd({ kube, nodes: fixed, away }: Deployed): Promise<Verdict> {
+  const members = fixed.filter(({ role }) => role === "server");
+  const servers = members.filter(({ name }) => !away.includes(name));
   const answers = await Promise.all(
     servers.map(({ name, address }) =>
       kube.send("GET", `https://${address}:${API_PORT}/readyz/etcd`).then(
@@ -44,13 +57,15 @@ export async function etcd({ kube, nodes: fixed }: Deployed): Promise<Verdict> {
     ),
   );
   const faults = answers.flat();
-  return faults.length > 0 ? fail(faults.join("; ")) : ok(`${servers.length} of ${servers.length} members healthy`);
+  if (faults.length > 0) return fail(faults.join("; "));
+  return (servers.length < members.length ? warn : ok)(`${servers.length} of ${members.length} members healthy`);
 }
 
 /** Runs after `etcd`, which has shown each server's certificate. */
 export function certificates({ kube }: Deployed): Verdict {
-  const [holder, expiry] = [...kube.expiries].reduce((one, other) => (other[1] < one[1] ? other : one));
-  const days = Math.floor((expiry.getTime() - Date.now()) / DAY);
+  const expiries = [...kube.certificates].map(([name, { validTo }]) => [name, Date.parse(validTo)] as const);
+  const [holder, expiry] = expiries.reduce((one, other) => (other[1] < one[1] ? other : one));
+  const days = Math.floor((expiry - Date.now()) / DAY);
   const detail = `the first to expire, that of ${holder}, has ${days} days left`;
   return days >= 120 ? ok(detail) : (days >= 30 ? warn : fail)(`${detail}; run \`pulumi up\` to renew it`);
 }
@@ -60,10 +75,10 @@ interface SnapshotFile {
   status?: { creationTime?: string; readyToUse?: boolean };
 }
 
-export async function snapshot({ kube, settings }: Deployed): Promise<Verdict> {
-  if (settings.kubernetes.distribution !== "k3s") return skip("only k3s lists its snapshots in the API");
+export async function snapshot({ kube, summary }: Deployed): Promise<Verdict> {
+  if (summary.distribution !== "k3s") return skip("only k3s lists its snapshots in the API");
   const files = await kube.get<{ items: SnapshotFile[] }>("/apis/k3s.cattle.io/v1/etcdsnapshotfiles");
-  const { schedule, s3 } = settings.controlPlane!.backup;
+  const { schedule, hasBucket: s3 } = summary.backup!;
   // After a failed upload, k3s still lists the copy on the server's disk as good.
   const taken = (files?.items ?? [])
     .filter(({ spec }) => !s3 || spec?.location?.startsWith("s3://"))

@@ -1,50 +1,68 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import type { NodeInfo } from "../../components/node/node";
+import { distributionOf } from "../../components/distribution";
+import { type Access, accessTo } from "../../components/hypervisor/proxmox/api";
+import type { RolloutState } from "../../components/node/rollout-provider";
 import { checkSettings } from "../../components/read-settings";
 import { describeProblems } from "../../components/settings/problems";
-import type { Settings } from "../../components/settings/schema";
-import { Kube } from "./kube";
+import { type Summary, summaryOf } from "../../components/settings/summary";
+import { Kube } from "../kube";
+import { readStack, type StackFlags, stackName } from "../pulumi";
+import { findCluster, type StoredNode } from "../stored-cluster";
+import { UsageError } from "../usage-error";
 
 export interface Deployed {
-  settings: Settings;
-  kube: Pick<Kube, "endpoint" | "get" | "send" | "expiries">;
-  nodes: NodeInfo[];
+  summary: Summary;
+  /** Absent with libvirt. */
+  access?: Access;
+  kube: Pick<Kube, "endpoint" | "get" | "send" | "certificates">;
+  nodes: Pick<StoredNode, "name" | "role" | "address">[];
+  /** The names of those whose host is out of service. */
+  away: string[];
   template?: { name: string; id: number };
+  /** Absent until this release has run the stack. */
+  rollout?: RolloutState;
 }
 
 interface Outputs {
   kubeconfig?: string;
-  nodes?: NodeInfo[];
+  nodes?: Deployed["nodes"];
   workerTemplate?: Deployed["template"];
 }
 
 type Config = Record<string, { value?: string; objectValue?: unknown }>;
 
-async function pulumi(...args: string[]): Promise<string> {
-  const options = { maxBuffer: Infinity, env: { ...process.env, PULUMI_SKIP_UPDATE_CHECK: "true" } };
-  const { stdout } = await promisify(execFile)("pulumi", [...args, "--non-interactive"], options).catch(
-    // The error's own message may quote stdout, which holds secrets.
-    ({ stderr, code }: { stderr?: string; code?: string }) =>
-      Promise.reject(new Error(code === "ENOENT" ? "The Pulumi CLI is not on PATH." : stderr?.trim())),
-  );
-  return stdout;
-}
-
-/** The stack's settings and outputs, by way of the Pulumi CLI. Without a name, the selected stack's. */
-export async function readDeployed(name: string | undefined): Promise<Deployed> {
-  const stack = name ?? (await pulumi("stack", "--show-name")).trim();
-  const read = async <Data>(...command: string[]): Promise<Data> =>
-    JSON.parse(await pulumi(...command, "--json", "--show-secrets", "--stack", stack)) as Data;
-  const [outputs, config] = await Promise.all([read<Outputs>("stack", "output"), read<Config>("config")]);
-  if (!outputs.kubeconfig)
-    throw new Error(`${stack} has no kubeconfig output: run \`pulumi up\`, with controlPlane set.`);
-
+/** Undefined for a program of the user's own. */
+async function configured(stack: string): Promise<Pick<Deployed, "summary" | "access"> | undefined> {
+  const config = await readStack<Config>(stack, "config", "--json");
   const entries = Object.entries(config)
     .filter(([key, { value }]) => key.startsWith("kubestead:") && value !== "")
     .map(([key, { value, objectValue }]): [string, unknown] => [key.replace("kubestead:", ""), objectValue ?? value]);
+  if (entries.length === 0) return undefined;
   const { settings, problems } = checkSettings(Object.fromEntries(entries), stack.split("/").at(-1)!);
   const errors = problems.filter(({ warning }) => !warning);
-  if (errors.length > 0) throw new Error(describeProblems("These settings need mending:", errors));
-  return { settings, kube: new Kube(outputs.kubeconfig), nodes: outputs.nodes ?? [], template: outputs.workerTemplate };
+  if (errors.length > 0) throw new UsageError(describeProblems("These settings need mending:", errors));
+  const summary = summaryOf(settings, distributionOf(settings).release(settings));
+  return { summary, access: settings.proxmox && accessTo(settings.proxmox) };
+}
+
+/** A stack of an earlier state format has only its stack file and its outputs. */
+export async function readDeployed(flags: StackFlags): Promise<Deployed> {
+  const stack = await stackName(flags);
+  const [stored, outputs, fromConfig] = await Promise.all([
+    findCluster(stack, flags.cluster),
+    readStack<Outputs>(stack, "stack", "output", "--json"),
+    configured(stack),
+  ]);
+  const kubeconfig = stored?.kubeconfig ?? outputs.kubeconfig;
+  const settings = fromConfig ?? (stored && { summary: stored.summary, access: stored.access.proxmox });
+  if (!kubeconfig || !settings)
+    throw new UsageError(`${stack} has no kubeconfig output: run \`pulumi up\`, with controlPlane set.`);
+  const { members = [], wanted } = stored?.rollout ?? {};
+  return {
+    ...settings,
+    kube: new Kube(kubeconfig),
+    nodes: stored?.nodes ?? outputs.nodes ?? [],
+    away: members.filter(({ host }) => wanted!.awayHosts.includes(host)).map(({ name }) => name),
+    template: stored?.template ?? outputs.workerTemplate,
+    rollout: stored?.rollout,
+  };
 }

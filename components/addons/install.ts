@@ -2,8 +2,9 @@ import * as pulumi from "@pulumi/pulumi";
 import type { ClusterContext } from "../cluster-context";
 import type { Membership } from "../node/membership";
 import type { Rollout } from "../node/rollout";
-import { after } from "../pulumi/after";
-import { RemoteScript } from "../pulumi/remote-script";
+import { after, type Prerequisites } from "../pulumi/after";
+import { unlessAbsent } from "../pulumi/declare-late";
+import { type Login, RemoteScript } from "../pulumi/remote-script";
 import type { WorkerTemplate } from "../worker-template";
 import { type Addon, clusterDomain } from "./addon";
 import { flux } from "./flux";
@@ -16,6 +17,8 @@ export interface AddonsPart {
   context: ClusterContext;
   cluster: Membership;
   rollout: Rollout;
+  /** Of a server. It does not wait for the rollout. */
+  anyLogin: Login;
   template: WorkerTemplate | undefined;
 }
 
@@ -31,10 +34,23 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     .all([outcome, resolvedSettings])
     .apply(([{ references }, known]) => references.join() === wantedReferences(known).join());
 
+  /** Earlier state formats have a script of this name, which removes the add-on when it is dropped. */
+  function disarm(script: string): void {
+    const blank = { login: part.anyLogin, runs: "once", text: "" } as const;
+    const guarded = pulumi
+      .all([context.retention, unlessAbsent(ledger.hadDeleteScripts)])
+      .apply(([{ isRetained }, had]) => {
+        if (isRetained && had) new RemoteScript(script, blank, { parent });
+        // Until an `up` has blanked it, a destroy must pass over it, and one that spares the ledger must spare it too.
+        return isRetained ? after() : after(new RemoteScript(script, blank, { parent, deletedWith: ledger }));
+      });
+    context.protect(guarded);
+  }
+
   function install(
     addonName: AddonName,
     addon: pulumi.Output<Addon>,
-    prerequisites: pulumi.Resource[],
+    prerequisites: (pulumi.Resource | Prerequisites)[],
   ): pulumi.Resource {
     const text = pulumi
       .all([addon, cluster.bootstrapId!, outcome, isPlanned])
@@ -46,10 +62,7 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     const opts = { parent, dependsOn: after(rollout.done, ...prerequisites) };
     const applied = new RemoteScript(`${name}-${addonName}`, { login, runs: "onChange", text }, opts);
     installed.push(applied);
-    ledger.hadDeleteScripts.apply((had) => {
-      // Earlier state formats have a script of this name that removes the add-on when it is dropped.
-      if (had) new RemoteScript(`${name}-${addonName}-removal`, { login, runs: "once", text: "" }, { parent });
-    });
+    disarm(`${name}-${addonName}-removal`);
     return applied;
   }
 
@@ -58,7 +71,7 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     const addon = pulumi
       .all([resolvedSettings, template.autoscaling, queuePassword])
       .apply(([known, scaling, password]) => kproximate(known, { ...scaling, queuePassword: password }));
-    install("autoscaler", addon, template.ready);
+    install("autoscaler", addon, [template.ready]);
   }
   const gitOps =
     settings.flux &&

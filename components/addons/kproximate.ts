@@ -24,13 +24,13 @@ export function nodePrefix({ name }: Settings, clusterId: string): string {
  * kproximate replaces each node that came from a template of another name, so the name ends in a hash of all that
  * shapes a clone. Files and commands may be secret; keyed with the node token, the hash tells nothing of them.
  */
-export function templateName(settings: Settings, plainName: string, nodeToken: string): string {
+export function templateName(settings: Settings, plainName: string, nodeToken: string, patch = ""): string {
   const { version, agentConfig, registries } = settings.kubernetes;
   const { description, hosts, ...machine } = settings.workerTemplate!;
   const { bridge, vlan } = settings.proxmox!;
   const shape = [version, agentConfig, registries, settings.guest, settings.image, settings.network?.dns, machine];
   const hash = createHmac("sha256", nodeToken)
-    .update(JSON.stringify([...shape, bridge, vlan, settings.autoscaler!.revision]))
+    .update(JSON.stringify([...shape, bridge, vlan, settings.autoscaler!.revision, ...(patch ? [patch] : [])]))
     .digest("hex");
   return `${shortened(plainName, 54)}-${hash.slice(0, 8)}`;
 }
@@ -55,7 +55,7 @@ export function kproximate(settings: Settings, scaling: Scaling): Addon {
 function values(settings: Settings, scaling: Scaling, pmUserID: string): object {
   const { autoscaler, proxmox, workerTemplate, controlPlane, timeouts } = settings;
   const config = {
-    pmUrl: `${autoscaler!.endpoint ?? proxmox!.endpoint}/api2/json`,
+    pmUrl: `${autoscaler!.endpoint ?? proxmox!.endpoint[0]}/api2/json`,
     pmUserID,
     pmAllowInsecure: autoscaler!.insecure ?? proxmox!.insecure,
     maxKpNodes: autoscaler!.maxNodes,

@@ -58,7 +58,7 @@ export const SHELL_FUNCTIONS = {
     "restart_node",
   ],
   /** On a server, as the cluster's administrator. */
-  admin: ["kube", "take_snapshot", "etcd_members", "remove_etcd_member"],
+  admin: ["kube", "take_snapshot", "list_snapshots", "etcd_members", "remove_etcd_member"],
 };
 
 /** The part of a node's set-up that differs among Kubernetes distributions. It makes text, nothing else. */

@@ -9,6 +9,6 @@ const distributions: Record<Settings["kubernetes"]["distribution"], Distribution
   kubeadm,
 };
 
-export function distributionOf(settings: Settings): Distribution {
+export function distributionOf(settings: { kubernetes: Pick<Settings["kubernetes"], "distribution"> }): Distribution {
   return distributions[settings.kubernetes.distribution];
 }

@@ -21,6 +21,8 @@ export interface FixedAtBoot {
 export interface ObservedMachine extends MachineClaim {
   /** Absent where there is only one. */
   host?: string;
+  /** Its host is down. Then nothing below is known, not even that it is ours. */
+  isOutOfReach?: boolean;
   isRunning: boolean;
   /** True until its first set-up has succeeded. So far it holds nothing, and may be made anew. */
   isBlank: boolean;
@@ -32,6 +34,28 @@ export interface ObservedMachine extends MachineClaim {
   bootSlot: string;
   /** GiB by slot. */
   disks: Record<string, number>;
+  /** It uses nothing that its host alone has. */
+  canMigrate?: boolean;
+  /** The host that it left for that host's maintenance, and goes back to. */
+  home?: string;
+  /** Noted only where it was learnt in the course of a rebuild. */
+  hostKey?: string;
+}
+
+export interface ObservedHost {
+  name: string;
+  isUp: boolean;
+  /** False for one that has been taken out of the hypervisor's cluster, and still has VMs listed. */
+  isMember: boolean;
+  /** Everyone's, with the MiB that each takes when it runs. */
+  guests: { vmId: number; name?: string; memory: number }[];
+}
+
+/** For a host of the settings that is not up. `members` are the hosts that Proxmox has. */
+export function absentHostFix(host: string, members: string[]): string {
+  return members.includes(host)
+    ? "that host is down; start it, or list it under maintenance.hosts"
+    : `there is no such host; Proxmox has ${members.join(", ")}`;
 }
 
 export interface WantedDisk {
@@ -48,22 +72,33 @@ export interface Shape {
   disks: WantedDisk[];
   /** What changes with no reboot, by the name of its setting. */
   details: Record<string, string>;
-  /** Proxmox: the provider cannot reach the VM, so every edit is made here. */
-  hasMoved?: boolean;
+  /** Proxmox: the provider has not been given this run's edits, so every one is made here. */
+  isBeyondProvider?: boolean;
   /** libvirt: the domain, as shell variables. */
   variables?: string;
 }
 
 /** All that is done to a live machine. Pulumi's providers only make one. */
 export interface Control {
-  /** Ours alone, by key. It fails rather than take a machine that it cannot see for one that is gone. */
+  /** Ours alone, by key. It never takes a machine that it cannot read for one that is gone. */
   observe(claims: MachineClaim[]): Promise<Record<string, ObservedMachine>>;
   start(machine: ObservedMachine, shape?: Shape): Promise<void>;
-  markSetUp(machine: ObservedMachine): Promise<void>;
+  markSetUp(machine: ObservedMachine, learntHostKey?: string): Promise<void>;
   applyDetails(machine: ObservedMachine, shape: Shape): Promise<void>;
   /** Grows the disks, shuts the machine down, and starts it with the new hardware. */
   reboot(machine: ObservedMachine, shape: Shape): Promise<void>;
   remove(machine: ObservedMachine): Promise<void>;
-  /** For when the cluster goes: removes the disks that have outlived their machines, where any can. */
-  removeRemains?(): Promise<unknown>;
+  /** For when the cluster goes: removes our files, and the disks that have outlived their machines. */
+  removeRemains(): Promise<unknown>;
+  /** Absent where there is only one host. */
+  hosts?: HostControl;
+}
+
+export interface HostControl {
+  observe(): Promise<ObservedHost[]>;
+  /** The API address that answers. */
+  endpoint(): Promise<string>;
+  shutDown(machine: ObservedMachine): Promise<void>;
+  /** Live. `home` is where it should return to, if that is not `target`. */
+  migrate(machine: ObservedMachine, target: string, home: string): Promise<void>;
 }

@@ -1,4 +1,4 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import type { Prerequisites } from "../pulumi/after";
 import type { Inherited } from "../settings/inherited";
 import type { Placement } from "../settings/placement";
@@ -15,6 +15,18 @@ export interface HypervisorArgs {
   clusterId: pulumi.Output<string>;
   placement: pulumi.Output<Placement>;
   inherited: pulumi.Output<Inherited>;
+  /** The address of the API that the ledger found answering. Empty if it does not know. */
+  endpoint: pulumi.Output<string>;
+  retention: pulumi.Output<Retention>;
+  /** What a file waits for, since the teardown deletes it. */
+  afterTeardown: Prerequisites;
+}
+
+export interface Retention {
+  /** False only while state has an earlier format, which lets the provider delete machines and files. */
+  isRetained: boolean;
+  /** Hosts that have been out of service since then, so that the provider may still try to delete a file there. */
+  unretainedOn: string[];
 }
 
 export interface Placed {
@@ -31,8 +43,13 @@ export interface MachineFacts {
   /** Where it is now. */
   host: string;
   hasMoved: boolean;
-  /** False only while state has an earlier format, which lets the provider delete it. */
   isRetained: boolean;
+  /** In a rebuild: the old machine's MAC address, or its UUID. */
+  formerIdentity?: string;
+  /** Set by a rebuild: the identity of the first machine in the line. */
+  origin?: string;
+  /** As the machine's notes have it. */
+  hostKey?: string;
 }
 
 /** `keys` and `cloudConfig` count at first boot only: no later change to them touches the machine. */
@@ -41,8 +58,22 @@ export interface MachineSpec extends Placed {
   keys: pulumi.Output<string[]>;
   cloudConfig?: pulumi.Output<string>;
   protect: boolean;
+  /** As this run finds it. */
+  present: pulumi.Output<MachineFacts>;
+  /** True when `maintenance.rebuild` asks for a new one. That is declared only after the rollout has begun. */
+  isDue: pulumi.Output<boolean>;
+  /** As this run leaves it. */
   record: pulumi.Output<MachineFacts>;
   prerequisites: Prerequisites;
+}
+
+/** For whatever the rollout waits for, which must not wait for a machine that is due in its turn. */
+export function unlessDue<Value>(
+  isDue: pulumi.Output<boolean>,
+  value: pulumi.Output<Value>,
+  otherwise: pulumi.Input<Value>,
+): pulumi.Output<Value> {
+  return isDue.apply((due) => (due ? otherwise : value) as pulumi.Output<Value>);
 }
 
 /** A provider makes a machine, and makes it again for a new identity. It never deletes one. */
@@ -60,6 +91,8 @@ export interface Machine {
   resourceId: pulumi.Output<string>;
   address: pulumi.Output<string>;
   shape: WantedShape;
+  /** For its successor in a rebuild, where that differs. */
+  nextShape?: WantedShape;
 }
 
 /** Each part is known by itself, so that one which a preview cannot know hides no other. */
@@ -68,10 +101,11 @@ export type WantedShape = Pick<Shape, "hardware" | "details"> & { [Part in keyof
 export interface TemplateSpec {
   copies: Placed[];
   keys: pulumi.Output<string[]>;
-  cloudConfig: pulumi.Output<string>;
+  /** For a clone on that host. */
+  cloudConfigOn(host: string): pulumi.Output<string>;
   /** When any of this changes, the clones that exist are left behind with the old. */
   versionAndToken: Record<string, string | number>;
-  /** What a new `cloudConfig` waits for. */
+  /** What a new cloud-config waits for. */
   prerequisites: Prerequisites;
   /** With the autoscaler: the name that it finds the template by, and what the names of its clones open with. */
   autoscaling?: { templateName: pulumi.Output<string>; nodePrefix: pulumi.Output<string> };
@@ -79,7 +113,7 @@ export interface TemplateSpec {
 
 export interface Template {
   info: pulumi.Output<{ name: string; id: number }>;
-  resources: pulumi.Resource[];
+  ready: Prerequisites;
   /** Secret. With `autoscaling`: what the autoscaler logs in to the hypervisor with. */
   autoscalerToken?: pulumi.Output<string>;
 }

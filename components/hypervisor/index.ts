@@ -5,10 +5,10 @@ import type { Hypervisor, HypervisorArgs } from "./hypervisor";
 import { libvirtHypervisor } from "./libvirt";
 import { libvirtAccess } from "./libvirt/virsh";
 import { proxmoxHypervisor } from "./proxmox";
-import { proxmoxAccess } from "./proxmox/datacenter";
+import { accessTo } from "./proxmox/api";
 
 export function hypervisorAccess(settings: Settings): HypervisorAccess {
-  return settings.libvirt ? { libvirt: libvirtAccess(settings.libvirt) } : { proxmox: proxmoxAccess(settings) };
+  return settings.libvirt ? { libvirt: libvirtAccess(settings.libvirt) } : { proxmox: accessTo(settings.proxmox!) };
 }
 
 export function createHypervisor(name: string, args: HypervisorArgs, parent: pulumi.Resource): Hypervisor {

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Run on a server: the cluster's part of a group's labels and taints, of an upgrade, and of the kubeconfig.
-# Takes: NODES, LABELS, TAINTS, OBJECTS, CORDONED.
+# Takes: NODES, LABELS, TAINTS, OBJECTS, CORDONED, PLACES, OCCASION.
 
 label_nodes() {
   local name
@@ -36,9 +36,21 @@ is_taken_off() {
   answer=$(kube "$1" node "$2" "$3-" 2>&1) || grep 'not found' <<<"$answer"
 }
 
-snapshot_before_upgrade() {
+# Each of PLACES is a node's name and its labels. One call serves all that share those. A clone may have just gone.
+locate_nodes() {
+  local place labels
+  local -A nodes
+  progress 'setting zones and regions' 'the API does not answer on the server'
+  for place in "${PLACES[@]}"; do nodes[${place#* }]+=",${place%% *}"; done
+  for labels in "${!nodes[@]}"; do
+    read -ra place <<<"$labels"
+    within 180 kube label nodes --selector "kubernetes.io/hostname in (${nodes[$labels]#,})" --overwrite "${place[@]}"
+  done
+}
+
+snapshot_for_occasion() {
   progress 'taking a snapshot' 'check the disk space on the server, and controlPlane.backup'
-  take_snapshot before-upgrade
+  take_snapshot "$OCCASION"
 }
 
 print_kubeconfig() { result "$(<"$ADMIN_KUBECONFIG")"; }

@@ -9,9 +9,11 @@ import type { Settings } from "../settings/schema";
 import { bashScript } from "../shell/script";
 import type { Node } from "./node";
 
+type Target = Pick<Node, "planned" | "login" | "identity">;
+
 /** Groups: `servers`, and `workers` with a child `pool_<name>` for each pool. */
-export function ansibleInventory({ settings }: ClusterContext, nodes: Node[]): pulumi.Output<string> {
-  return pulumi.all(nodes.map(({ machine }) => machine.address)).apply((addresses) => {
+export function ansibleInventory({ settings }: ClusterContext, nodes: Target[]): pulumi.Output<string> {
+  return pulumi.all(nodes.map(({ login }) => login.address)).apply((addresses) => {
     const group = (path: string): object => {
       const hosts = nodes.flatMap(({ planned }, index) =>
         planned.path === path ? [[planned.name, { ansible_host: addresses[index] }] as const] : [],
@@ -26,10 +28,24 @@ export function ansibleInventory({ settings }: ClusterContext, nodes: Node[]): p
   });
 }
 
+interface PlaybookRun {
+  context: ClusterContext;
+  nodes: Target[];
+  prerequisites: Prerequisites;
+  /** Then an edit of the playbook does not run it again. */
+  isOnce?: boolean;
+}
+
+/** A machine that a rebuild makes comes too late for the run on all nodes, and gets one of its own. */
+export function prepareWithPlaybook(name: string, context: ClusterContext, node: Node): pulumi.Resource[] {
+  if (context.settings.ansible?.when !== "beforeInstall") return [];
+  return runPlaybook(name, { context, nodes: [node], prerequisites: node.machine.made, isOnce: true }, node);
+}
+
 /** Runs `ansible.playbook`, if there is one. */
 export function runPlaybook(
   name: string,
-  { context, nodes, prerequisites }: { context: ClusterContext; nodes: Node[]; prerequisites: Prerequisites },
+  { context, nodes, prerequisites, isOnce }: PlaybookRun,
   parent: pulumi.Resource,
 ): pulumi.Resource[] {
   const { ansible } = context.settings;
@@ -55,7 +71,7 @@ export function runPlaybook(
     {
       create: "bash -s",
       stdin,
-      triggers: [playbookHash, inventory, ...nodes.map(({ identity }) => identity)],
+      triggers: [...(isOnce ? [] : [playbookHash, inventory]), ...nodes.map(({ identity }) => identity)],
       logging: "stderr",
       addPreviousOutputInEnv: false,
     },

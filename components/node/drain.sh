@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Run on a server: takes a node out of service, puts it back, or sees it off.
-# Takes: ROLE, PEERS, MAY_BE_DEAD, DRAIN_TIMEOUT.
+# Takes: ROLE, NODES, PEERS, MAY_BE_DEAD, DRAIN_TIMEOUT.
 
 # Each answer is assigned before it is tested, so that no answer at all is a failure and not a "no".
 drain_node() {
@@ -22,16 +22,29 @@ require_healthy_peers() {
 }
 
 drain() {
-  local is_cordoned blockers
+  local blockers
   progress 'draining'
-  is_cordoned=$(insist kube get node "$NODE" --output 'jsonpath={.spec.unschedulable}')
-  [[ $is_cordoned == true ]] || within 60 kube annotate node "$NODE" --overwrite kubestead.io/cordoned=true
+  cordon "$NODE"
   kube drain "$NODE" --ignore-daemonsets --delete-emptydir-data --force --skip-wait-for-delete-timeout 120 \
     --timeout "${DRAIN_TIMEOUT}s" && return
   blockers=$(kube drain "$NODE" --ignore-daemonsets --delete-emptydir-data --force --dry-run=client 2>&1 |
     sed -n 's/^evicting pod \([^ ]*\).*/\1/p' | paste -sd ' ')
   uncordon "$NODE"
   fail "these pods did not leave within ${DRAIN_TIMEOUT}s: $blockers; a disruption budget may allow no eviction, or timeouts.drain may be too short"
+}
+
+cordon() {
+  local is_cordoned
+  is_cordoned=$(insist kube get node "$1" --output 'jsonpath={.spec.unschedulable}')
+  [[ $is_cordoned != true ]] || return 0
+  within 60 kube annotate node "$1" --overwrite kubestead.io/cordoned=true
+  within 60 kube cordon "$1"
+}
+
+cordon_nodes() {
+  local name
+  progress 'cordoning' 'the API does not answer on the server'
+  for name in "${NODES[@]}"; do cordon "$name"; done
 }
 
 # A node that someone else cordoned stays cordoned.

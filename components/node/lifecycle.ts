@@ -15,14 +15,20 @@ export interface Operations {
   awaitReady(step: Step): Promise<void>;
   update(step: Step): Promise<void>;
   download(step: Step): Promise<void>;
-  takeSnapshot(): Promise<void>;
+  takeSnapshot(step: Step): Promise<void>;
+  /** Upgrades its packages if a patch is due. Gives the step with the reboot that they ask for, if they do. */
+  patch(step: Step): Promise<Step>;
   join(step: Step): Promise<void>;
   /** Labels and taints, for nodes of one group. It also ends a cordon of ours. */
   label(steps: Step[]): Promise<void>;
+  locate(steps: Step[]): Promise<void>;
+  cordon(steps: Step[]): Promise<void>;
   drain(step: Step): Promise<void>;
   uncordon(step: Step): Promise<void>;
   /** Puts the edit into effect, and waits until the node is Ready. */
   restart(step: Step): Promise<void>;
+  migrate(step: Step): Promise<void>;
+  shutDown(step: Step): Promise<void>;
   /** Fails if the node holds a volume, as of this moment, and has no consent. */
   checkVolumes(step: Step): Promise<void>;
   /** Takes the node out of etcd, and deletes its Node. It never needs the machine. */
@@ -39,6 +45,8 @@ interface Phase {
   isAttempt?: boolean;
   /** What follows depends on its outcome, so the run looks and plans again. */
   looksAgain?: boolean;
+  /** It takes a node away for long, so it waits for a plan that has nothing to do before it. */
+  needsFreshLook?: boolean;
 }
 
 const upgrades = (step: Step, situation: Situation): boolean => isUpgraded(step.diagnosis!, situation);
@@ -52,28 +60,49 @@ const LIFECYCLE: Phase[] = [
   { work: ["repair"], role: "server", run: inLanes(roll), looksAgain: true },
   { work: ["awaitAnswer"], run: together((step, act) => act.awaitAnswer(step)), isAttempt: true, looksAgain: true },
   { work: ["awaitReady"], run: together((step, act) => act.awaitReady(step)), isAttempt: true, looksAgain: true },
+  { work: ["migrate"], run: inLanes((step, act) => act.migrate(step)), isAttempt: true, looksAgain: true },
 
   // Clear away the dead, and make ready for an upgrade.
   { work: ["strikeOff"], run: inLanes((step, act) => (step.diagnosis ? act.deregister(step) : retire(step, act))) },
   { work: ["repair", "roll"], when: upgrades, run: together((step, act) => act.download(step)) },
-  { work: ["roll"], role: "server", when: upgrades, run: (_, act) => act.takeSnapshot() },
+  { work: ["roll"], role: "server", when: upgrades, run: ([first], act) => act.takeSnapshot(first!) },
 
   // The servers, and then the workers. New nodes come first, so that pods have somewhere to go.
   { work: ["join"], role: "server", run: inLanes((step, act) => act.join(step)) },
-  { work: ["roll"], role: "server", run: inLanes(roll) },
+  { work: ["roll", "patch"], role: "server", run: inLanes(roll) },
   { work: ["join"], role: "worker", run: together((step, act) => act.join(step)) },
   { work: ["label"], run: (steps, act) => inTurn(byGroup(steps), 1, (group) => act.label(group)) },
+  { work: ["locate"], run: (steps, act) => act.locate(steps) },
   { work: ["repair"], role: "worker", run: inLanes(roll) },
-  { work: ["roll"], role: "worker", run: inLanes(roll) },
+  { work: ["roll", "patch"], role: "worker", run: inLanes(roll) },
+
+  // The run pauses after a rebuild has deleted a machine, since Pulumi makes the next. That one then joins as above.
+  { work: ["rebuild"], run: inLanes(vacate), needsFreshLook: true },
+
+  // A host that goes out of service is emptied.
+  { work: ["cordon"], run: (steps, act) => act.cordon(steps), needsFreshLook: true },
+  { work: ["shutDown"], role: "worker", run: inLanes(park), needsFreshLook: true },
+  { work: ["shutDown"], role: "server", run: inLanes(park), needsFreshLook: true },
 
   // What is no longer wanted goes last.
   { work: ["retire"], role: "worker", run: inLanes(retire) },
   { work: ["retire"], role: "server", run: inLanes(retire) },
 ];
 
-async function roll(step: Step, act: Operations): Promise<void> {
+async function roll(planned: Step, act: Operations): Promise<void> {
+  const step = await act.patch(planned);
+  if (step.work === "patch" && (step.isHeld || step.diagnosis!.reboot.length === 0)) return;
   await whileDrained(step, act, () => act.restart(step));
   await act.uncordon(step);
+}
+
+async function vacate(step: Step, act: Operations): Promise<void> {
+  if (step.role === "server") await act.takeSnapshot(step);
+  await retire(step, act);
+}
+
+async function park(step: Step, act: Operations): Promise<void> {
+  await whileDrained(step, act, () => act.shutDown(step));
 }
 
 async function retire(step: Step, act: Operations): Promise<void> {
@@ -94,39 +123,56 @@ async function whileDrained(step: Step, act: Operations, work: () => Promise<voi
   });
 }
 
-const MOST_PASSES = 12;
+const MOST_PASSES = 20;
 
-/** Observes, plans and acts until nothing is left to do. Gives the last plan, which says what had to be left. */
-export async function rollOut(act: Operations, announce: (plan: RunPlan) => Promise<void>): Promise<RunPlan> {
-  const progress: Progress = { tried: [], failures: {}, retired: [] };
+export interface Stage {
+  /** The last, which says what had to be left. */
+  plan: RunPlan;
+  /** The machine whose turn it was has been deleted, and the rest waits for its successor. */
+  isPaused: boolean;
+}
+
+/** Observes, plans and acts until nothing is left to do. `turn` is the key of the machine to rebuild, if any. */
+export async function rollOut(act: Operations, announce: (plan: RunPlan) => Promise<void>, turn = ""): Promise<Stage> {
+  const progress: Progress = { tried: [], failures: {}, retired: [], turn };
   for (let pass = 0; pass < MOST_PASSES; pass++) {
     const situation = await act.observe(progress);
     const plan = makePlan(situation);
     if (plan.refusals.length > 0) throw new Error(plan.refusals.join("\n"));
     await announce(plan);
     progress.tried.push(...plan.steps.flatMap(({ name, work }) => (work === "notice" ? `${name} ${work}` : [])));
-    if (plan.steps.every(({ work }) => work === "notice")) return plan;
-    await carryOut(plan, situation, act, progress);
+    if (plan.steps.every(({ work }) => work === "notice")) return { plan, isPaused: false };
+    if ((await carryOut(plan, situation, act, progress)) === "rebuild") return { plan, isPaused: true };
   }
   throw new Error("the nodes keep changing under this run; is something else editing them, or their labels?");
 }
 
-async function carryOut(plan: RunPlan, situation: Situation, act: Operations, progress: Progress): Promise<void> {
-  for (const { work, role, when, run, isAttempt, looksAgain } of LIFECYCLE) {
+/** Gives the work at which it stopped. */
+async function carryOut(
+  plan: RunPlan,
+  situation: Situation,
+  act: Operations,
+  progress: Progress,
+): Promise<Work | undefined> {
+  let last: Work | undefined;
+  for (const { work, role, when, run, isAttempt, looksAgain, needsFreshLook } of LIFECYCLE) {
     const steps = plan.steps.filter(
       (step) => work.includes(step.work) && (!role || step.role === role) && (!when || when(step, situation)),
     );
     if (steps.length === 0) continue;
+    if (needsFreshLook && last) break;
+    last = work[0];
     const attempt = (step: Step): Promise<unknown> =>
       run([step], act).catch(({ message }: Error) => (progress.failures[step.name] = message));
-    await (isAttempt ? Promise.all(steps.map(attempt)) : run(steps, act));
+    // A migration fills the hosts' network, so those go one by one.
+    await (isAttempt ? inTurn(steps, last === "migrate" ? 1 : steps.length, attempt) : run(steps, act));
     progress.retired.push(...steps.flatMap(({ name, action }) => (action === "remove" ? name : [])));
-    if (!looksAgain) continue;
-    progress.tried.push(...steps.map((step) => `${step.name} ${step.work}`));
-    return;
+    if (looksAgain) progress.tried.push(...steps.map((step) => `${step.name} ${step.work}`));
+    if (looksAgain || last === "rebuild") return last;
   }
   // A server that has restarted may leave other nodes NotReady for a while.
   progress.tried = progress.tried.filter((entry) => !entry.endsWith(" awaitReady"));
+  return last;
 }
 
 type Task = (step: Step, act: Operations) => Promise<void>;

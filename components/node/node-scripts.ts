@@ -16,14 +16,24 @@ export interface DesiredNode extends Member {
 }
 
 const NODE_STEPS =
-  "await_boot await_ready start_services download_release record_applied join_as_fixed_node update_node roll_node";
+  "await_boot await_ready start_services download_release record_applied join_as_fixed_node update_node roll_node patch_node";
 const SERVER_STEPS = "regain_majority forget_membership";
-const ADMIN_STEPS = "drain_node uncordon_node deregister label_nodes snapshot_before_upgrade prune_storage_last";
+const ADMIN_STEPS =
+  "cordon_nodes drain_node uncordon_node deregister label_nodes locate_nodes snapshot_for_occasion prune_storage_last";
 
 function librariesOf(settings: Settings, role: Member["credentials"]["role"]): string[] {
   const { node, admin, server } = distributionOf(settings).scripts;
   const forServers = role === "server" ? [admin, ...(server ? [server] : []), "node/api-address"] : [];
-  return ["node/guest", "node/download", "node/drop-ins", "node/prepare", "node/node", node, ...forServers];
+  return [
+    "node/guest",
+    "node/download",
+    "node/drop-ins",
+    "node/prepare",
+    "node/patch",
+    "node/node",
+    node,
+    ...forServers,
+  ];
 }
 
 function program(libraries: string[], steps: string): string {
@@ -60,7 +70,10 @@ export function bootstrapScript(desired: DesiredNode, mayStartEmpty: boolean): s
 }
 
 export function cloneScript(desired: DesiredNode): string {
-  return memberScript("join_as_clone", desired, { NODE: "" });
+  return memberScript("join_as_clone", desired, {
+    NODE: "",
+    IS_PATCHED: Number(Boolean(desired.settings.maintenance.patch)),
+  });
 }
 
 export function plainCloneScript(settings: Settings, keys: string[]): string {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # A node's life in the cluster. The distribution supplies the functions in distribution/contract.ts.
 # Takes: ROLE, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS. To bootstrap: MAY_START_EMPTY, RESTORE, SNAPSHOT_FOLDER.
-# For an edit: APPLIED, IS_RESTART_PENDING, IS_READY.
+# For an edit: APPLIED, IS_RESTART_PENDING, IS_READY, ENDED_BOOT.
 
 is_member() { [[ -n $(read_state joined) ]]; }
 
@@ -54,6 +54,7 @@ join_as_fixed_node() {
 # What a clone of the template runs at its first boot.
 join_as_clone() {
   set_up_guest
+  patch_clone
   write_drop_ins
   download_release
   join
@@ -103,6 +104,7 @@ update_node() {
 
 roll_node() {
   take_lock
+  [[ $(</proc/sys/kernel/random/boot_id) != "$ENDED_BOOT" ]] || fail 'it has the same boot id as before its reboot'
   [[ $ROLE != server ]] || check_server_token
   set_up_guest
   write_drop_ins

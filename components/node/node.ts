@@ -2,18 +2,20 @@ import { createHmac } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import * as tls from "@pulumi/tls";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
-import type { ClusterContext } from "../cluster-context";
+import type { Aim, ClusterContext } from "../cluster-context";
 import type { Credentials, Member } from "../distribution/contract";
-import type { Machine } from "../hypervisor/hypervisor";
+import { type Machine, type MachineFacts, unlessDue } from "../hypervisor/hypervisor";
 import { after, type Prerequisites } from "../pulumi/after";
 import { declareLate } from "../pulumi/declare-late";
 import { DynamicResource } from "../pulumi/dynamic-resource";
 import { PlainError } from "../pulumi/plain-error";
 import { type Login, loginTo, RemoteScript } from "../pulumi/remote-script";
-import type { PlannedMachine } from "../settings/plan";
+import { type PlannedMachine, withTopology } from "../settings/plan";
+import { prepareWithPlaybook } from "./ansible";
 import { guard } from "./guard-provider";
 import { type DesiredNode, hostKeyScript } from "./node-scripts";
 import { STILL_IN_STATE } from "./preparation-provider";
+import { rejoin } from "./rejoin-provider";
 
 /** A fixed node, as the `nodes` output lists it. */
 export interface NodeInfo {
@@ -36,9 +38,16 @@ export class Node extends pulumi.ComponentResource {
   readonly machine: Machine;
   /** Changes when, and only when, the machine is made anew. */
   readonly identity: pulumi.Output<string>;
-  readonly host: pulumi.Output<string>;
+  /** The same, but a rebuild keeps it. */
+  readonly lineage: pulumi.Output<string>;
   readonly login: Login;
   readonly info: pulumi.Output<NodeInfo>;
+
+  // The rollout, and all before it, may use only these three. They never wait for a machine that is due for a rebuild.
+  readonly aim: Aim;
+  readonly isPresent: Prerequisites;
+  /** For a machine that is due, what only its making would tell is empty. The rollout remembers that. */
+  readonly presentLogin: Login;
 
   private readonly isRetained: pulumi.Output<boolean>;
 
@@ -55,8 +64,10 @@ export class Node extends pulumi.ComponentResource {
     const spec = { ...context.machineSpec(planned), cloudConfig: hostKey && this.firstBootConfig(hostKey), protect };
     this.machine = context.hypervisor.machine(name, spec, this);
     this.identity = spec.record.identity;
-    this.isRetained = spec.record.isRetained;
-    this.host = spec.record.host;
+    this.isRetained = spec.present.isRetained;
+    this.lineage = spec.present.apply(({ origin, identity }) => origin ?? identity);
+    this.aim = context.aimFor(planned);
+    this.isPresent = unlessDue(spec.isDue, this.machine.made, []);
     context.protect(this.machine.made);
     pulumi.all([spec.record, this.machine.resourceId]).apply(([{ isRemade }]) => {
       // A preview knows the id only if Pulumi would not make the machine, as with state of an earlier format.
@@ -66,9 +77,17 @@ export class Node extends pulumi.ComponentResource {
     const { address } = this.machine;
     const stranger = { address, privateKey: context.privateKeys[0]!, settings: context.resolvedSettings };
     this.login = loginTo({ ...stranger, hostKey: hostKey?.publicKeyOpenssh ?? this.learnHostKey(loginTo(stranger)) });
+    const notedKey = spec.present.apply((it) => it.hostKey ?? "");
+    this.presentLogin = loginTo({
+      ...stranger,
+      address: planned.address ?? unlessDue(spec.isDue, address, ""),
+      hostKey: hostKey?.publicKeyOpenssh ?? unlessDue(spec.isDue, pulumi.output(this.login.hostKey!), notedKey),
+    });
+    context.rebuildLine.follow(planned.key, this.rejoin(spec.record, !hostKey));
+
     const role = planned.role as NodeInfo["role"];
-    this.info = pulumi.output({ name: planned.name, role, address, host: this.host, id: planned.vmId });
-    this.registerOutputs();
+    this.info = pulumi.output({ name: planned.name, role, address, host: spec.record.host, id: planned.vmId });
+    this.registerOutputs({ target: { name: planned.name, role, address, hostKey: this.login.hostKey } });
   }
 
   /** From when `guarded` is done, the machine goes only by a plan, or with the whole cluster. */
@@ -100,17 +119,33 @@ export class Node extends pulumi.ComponentResource {
   }
 
   member({ credentials, passwordSeed }: Admission): pulumi.Output<Member> {
-    const machine = this.planned;
-    return pulumi.all([this.context.resolvedSettings, credentials, passwordSeed]).apply(([settings, known, seed]) => {
-      const password = createHmac("sha256", String(seed)).update(machine.name).digest("hex");
-      return { settings, machine, credentials: known, password };
-    });
+    const { planned, context, aim } = this;
+    return pulumi
+      .all([context.resolvedSettings, credentials, passwordSeed, aim.host])
+      .apply(([settings, known, seed, host]) => {
+        const password = createHmac("sha256", String(seed)).update(planned.name).digest("hex");
+        const machine = settings.controlPlane ? planned : withTopology(planned, host, settings);
+        return { settings, machine, credentials: known, password };
+      });
   }
 
   desired(member: pulumi.Output<Member>): pulumi.Output<DesiredNode> {
     return pulumi
       .all([member, this.context.authorizedKeys, this.context.certificatePeriod])
       .apply(([known, keys, certificatePeriod]) => ({ ...known, keys, certificatePeriod }));
+  }
+
+  /** Only a machine that a rebuild has made has one. It stays, so that the next run has nothing to delete. */
+  private rejoin(record: pulumi.Output<MachineFacts>, isHostKeyLearnt: boolean): Prerequisites {
+    const { name, context, planned, machine, identity, login } = this;
+    const { address, nextShape: shape = machine.shape } = machine;
+    const successor = { key: planned.key, address, hostKey: login.hostKey!, isHostKeyLearnt, shape };
+    const inputs = { ...successor, clusterId: context.ledger.clusterId, identity };
+    return declareLate(record, ({ origin }) => {
+      if (!origin) return undefined;
+      const dependsOn = after(machine.made, ...prepareWithPlaybook(name, context, this));
+      return new DynamicResource("Rejoin", rejoin, `${name}-rejoin`, inputs, { parent: this, dependsOn });
+    })((resource) => (resource ? after(resource) : after()));
   }
 
   private firstBootConfig(key: tls.PrivateKey): pulumi.Output<string> {

@@ -22,7 +22,7 @@ export async function observe(
   progress: Progress,
 ): Promise<Situation> {
   const { wanted, earlierMembers: members } = inputs;
-  const machines = await control.observe(inputs.claims);
+  const [machines, hosts = []] = await Promise.all([control.observe(inputs.claims), control.hosts?.observe()]);
   const reports: Observation["reports"] = {};
   const isUp = ({ key }: WantedNode): boolean => machines[key]?.isRunning === true;
   await inTurn(wanted.nodes.filter(isUp), NODES_AT_ONCE, async (node) => {
@@ -32,7 +32,9 @@ export async function observe(
   const isWanted = ({ key }: { key: string }): boolean => wanted.nodes.some((node) => node.key === key);
   const countsPods = !Object.values(machines).every(isWanted);
   let cluster: ClusterView | undefined;
-  for (const { name } of wanted.nodes) {
+  // One that is about to be shut down is the last resort.
+  const isAway = ({ key }: WantedNode): number => Number(wanted.awayHosts.includes(machines[key]?.host ?? ""));
+  for (const { name } of wanted.nodes.toSorted((one, other) => isAway(one) - isAway(other))) {
     const report = reports[name];
     if (typeof report === "object" && report.isApiReady)
       cluster ??= await observeCluster(inputs, scripts, name, countsPods).catch(({ message }: Error) => {
@@ -41,7 +43,7 @@ export async function observe(
       });
   }
   scripts.hangUp();
-  return { wanted, members, progress, seen: { machines, reports, cluster } };
+  return { wanted, members, progress, seen: { machines, reports, cluster, hosts } };
 }
 
 async function observeNode(
@@ -49,7 +51,8 @@ async function observeNode(
   scripts: Scripts,
   { name, role }: WantedNode,
 ): Promise<Observation["reports"][string]> {
-  if (hasUnknowns([logins[name]!.address, logins[name]!.hostKey])) return "its address or host key is not known yet";
+  const { address, hostKey } = logins[name]!;
+  if (hasUnknowns([address, hostKey]) || !address || !hostKey) return "its address or host key is not known yet";
   const variables = {
     NODE: name,
     ROLE: role,

@@ -2,6 +2,7 @@
 import type { Control } from "../hypervisor/control";
 import { volumeRefusals } from "../plan/departures";
 import { hardwareEdits, OUR_LABELS, OUR_TAINTS } from "../plan/diagnosis";
+import { dataRefusals } from "../plan/rebuilds";
 import type { Applied, Digests, Progress, Situation } from "../plan/situation";
 import type { Step } from "../plan/steps";
 import { thisRun } from "../plan/this-run";
@@ -78,14 +79,31 @@ export class LiveOperations implements Operations {
     return this.onNode(step, "download_release");
   }
 
-  takeSnapshot(): Promise<void> {
-    return this.onAdmin("snapshot_before_upgrade", { NODE: this.adminServer });
+  /** Before a rebuild it is taken on another server, whose disk stays. */
+  takeSnapshot({ name, work }: Step): Promise<void> {
+    const [occasion, goes] = work === "rebuild" ? ["before-rebuild", name] : ["before-upgrade", undefined];
+    return this.onAdmin("snapshot_for_occasion", { NODE: this.adminServer(goes), OCCASION: occasion }, goes);
+  }
+
+  async patch(step: Step): Promise<Step> {
+    const diagnosis = step.diagnosis!;
+    if (!diagnosis.needsPatch || step.work === "repair") return step;
+    const { text, digest } = this.inputs.wanted.patch!;
+    const printed = await this.scripts.onNode(step.name, "patch_node", { PATCH: digest }, SHORT_WAIT_SECONDS);
+    const reboot = [...diagnosis.reboot, ...(printed.includes("reboot") ? [`patch ${text}`] : [])];
+    return { ...step, diagnosis: { ...diagnosis, reboot } };
   }
 
   async join(step: Step): Promise<void> {
     const { node, machine, condition } = step.diagnosis!;
     if (!machine) throw new Error(`${step.name}: its VM has not been made; run \`pulumi up\` with no --target`);
-    await this.control.markSetUp(machine);
+    if (machine.isBlank) {
+      // No preparation has waited for a machine that was made in the course of the rollout.
+      if (!machine.isRunning) await this.control.start(machine);
+      await this.onNode(step, "prepare", {}, this.inputs.timeouts.connect);
+    }
+    const { hostKey, isHostKeyLearnt } = this.inputs.logins[step.name]!;
+    await this.control.markSetUp(machine, isHostKeyLearnt ? hostKey : undefined);
     await this.applyDetails(step);
     if (condition === "evicted") await this.onNode(step, "forget_membership");
     // The VM may have been made by an earlier run, with other settings.
@@ -112,52 +130,83 @@ export class LiveOperations implements Operations {
     });
   }
 
+  async locate(steps: Step[]): Promise<void> {
+    const lines = steps.map(({ name, labels }) => [name, ...Object.entries(labels!).map((pair) => pair.join("="))]);
+    await this.onAdmin("locate_nodes", { NODE: "topology", PLACES: lines.map((words) => words.join(" ")) });
+  }
+
+  cordon(steps: Step[]): Promise<void> {
+    return this.onAdmin("cordon_nodes", { NODE: "maintenance", NODES: steps.map(({ name }) => name) });
+  }
+
   async drain({ name, role, work, diagnosis }: Step): Promise<void> {
-    const isLive = work === "roll" || work === "retire";
+    const isSure = work === "roll" || work === "patch";
+    const isLive = isSure || work === "retire" || work === "rebuild" || work === "shutDown";
     // No pod can leave a node that is down. One that is NotReady for no known reason may well be running its pods.
     const mayRunPods =
       isLive || (diagnosis?.condition === "notReady" && diagnosis.kubeNode && !diagnosis.report!.owesRestart);
     if (!this.situation.seen.cluster || !mayRunPods) return;
-    const peers = role === "server" && isLive ? this.peersOf(name) : [];
-    await this.onAdmin("drain_node", { NODE: name, PEERS: peers, MAY_BE_DEAD: Number(work !== "roll") });
+    // The plan has just counted etcd's majority for a server that is shut down.
+    const peers = role === "server" && isLive && work !== "shutDown" ? this.peersOf(name) : [];
+    await this.onAdmin("drain_node", { NODE: name, PEERS: peers, MAY_BE_DEAD: Number(!isSure) });
   }
 
-  async uncordon({ name }: Step): Promise<void> {
-    if (this.situation.seen.cluster) await this.onAdmin("uncordon_node", { NODE: name });
+  async uncordon({ name, work }: Step): Promise<void> {
+    const goes = work === "rebuild" ? name : undefined;
+    if (this.situation.seen.cluster) await this.onAdmin("uncordon_node", { NODE: name }, goes);
+  }
+
+  async migrate({ name, target, diagnosis }: Step): Promise<void> {
+    const machine = diagnosis!.machine!;
+    await this.scripts.announce(name, `migrating to ${target}`);
+    await this.control.hosts!.migrate(machine, target!, machine.home ?? machine.host!);
+  }
+
+  async shutDown({ name, diagnosis }: Step): Promise<void> {
+    await this.scripts.announce(name, "shutting down");
+    await this.control.hosts!.shutDown(diagnosis!.machine!);
   }
 
   async restart(step: Step): Promise<void> {
-    const { node, machine, reboot, restart } = step.diagnosis!;
+    const { node, machine, report, reboot, restart } = step.diagnosis!;
     if (step.role === "server") this.hasStartedAny = true;
     await this.beginEdit(step, node.applied);
     if (reboot.length > 0) {
       await this.scripts.announce(step.name, "rebooting");
       await this.control.reboot(machine!, node.shape).catch(({ message }: Error) => {
-        throw new Error(`${step.name}: failed while changing its hardware (${reboot.join(", ")}): ${message}`);
+        throw new Error(`${step.name}: failed while rebooting it (${reboot.join(", ")}): ${message}`);
       });
     }
-    const variables = { APPLIED: JSON.stringify(node.applied), IS_RESTART_PENDING: Number(restart.length > 0) };
+    const variables = {
+      APPLIED: JSON.stringify(node.applied),
+      IS_RESTART_PENDING: Number(restart.length > 0),
+      ENDED_BOOT: reboot.length > 0 ? report!.bootId : "",
+    };
     await this.onNode(step, "roll_node", variables, this.inputs.timeouts.connect);
   }
 
-  async checkVolumes({ name, key }: Step): Promise<void> {
+  async checkVolumes({ name, key, diagnosis }: Step): Promise<void> {
     if (!this.inputs.wanted.hasServers || this.situation.seen.machines[key]?.isBlank) return;
-    const cluster = await observeCluster(this.inputs, this.scripts, this.adminServer, false);
-    const refusal = volumeRefusals(cluster, this.situation).find((text) => text.startsWith(`${name} `));
+    const cluster = await observeCluster(this.inputs, this.scripts, this.adminServer(name), false);
+    const refusals = diagnosis
+      ? dataRefusals(diagnosis, cluster, this.situation)
+      : volumeRefusals(cluster, this.situation);
+    const refusal = refusals.find((text) => text.startsWith(`${name} `));
     if (refusal) throw new Error(refusal);
   }
 
   async deregister({ name, role }: Step): Promise<void> {
-    if (this.situation.seen.cluster) await this.onAdmin("deregister", { NODE: name, ROLE: role });
+    if (this.situation.seen.cluster) await this.onAdmin("deregister", { NODE: name, ROLE: role }, name);
   }
 
-  async deleteMachine({ key, name }: Step): Promise<void> {
+  async deleteMachine({ key, name, work }: Step): Promise<void> {
     const machine = this.situation.seen.machines[key];
     const remove = async (): Promise<void> => {
-      if (machine?.name !== name) return;
+      if (machine?.name !== name || machine.isOutOfReach) return;
       await this.scripts.announce(name, "deleting the VM");
       await this.control.remove(machine);
     };
+    if (work === "rebuild") return remove();
     // State of an earlier format may still have the provider delete it, which fails for a VM that is gone.
     const isLeftToPulumi = machine && !machine.identity;
     if (!isLeftToPulumi) await remove();
@@ -170,10 +219,15 @@ export class LiveOperations implements Operations {
       await this.onAdmin("prune_storage_last", { NODE: "manifests" });
   }
 
-  private get adminServer(): string {
-    const name = this.situation.seen.cluster?.adminServer;
-    if (!name) throw new Error("no server answers, so the cluster cannot be asked or changed");
-    return name;
+  /** Another than `goes`, the node that is about to leave. */
+  private adminServer(goes?: string): string {
+    const { cluster, reports } = this.situation.seen;
+    if (!cluster) throw new Error("no server answers, so the cluster cannot be asked or changed");
+    if (cluster.adminServer !== goes) return cluster.adminServer;
+    const other = Object.entries(reports).find(
+      ([name, it]) => name !== goes && typeof it === "object" && it.isApiReady,
+    );
+    return other?.[0] ?? goes;
   }
 
   /** The addresses of the other servers that stay, and that have joined. */
@@ -225,7 +279,7 @@ export class LiveOperations implements Operations {
     );
   }
 
-  private async onAdmin(step: string, variables: Variables): Promise<void> {
-    await this.scripts.onAdmin(this.adminServer, step, variables, SHORT_WAIT_SECONDS);
+  private async onAdmin(step: string, variables: Variables, goes?: string): Promise<void> {
+    await this.scripts.onAdmin(this.adminServer(goes), step, variables, SHORT_WAIT_SECONDS);
   }
 }

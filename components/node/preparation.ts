@@ -23,8 +23,8 @@ export function prepare(
     ...reachOf(context, logins),
     programs: { prepare: preparationProgram(context.settings) },
     claims: nodes.map(({ planned: { key, name, vmId } }) => ({ key, name, vmId })),
-    identities: nodes.map(({ identity }) => identity),
+    identities: nodes.map(({ lineage }) => lineage),
   };
-  const dependsOn = after(...nodes.map(({ machine }) => machine.made));
+  const dependsOn = after(...nodes.map(({ isPresent }) => isPresent));
   return new DynamicResource("Preparation", preparation, `${name}-preparation`, inputs, { parent, dependsOn });
 }

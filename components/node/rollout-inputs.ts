@@ -8,6 +8,8 @@ import type { SshSettings } from "../shell/ssh";
 export interface NodeLogin {
   address: string;
   hostKey: string;
+  /** Set for a rebuilt machine whose host key could not be given to it. */
+  isHostKeyLearnt?: boolean;
   /** A key of `programs`. */
   program: string;
   /** As lines of bash. They hold secrets, and only those that this node may know. */

@@ -1,11 +1,12 @@
 // Observes and plans in `check`, which runs in a preview too, and acts in `create` and `update`.
 import { isDeepStrictEqual } from "node:util";
 import { controlOf } from "../hypervisor/access";
-import { departingOf } from "../plan/departures";
+import { departingOf, isAbandoned } from "../plan/departures";
 import { makePlan } from "../plan/plan";
 import { type Member, NO_PROGRESS, type Situation } from "../plan/situation";
 import type { RunPlan } from "../plan/steps";
-import { entriesOf, inWords, leftInWords, type PlanEntry } from "../plan/words";
+import { type Successor, thisRun } from "../plan/this-run";
+import { entriesOf, inWords, leftInWords, notesInWords, type PlanEntry } from "../plan/words";
 import type { StoredProvider } from "../pulumi/dynamic-resource";
 import { say, warn } from "../pulumi/engine";
 import { failures, hasUnknowns, isUnknown, plain } from "../pulumi/provider-values";
@@ -36,9 +37,19 @@ export interface RolloutState extends RolloutInputs {
   members: Member[];
   hasWork: boolean;
   outcome: Outcome;
+  /** Apart from the outcome, of which a preview may not know all. Each holds only in the run of its `plannedAt`. */
+  moves: Moves;
 }
 
-async function withOperations<Result>(
+export interface Moves {
+  /** The keys of the machines to rebuild, in their order. */
+  rebuilds: string[];
+  /** By key: where a migration takes the machine. */
+  hosts: Record<string, string>;
+  plannedAt: number;
+}
+
+export async function withOperations<Result>(
   inputs: RolloutInputs,
   work: (operations: LiveOperations) => Promise<Result>,
 ): Promise<Result> {
@@ -53,7 +64,9 @@ function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutSta
     isUnknown(value) ? (earlier ?? value) : value;
   const logins = Object.entries(news.logins).map(([name, login]) => {
     const earlier = olds.logins?.[name];
-    return [name, { ...login, address: known(login.address, earlier?.address) }] as const;
+    // Empty for a machine that is due for a rebuild.
+    const address = known(login.address, earlier?.address) || (earlier?.address ?? "");
+    return [name, { ...login, address, hostKey: login.hostKey || (earlier?.hostKey ?? "") }] as const;
   });
   const nodes = news.wanted.nodes.map((node) => {
     const earlier = olds.wanted?.nodes.find(({ key, identity }) => key === node.key && identity === node.identity);
@@ -91,6 +104,12 @@ function reinstallsOf(olds: Partial<RolloutState>, { wanted, seen: { cluster } }
   return counts;
 }
 
+async function warnOnce({ clusterId }: RolloutState, warning: string): Promise<void> {
+  const { warned } = thisRun(clusterId);
+  if (!warned.has(warning)) await warn(warning);
+  warned.add(warning);
+}
+
 async function check(olds: Partial<RolloutState>, news: RolloutState): Promise<[RolloutState, string[]]> {
   // In a preview, secrets that another resource will make are not known yet.
   if (hasUnknowns(news.access)) return [{ ...news, hasWork: true }, []];
@@ -98,8 +117,14 @@ async function check(olds: Partial<RolloutState>, news: RolloutState): Promise<[
   const situation = await withOperations(inputs, (operations) => operations.observe(NO_PROGRESS));
   const plan = makePlan(situation);
   const lines = entriesOf(plan).map(inWords);
-  if (lines.length > 0) await say(lines.join("\n"));
-  for (const warning of plan.warnings) await warn(warning);
+  const printed = [...lines, ...notesInWords(plan)];
+  if (printed.length > 0) await say(printed.join("\n"));
+  for (const warning of plan.warnings) await warnOnce(inputs, warning);
+
+  const run = thisRun(inputs.clusterId);
+  run.rebuilds = plan.steps.flatMap(({ key, work }) => (work === "rebuild" ? key : []));
+  for (const machine of Object.values(situation.seen.machines))
+    if (isAbandoned(machine, situation.seen)) run.released.set(machine.key, () => Promise.resolve());
 
   const outcome = {
     ...outcomeOf(news.outcome, plan, situation),
@@ -107,17 +132,34 @@ async function check(olds: Partial<RolloutState>, news: RolloutState): Promise<[
     plannedAt: Date.now(),
     reinstalls: reinstallsOf(olds, situation),
   };
-  const departing = departingOf(situation);
-  const members = [
-    ...inputs.wanted.nodes,
-    ...inputs.earlierMembers.filter((it) => departing.some(({ name }) => name === it.name)),
-  ];
+  const hosts = Object.fromEntries(plan.steps.flatMap(({ key, target }) => (target ? [[key, target]] : [])));
+  const moves = { rebuilds: run.rebuilds, hosts, plannedAt: outcome.plannedAt };
   const hasWork = lines.length + plan.steps.length + outcome.droppedAddons.length > 0 || inputs.wanted.isStarting;
-  const remembered = members.map(({ key, name, role, identity, host }) => ({ key, name, role, identity, host }));
-  return [{ ...inputs, outcome, hasWork, members: remembered }, plan.refusals];
+  return [{ ...inputs, outcome, moves, hasWork, members: membersAfter(situation, moves) }, plan.refusals];
 }
 
-function act(inputs: RolloutState): Promise<{ outcome: Outcome }> {
+function membersAfter(situation: Situation, { hosts }: Moves): Member[] {
+  const { wanted, members, seen } = situation;
+  const departing = departingOf(situation);
+  const staying = wanted.nodes.map(({ key, name, role, identity, host }): Member => {
+    const isAway = wanted.awayHosts.includes(seen.machines[key]?.host ?? "") && !hosts[key];
+    const sshKey = (isAway ? members.find((it) => it.key === key)?.sshKey : undefined) ?? wanted.sshKey;
+    return { key, name, role, identity, host: hosts[key] ?? host, sshKey };
+  });
+  return [...staying, ...members.filter((it) => departing.some(({ name }) => name === it.name))];
+}
+
+function withSuccessor(inputs: RolloutState, { key, shape, ...login }: Successor): RolloutState {
+  const { name } = inputs.wanted.nodes.find((node) => node.key === key)!;
+  const nodes = inputs.wanted.nodes.map((node) => (node.key === key ? { ...node, shape } : node));
+  const logins = { ...inputs.logins, [name]: { ...inputs.logins[name]!, ...login } };
+  return { ...inputs, logins, wanted: { ...inputs.wanted, nodes } };
+}
+
+type Outputs = Pick<RolloutState, "outcome" | "moves">;
+
+/** Runs up to the next rebuild, and leaves the rest for that machine's successor to call. */
+async function act(inputs: RolloutState, [turn, ...later] = inputs.moves.rebuilds): Promise<Outputs> {
   const entries = [...inputs.outcome.plan];
   // What a node needs may show only once it is up.
   async function announce({ steps }: RunPlan): Promise<void> {
@@ -128,12 +170,26 @@ function act(inputs: RolloutState): Promise<{ outcome: Outcome }> {
     if (more.length > 0) await say(more.map(inWords).join("\n"));
   }
   return withOperations(inputs, async (operations) => {
-    const last = await rollOut(operations, announce);
+    const { plan, isPaused } = await rollOut(operations, announce, turn);
+    const { situation } = operations;
+    const outcome = { ...outcomeOf(inputs.outcome, plan, situation), plan: entries };
+    const hosts = Object.keys(inputs.moves.hosts).map(
+      (key) => [key, situation.seen.machines[key]?.host ?? ""] as const,
+    );
+    const moves = { ...inputs.moves, hosts: Object.fromEntries(hosts) };
+    if (isPaused) {
+      thisRun(inputs.clusterId).resume = async (successor) => {
+        if (successor.key !== turn) return;
+        const { left } = (await act(withSuccessor({ ...inputs, outcome }, successor), later)).outcome;
+        if (left.length > 0) throw new Error(unfinished(left));
+      };
+      return { outcome: { ...outcome, left: [] }, moves };
+    }
+    for (const warning of plan.warnings) await warnOnce(inputs, warning);
     await operations.orderDeletions();
-    const outcome = { ...outcomeOf(inputs.outcome, last, operations.situation), plan: entries };
     // With a server to ask, the add-ons can still take their edits, and the run fails after those.
-    if (inputs.wanted.hasServers && !operations.situation.seen.cluster) throw new Error(unfinished(outcome.left));
-    return { outcome };
+    if (turn || (inputs.wanted.hasServers && !situation.seen.cluster)) throw new Error(unfinished(outcome.left));
+    return { outcome, moves };
   });
 }
 
@@ -141,7 +197,7 @@ export function unfinished(left: string[]): string {
   return ["The cluster is not whole. All that was safe has been done, and this is left:", ...left].join("\n  - ");
 }
 
-export const rollout: StoredProvider<RolloutState, { outcome: Outcome }> = {
+export const rollout: StoredProvider<RolloutState, Outputs> = {
   file: __filename,
   async check(olds, news) {
     const [inputs, reasons] = await check(olds, news).catch(({ message }: Error) => [news, [message]] as const);

@@ -4,17 +4,21 @@ import type { ClusterContext } from "../cluster-context";
 import type { WantedNode } from "../plan/situation";
 import type { PlanEntry } from "../plan/words";
 import { after, type Prerequisites } from "../pulumi/after";
+import { unlessAbsent } from "../pulumi/declare-late";
 import { DynamicResource, type Inputs } from "../pulumi/dynamic-resource";
 import { PlainError } from "../pulumi/plain-error";
 import { type Login, loginTo } from "../pulumi/remote-script";
 import { digest } from "../settings/digest";
+import { imageLabel } from "../settings/image";
 import { hardwareOf } from "../settings/machines";
 import { digestsOf, filePathsOf, filesDigest, formerDigests, inPlaceDigests, restartDigests } from "./digests";
 import type { Group, Membership } from "./membership";
 import type { Node } from "./node";
 import { memberVariables, rolloutPrograms } from "./node-scripts";
 import { reachOf } from "./reach";
-import { type Outcome, rollout, type RolloutState, unfinished } from "./rollout-provider";
+import { type Moves, type Outcome, rollout, type RolloutState, unfinished } from "./rollout-provider";
+
+const NO_MOVES: Moves = { rebuilds: [], hosts: {}, plannedAt: 0 };
 
 export interface RolloutArgs {
   context: ClusterContext;
@@ -31,6 +35,8 @@ export class Rollout {
   readonly outcome: pulumi.Output<Outcome>;
   readonly plan: pulumi.Output<PlanEntry[]>;
   readonly done: Prerequisites;
+  /** By key: the host that a migration in this run has taken a machine to. */
+  readonly migrations: pulumi.Output<Record<string, string>>;
 
   private readonly context: ClusterContext;
   private readonly servers: Node[];
@@ -48,6 +54,7 @@ export class Rollout {
     this.servers = members.map(({ node }) => node).filter(({ planned }) => planned.role === "server");
 
     const references = pulumi.unsecret(resolvedSettings.apply(wantedReferences));
+    const { patch, hosts: awayHosts } = settings.maintenance;
     const adminServer = this.servers[0]?.planned.name ?? "";
     const firstGuess: Omit<Outcome, "references"> = {
       plan: [],
@@ -77,21 +84,33 @@ export class Rollout {
         discardObjects: settings.discardObjects,
         addons: wantedAddons(settings),
         references,
+        patch: patch === undefined ? undefined : { text: patch, digest: digest(patch) },
+        awayHosts,
+        region: settings.name,
+        cloneLabels: Object.keys(settings.workerTemplate?.labels ?? {}),
+        sshKey: settings.rotate.sshKey,
       },
       // The provider fills these in.
       earlierMembers: [],
       members: [],
       hasWork: false,
       outcome: { ...firstGuess, references },
+      moves: NO_MOVES,
     };
     const dependsOn = after(prerequisites, ...groups.map(({ prepared }) => prepared));
     const resource = new DynamicResource("Rollout", rollout, `${name}-rollout`, inputs, { parent, dependsOn });
 
-    this.outcome = (resource as unknown as { outcome: pulumi.Output<Outcome> }).outcome;
+    const outputs = resource as unknown as { outcome: pulumi.Output<Outcome>; moves: pulumi.Output<Moves> };
+    const moves = pulumi
+      .unsecret(unlessAbsent(outputs.moves))
+      .apply((known = NO_MOVES) => (context.isThisRun(known.plannedAt) ? known : NO_MOVES));
+    context.rebuildLine.open(moves.rebuilds);
+    this.migrations = moves.hosts;
+    this.outcome = outputs.outcome;
     this.plan = pulumi.unsecret(
       this.outcome.apply(({ plan, plannedAt }) => (context.isThisRun(plannedAt) ? plan : [])),
     );
-    this.done = after(resource);
+    this.done = after(resource, context.rebuildLine.ended);
   }
 
   /** Of the server that answered. */
@@ -120,7 +139,7 @@ export class Rollout {
 
 /** Each digest is an output of its own, so that one which a preview cannot know hides no other. */
 function wantedNode(
-  { planned, identity, host, machine: { shape } }: Node,
+  { planned, aim, machine: { shape } }: Node,
   member: ReturnType<Node["member"]>,
   cluster: Membership,
   context: ClusterContext,
@@ -139,8 +158,11 @@ function wantedNode(
     key,
     name,
     role,
-    identity,
-    host,
+    identity: aim.identity,
+    host: aim.host,
+    hosts: planned.hosts,
+    isDue: aim.isDue,
+    image: { made: aim.image, wanted: imageLabel(context.settings.image) },
     group: path,
     maxUnavailable: context.settings.workers[path.replace("workers.", "")]?.maxUnavailable ?? 1,
     labels: settings.labels,

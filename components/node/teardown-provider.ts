@@ -3,6 +3,7 @@ import type { MachineClaim } from "../hypervisor/control";
 import { type Deleting, tokenIn, workingAccess } from "../hypervisor/proxmox/providers/current-access";
 import { thisRun } from "../plan/this-run";
 import type { StoredProvider } from "../pulumi/dynamic-resource";
+import { warn } from "../pulumi/engine";
 import { inTurn } from "../pulumi/in-turn";
 import { withoutStack } from "../pulumi/provider-values";
 
@@ -31,8 +32,16 @@ async function removeAll({ access, clusterId, claims }: Teardown, provider: Dele
     access.proxmox ? { proxmox: await workingAccess(access.proxmox, provider) } : access,
     clusterId,
   );
-  await inTurn(Object.values(await control.observe(claims)), AT_ONCE, (machine) => control.remove(machine));
-  await control.removeRemains?.();
+  const machines = Object.values(await control.observe(claims));
+  const inReach = machines.filter(({ isOutOfReach }) => !isOutOfReach);
+  await inTurn(inReach, AT_ONCE, (machine) => control.remove(machine));
+  await control.removeRemains();
+
+  for (const { name: host, isUp } of (await control.hosts?.observe()) ?? []) {
+    const vms = machines.filter((machine) => machine.host === host).map(({ name, vmId }) => `VM ${vmId} (${name})`);
+    const left = [...vms, `any snippet or image with ${clusterId} in its name`].join(", ");
+    if (!isUp) await warn(`${host} is down, so this is left on it: ${left}. Delete that when it is back.`);
+  }
 }
 
 /** Every node's machine depends on this, so it goes only when they all do. It then deletes them, dead or alive. */

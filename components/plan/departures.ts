@@ -1,17 +1,25 @@
 // The nodes that the settings no longer want, and whether they may go.
+import type { ObservedMachine } from "../hypervisor/control";
 import { type Holds, isServerKey } from "./safety";
-import type { ClusterView, Member, Situation } from "./situation";
-import type { RunPlan, Step } from "./steps";
+import type { ClusterView, Member, Observation, Situation } from "./situation";
+import type { PlanPart, RunPlan, Step } from "./steps";
 import { volumesHeldBy } from "./volumes";
 import { counted } from "./words";
 
 export type Departing = Pick<Member, "key" | "name" | "role">;
 
+/** Out of the cluster, on a host that is down. If it is no longer wanted, it is deleted once that host is back. */
+export function isAbandoned({ name, isOutOfReach }: ObservedMachine, { cluster }: Observation): boolean {
+  return (
+    isOutOfReach === true && !cluster?.nodes.some((node) => node.name === name) && !cluster?.etcdMembers.includes(name)
+  );
+}
+
 /** The last first. Each still has a machine or a Node. */
 export function departingOf({ wanted, members, seen, progress }: Situation): Departing[] {
-  const ofMachines = Object.values(seen.machines).map(({ key, name }): Departing => {
-    return { key, name, role: isServerKey(key) ? "server" : "worker" };
-  });
+  const ofMachines = Object.values(seen.machines)
+    .filter((machine) => !isAbandoned(machine, seen))
+    .map(({ key, name }): Departing => ({ key, name, role: isServerKey(key) ? "server" : "worker" }));
   const ofNodes = members.filter(({ name }) => seen.cluster?.nodes.some((node) => node.name === name));
   const isWanted = ({ key, name }: Departing): boolean =>
     wanted.nodes.some((node) => node.name === name || (node.key === key && seen.machines[key]?.name === name));
@@ -20,7 +28,7 @@ export function departingOf({ wanted, members, seen, progress }: Situation): Dep
     .sort((one, other) => other.key.localeCompare(one.key, "en", { numeric: true }));
 }
 
-export function departuresOf(holds: Holds, situation: Situation): Pick<RunPlan, "steps" | "left" | "refusals"> {
+export function departuresOf(holds: Holds, situation: Situation): PlanPart {
   const { wanted, seen } = situation;
   const departing = departingOf(situation);
   const [steps, left]: [Step[], RunPlan["left"]] = [[], []];
@@ -42,9 +50,17 @@ export function departuresOf(holds: Holds, situation: Situation): Pick<RunPlan, 
       steps.push({ ...node, work, group, atOnce, action: "remove", reasons });
     }
   }
+  const notes = Object.values(seen.machines)
+    .filter(({ key, isOutOfReach }) => isOutOfReach && !wanted.nodes.some((node) => node.key === key))
+    .map(({ name, vmId, host }) => ({
+      about: "to be deleted later",
+      name,
+      why: `VM ${vmId} is left on ${host}, which is down`,
+    }));
   return {
     steps,
     left,
+    notes,
     refusals: [
       ...protectedServers(departing, situation),
       ...(seen.cluster ? volumeRefusals(seen.cluster, situation) : []),

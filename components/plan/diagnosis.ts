@@ -3,12 +3,12 @@ import type { FixedAtBoot, ObservedMachine, Shape } from "../hypervisor/control"
 import type { Digests, KubeNode, NodeReport, Situation, WantedNode } from "./situation";
 
 /**
- * new: it has yet to join. off: its VM is. silent: its VM runs, and SSH does not answer.
+ * away: its host is out of service. new: it has yet to join. off: its VM is. silent: its VM runs, and SSH does not answer.
  * evicted: a server that etcd has let go. stopped: its service is. unregistered: the cluster does not hear of it.
  * unknown: it looks well, and no API can confirm that.
  */
 export type Condition =
-  "new" | "off" | "silent" | "evicted" | "stopped" | "unregistered" | "notReady" | "unknown" | "ready";
+  "away" | "new" | "off" | "silent" | "evicted" | "stopped" | "unregistered" | "notReady" | "unknown" | "ready";
 
 export interface Diagnosis {
   node: WantedNode;
@@ -21,6 +21,10 @@ export interface Diagnosis {
   labels: string[];
   restart: string[];
   reboot: string[];
+  /** Its packages have yet to be upgraded for `maintenance.patch`. */
+  needsPatch: boolean;
+  /** `maintenance.rebuild` asks for another machine in the place of this one. */
+  isDue: boolean;
 }
 
 export const CORDONED = "kubestead.io/cordoned";
@@ -34,8 +38,9 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
   const kubeNode = cluster?.nodes.find(({ name }) => name === node.name) ?? report?.ownNode ?? undefined;
   const found = { node, machine, report, kubeNode };
   const condition = conditionOf(found, situation);
-  if (condition === "new" || !machine || !report)
-    return { ...found, condition, inPlace: [], labels: [], restart: [], reboot: [] };
+  const isDue = node.isDue && machine !== undefined && machine.identity !== node.identity;
+  if (condition === "new" || condition === "away" || !machine || !report)
+    return { ...found, condition, isDue, inPlace: [], labels: [], restart: [], reboot: [], needsPatch: false };
 
   const { applied } = report;
   const formerDisruption = report.disruption ?? kubeNode?.annotations["kubestead.io/disruption"];
@@ -46,9 +51,14 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
   // The guest grows its root file system as it boots.
   const before = applied?.beforeReboot;
   const isDiskUnused = before?.bootId === report.bootId && before.disk < machine.disks[machine.bootSlot]!;
+  const ofHardware = hardware.length === 0 && isDiskUnused ? ["its file system has yet to grow"] : hardware;
+  // A machine that is about to go needs no patch.
+  const patch = isDue ? undefined : situation.wanted.patch;
   return {
     ...found,
     condition,
+    isDue,
+    needsPatch: patch !== undefined && !report.patches.includes(patch.digest),
     inPlace: [
       ...(applied
         ? differing({ ...applied.inPlace, ...applied.details }, { ...node.applied.inPlace, ...node.applied.details })
@@ -58,13 +68,14 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
     ],
     labels: cluster && kubeNode ? labelEdits(node, kubeNode) : [],
     restart: restartEdits(node, report, situation, isAsBefore),
-    reboot: hardware.length === 0 && isDiskUnused ? ["its file system has yet to grow"] : hardware,
+    reboot: [...ofHardware, ...(patch && report.owesRebootFor === patch.digest ? [`patch ${patch.text}`] : [])],
   };
 }
 
 type Found = Pick<Diagnosis, "node" | "machine" | "report" | "kubeNode">;
 
 function conditionOf({ node, machine, report, kubeNode }: Found, { wanted, seen }: Situation): Condition {
+  if (machine?.host && wanted.awayHosts.includes(machine.host)) return "away";
   if (!machine || (machine.isBlank && !report?.hasJoined)) return "new";
   if (!machine.isRunning) return "off";
   if (!report) return "silent";
@@ -125,8 +136,9 @@ function labelEdits({ labels, taints }: WantedNode, { annotations, ...has }: Kub
 }
 
 /** A disk never shrinks, so settings that are taken back leave it larger than they say. */
-export function keepsLargerDisk({ machine, node }: Diagnosis): boolean {
-  return node.shape.disks.some(
-    ({ slot, size }) => machine && (machine.disks[slot ?? machine.bootSlot] ?? 0) >= size + 1,
+export function keepsLargerDisk({ machine, node, isDue }: Diagnosis): boolean {
+  return (
+    !isDue &&
+    node.shape.disks.some(({ slot, size }) => machine && (machine.disks[slot ?? machine.bootSlot] ?? 0) >= size + 1)
   );
 }

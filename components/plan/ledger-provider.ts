@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { controlOf } from "../hypervisor/access";
+import type { ObservedHost, ObservedMachine } from "../hypervisor/control";
 import type { StoredProvider } from "../pulumi/dynamic-resource";
 import { warn } from "../pulumi/engine";
 import { failures, hasUnknowns, plain } from "../pulumi/provider-values";
@@ -14,19 +15,48 @@ import {
 } from "./review";
 import { thisRun } from "./this-run";
 
-async function findMachines(olds: Partial<Entries>, { access, nodes }: Entries): Promise<Found> {
-  if (!access || hasUnknowns(access)) return undefined;
-  if (!olds.clusterId) return {};
-  const found = controlOf(access, olds.clusterId).observe(withoutRepeats([...earlierClaims(olds), ...nodes]));
+interface Look {
+  found?: Found;
+  hosts?: ObservedHost[];
+  endpoint?: string;
+}
+
+async function look(olds: Partial<Entries>, { access, nodes }: Entries): Promise<Look> {
+  if (!access || hasUnknowns(access)) return {};
+  const control = controlOf(access, olds.clusterId ?? "");
+  const claims = withoutRepeats([...earlierClaims(olds), ...nodes]);
+  const answers = Promise.all([
+    olds.clusterId ? control.observe(claims) : {},
+    control.hosts?.observe(),
+    control.hosts?.endpoint(),
+  ]).then(([found, hosts, endpoint]: [Found, ObservedHost[]?, string?]) => {
+    // On a host that is down, an id which no earlier run has asked for is someone else's.
+    const isOurs = ({ isOutOfReach, key, vmId }: ObservedMachine): boolean =>
+      !isOutOfReach || earlierClaims(olds).some((claim) => claim.key === key && claim.vmId === vmId);
+    return { found: Object.fromEntries(Object.entries(found!).filter(([, it]) => isOurs(it))), hosts, endpoint };
+  });
   // Later checks say better what is wrong. But a stack of an earlier format has its machines' identities yet to learn.
-  return olds.machines ? found.catch(() => undefined) : found;
+  return olds.clusterId && !olds.machines ? answers : answers.catch(() => (olds.clusterId ? {} : { found: {} }));
 }
 
 /** What the program reads from the ledger, but for what holds in one run only. */
 function lasting(entries: Entries, { nodes }: Entries): unknown {
-  const { format, inherited, placement, wasRestored, hasRotated, machines = {} } = entries;
-  const records = nodes.map(({ key }) => [machines[key]?.identity, machines[key]?.host, machines[key]?.hasMoved]);
-  return [format, inherited, placement, wasRestored, hasRotated, records];
+  const {
+    format,
+    inherited,
+    placement,
+    wasRestored,
+    hasRotated,
+    endpoint,
+    patch,
+    unretainedOn,
+    machines = {},
+  } = entries;
+  const records = nodes.map(({ key }) => {
+    const record = machines[key]?.successor ?? machines[key];
+    return [record?.identity, record?.host, record?.hasMoved];
+  });
+  return [format, inherited, placement, wasRestored, hasRotated, endpoint, patch, unretainedOn, records];
 }
 
 function includesAll<Item>(olds: Item[] = [], news: Item[]): boolean {
@@ -44,10 +74,11 @@ export const ledger: StoredProvider<Entries> = {
         "a newer release has run it; upgrade kubestead";
       return { inputs: news, failures: failures([reason]) };
     }
-    const found = await findMachines(olds, news).catch((error: Error) => error);
-    if (found instanceof Error) return { inputs: news, failures: failures([found.message]) };
+    const seen = await look(olds, news).catch((error: Error) => error);
+    if (seen instanceof Error) return { inputs: news, failures: failures([seen.message]) };
 
-    const { entries, refusals, notes } = review(olds, news, found);
+    const { found, hosts, endpoint = "" } = seen;
+    const { entries, refusals, notes } = review(olds, { ...news, endpoint }, found, hosts);
     for (const note of notes) await warn(note);
     if (found) {
       Object.assign(thisRun(entries.clusterId), {

@@ -3,17 +3,20 @@ import type { HypervisorAccess } from "../hypervisor/access";
 import type { MachineClaim } from "../hypervisor/control";
 import { DynamicResource } from "../pulumi/dynamic-resource";
 import type { ChangeRule } from "../settings/change-rule";
+import { imageLabel } from "../settings/image";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
+import { rebuildKeysOf } from "../settings/maintenance";
 import { groupsOf, place, type Placement } from "../settings/placement";
-import { fixedNodes, type Plan } from "../settings/plan";
+import { fixedNodes, type Plan, type PlannedMachine } from "../settings/plan";
+import type { Settings } from "../settings/schema";
 import { ledger } from "./ledger-provider";
-import { type MachineRecord, newRecord } from "./machine-records";
-import { type Entries, STATE_FORMAT } from "./review";
+import { type MachineRecord, newRecord, type NodeClaim } from "./machine-records";
+import { type Entries, STATE_FORMAT, withoutRepeats } from "./review";
 
 export interface LedgerArgs {
   changeRules: ChangeRule[];
   /** Absent from a ledger that keeps change rules alone. */
-  machines?: { plan: Plan; access: pulumi.Output<HypervisorAccess> };
+  machines?: { settings: Settings; plan: Plan; access: pulumi.Output<HypervisorAccess> };
   restores?: boolean;
   rotates?: boolean;
   inheritable?: Inherited;
@@ -34,6 +37,9 @@ export class Ledger extends DynamicResource<Entries> {
   declare readonly hasRotated: pulumi.Output<boolean>;
   declare readonly hadDeleteScripts: pulumi.Output<boolean>;
   declare readonly inherited: pulumi.Output<Inherited | undefined>;
+  declare readonly endpoint: pulumi.Output<string>;
+  declare readonly unretainedOn: pulumi.Output<string[]>;
+  declare readonly patch: pulumi.Output<string>;
   declare readonly claims: pulumi.Output<MachineClaim[]>;
   declare readonly machines: pulumi.Output<Record<string, MachineRecord>>;
 
@@ -41,8 +47,9 @@ export class Ledger extends DynamicResource<Entries> {
     const { changeRules, machines, restores = false, rotates = false, inheritable = NOTHING_INHERITED } = args;
     const groups = machines ? groupsOf(machines.plan) : [];
     const planned = machines ? fixedNodes(machines.plan) : [];
-    const nodes = planned.map(({ key, name, vmId, role }) => ({ key, name, vmId, isServer: role === "server" }));
-    const placement = place(groups, {});
+    const nodes = planned.map((node) => claimOf(node, machines!.settings));
+    const { proxmox, maintenance } = machines?.settings ?? {};
+    const placement = place(groups, {}, { outOfService: maintenance?.hosts });
     // The provider overwrites these first guesses with what it remembers.
     const guesses = {
       placement,
@@ -51,8 +58,10 @@ export class Ledger extends DynamicResource<Entries> {
       reviewedAt: 0,
       inherited: NOTHING_INHERITED,
       hadDeleteScripts: false,
-      claims: nodes,
-      machines: Object.fromEntries(nodes.map(({ key }) => [key, newRecord(placement[key]!, "00000000")])),
+      endpoint: "",
+      unretainedOn: [],
+      claims: withoutRepeats(nodes),
+      machines: Object.fromEntries(nodes.map(({ key, build }) => [key, newRecord(placement[key]!, build, "00000000")])),
     };
     const entries = {
       format: STATE_FORMAT,
@@ -60,6 +69,9 @@ export class Ledger extends DynamicResource<Entries> {
       groups,
       nodes,
       access: machines?.access,
+      hosts: proxmox?.hosts ?? [],
+      awayHosts: maintenance?.hosts ?? [],
+      patch: maintenance?.patch ?? "",
       inheritable,
       wasRestored: restores,
       hasRotated: rotates,
@@ -67,4 +79,11 @@ export class Ledger extends DynamicResource<Entries> {
     };
     super("Ledger", ledger, name, entries, pulumi.mergeOptions(opts, { additionalSecretOutputs: ["access"] }));
   }
+}
+
+function claimOf(node: PlannedMachine, { image, maintenance }: Settings): NodeClaim {
+  const { key, name, vmId, role } = node;
+  const given = new Map(Object.entries(maintenance.rebuild));
+  const numbers = Object.fromEntries(rebuildKeysOf(node).map((it) => [it, given.get(it) ?? 0]));
+  return { key, name, vmId, isServer: role === "server", build: { image: imageLabel(image), numbers } };
 }

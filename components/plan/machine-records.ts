@@ -2,15 +2,27 @@
 import { randomBytes } from "node:crypto";
 import type { MachineClaim, ObservedMachine } from "../hypervisor/control";
 
+/** What a machine is made from. */
+export interface Build {
+  image: string;
+  /** The numbers of `maintenance.rebuild`, by the keys that count for it. */
+  numbers: Record<string, number>;
+}
+
 export interface NodeClaim extends MachineClaim {
   isServer: boolean;
+  /** As the settings have it now. */
+  build: Build;
 }
 
 export interface MachineRecord {
   /** A new one has Pulumi make the machine anew. */
   identity: string;
+  build: Build;
   /** Stands again if the machine turns up before it has been made anew, as from a backup. */
-  earlierIdentity?: string;
+  earlier?: Pick<MachineRecord, "identity" | "build">;
+  /** The machine that a rebuild is to put in its place. It takes over once it is found. */
+  successor?: MachineRecord;
   isRemade: boolean;
   madeOn: string;
   host: string;
@@ -18,33 +30,72 @@ export interface MachineRecord {
   hasMoved: boolean;
   /** True from when the settings drop it until it is back in service. Such a server was not lost. */
   hasLeft?: boolean;
+  /** These three are as in `MachineFacts`. */
+  formerIdentity?: string;
+  origin?: string;
+  hostKey?: string;
 }
 
-export function newRecord(host: string, identity = randomBytes(4).toString("hex")): MachineRecord {
-  return { identity, isRemade: false, madeOn: host, host, hasMoved: false };
+export function newRecord(host: string, build: Build, identity = randomBytes(4).toString("hex")): MachineRecord {
+  return { identity, build, isRemade: false, madeOn: host, host, hasMoved: false };
 }
 
-export function recordOfMissing(earlier: MachineRecord | undefined, host: string): MachineRecord {
-  const earlierIdentity = earlier?.earlierIdentity ?? earlier?.identity;
-  return { ...newRecord(host), earlierIdentity, isRemade: earlier !== undefined, hasLeft: earlier?.hasLeft };
+/** A number never goes down, so one that is removed and put back rebuilds nothing. */
+function laterBuild(made: Build | undefined, { image, numbers }: Build): Build {
+  const highest = Object.entries(numbers).map(([key, number]) => [key, Math.max(number, made?.numbers[key] ?? 0)]);
+  return { image, numbers: Object.fromEntries(highest) as Build["numbers"] };
+}
+
+export function recordOfMissing(known: MachineRecord | undefined, host: string, wanted: Build): MachineRecord {
+  const fresh = newRecord(host, laterBuild(known?.build, wanted));
+  if (!known) return fresh;
+  const { identity, build, earlier = { identity, build }, hasLeft, successor } = known;
+  return { ...fresh, earlier, isRemade: true, hasLeft, formerIdentity: successor?.formerIdentity };
 }
 
 /** `isOutdated`: a setting has changed that counts at first boot only. */
 export function recordOfFound(
-  earlier: MachineRecord,
+  remembered: MachineRecord,
   found: ObservedMachine,
-  { host, isOutdated }: { host: string; isOutdated: boolean },
+  { host, wanted, isOutdated }: { host: string; wanted: Build; isOutdated: boolean },
 ): MachineRecord {
-  const isAsRecorded = found.identity === earlier.identity;
-  if (found.isBlank && isOutdated) return { ...newRecord(host), isRemade: true, hasLeft: earlier.hasLeft };
-  if (found.isBlank && !isAsRecorded) return { ...earlier, isRemade: true };
-  const foundOn = found.host ?? earlier.madeOn;
+  const { successor, ...present } = remembered;
+  const known = successor && successor.identity === found.identity ? successor : present;
+  const isAsRecorded = found.identity === known.identity;
+  if (found.isBlank && isOutdated)
+    return { ...newRecord(host, laterBuild(known.build, wanted)), isRemade: true, hasLeft: known.hasLeft };
+  if (found.isBlank && !isAsRecorded) return { ...known, isRemade: true };
+  const { identity, build } = isAsRecorded ? known : (known.earlier ?? known);
+  const foundOn = found.host ?? known.madeOn;
   return {
-    identity: isAsRecorded ? earlier.identity : (earlier.earlierIdentity ?? earlier.identity),
+    identity,
+    build,
     isRemade: false,
-    madeOn: earlier.madeOn,
+    madeOn: known.madeOn,
     host: foundOn,
-    hasMoved: earlier.hasMoved || foundOn !== earlier.madeOn,
-    hasLeft: (earlier.hasLeft && found.isBlank) || undefined,
+    hasMoved: known.hasMoved || foundOn !== known.madeOn,
+    hasLeft: (known.hasLeft && found.isBlank) || undefined,
+    origin: known.origin,
+    hostKey: found.hostKey,
   };
+}
+
+export function isRaised(made: Build, wanted: Build): boolean {
+  return Object.entries(wanted.numbers).some(([key, number]) => number > (made.numbers[key] ?? 0));
+}
+
+export function withSuccessor(
+  record: MachineRecord,
+  found: ObservedMachine,
+  host: string,
+  wanted: Build,
+): MachineRecord {
+  const { formerIdentity } = found;
+  const successor = {
+    ...newRecord(host, laterBuild(record.build, wanted)),
+    isRemade: true,
+    origin: record.origin ?? record.identity,
+    formerIdentity,
+  };
+  return { ...record, formerIdentity, successor };
 }

@@ -6,7 +6,8 @@ say() { printf '%s %s\n' "$1" "$(tr -d '\n' <<<"$2")"; }
 
 observe_node() {
   local name path own
-  for name in joined installed restart applied disruption; do say "$name" "$(read_state "$name")"; done
+  for name in joined installed restart applied disruption patches reboot; do say "$name" "$(read_state "$name")"; done
+  [[ ! -e /run/reboot-required ]] || say reboot-required 1
   say boot "$(</proc/sys/kernel/random/boot_id)"
   say files "$(for path in "${FILE_PATHS[@]}"; do cat "$path" 2>/dev/null || true; printf '\0'; done | sha256sum)"
   [[ -n $(read_state joined) ]] || return 0

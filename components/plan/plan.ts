@@ -1,68 +1,92 @@
 // The plan: one pure function from the settings, what is remembered and what is seen, to a step for each node.
 import { isUpgrade, ONE_MINOR_AT_A_TIME, parseVersion } from "../settings/versions";
+import { awayRefusals, migrationTargets, planAway, planReturn, strandedClones } from "./away";
 import { departuresOf } from "./departures";
 import { CORDONED, diagnose, type Diagnosis, keepsLargerDisk } from "./diagnosis";
 import { deletionsOf } from "./objects";
-import { type Holds, holdsOf, isDown, isUpgraded, NEVER_EMPTY, remedyFor } from "./safety";
+import { planRebuilds } from "./rebuilds";
+import { type Holds, holdsOf, isDown, isUpForRebuild, isUpgraded, NEVER_EMPTY, remedyFor } from "./safety";
 import type { Situation } from "./situation";
-import type { Action, RunPlan, Step, Work } from "./steps";
+import { type Action, type PlanPart, type RunPlan, type Step, stepFor, type Work } from "./steps";
+import { locateClones, locateNode } from "./topology";
 import { volumesHeldBy } from "./volumes";
 
 export function makePlan(situation: Situation): RunPlan {
   const { wanted, seen } = situation;
   const nodes = wanted.nodes.map((node) => diagnose(node, situation));
-  const holds = holdsOf(nodes, situation);
-  const parts = nodes.map((diagnosis) => planNode(diagnosis, holds, situation));
-  const departures = departuresOf(holds, situation);
-  const objects = seen.cluster ? deletionsOf(wanted, seen.cluster) : { deletions: [], refusals: [] };
-  const steps = [...parts.flatMap((part) => part.steps), ...departures.steps];
-
+  const targets = migrationTargets(nodes, situation);
+  const holds = holdsOf(nodes, targets, situation);
   const larger = nodes.filter(keepsLargerDisk).map(({ node }) => node.name);
+
+  const parts: PlanPart[] = [
+    { refusals: [...versionRefusals(nodes, situation), ...lostServers(nodes, holds.isApiLost, situation)] },
+    ...nodes.flatMap((it) =>
+      it.condition === "away"
+        ? planAway(it, targets[it.node.key], holds, situation)
+        : [planNode(it, holds, situation), planReturn(it, situation)],
+    ),
+    {
+      steps: locateClones(situation),
+      refusals: awayRefusals(nodes, holds, situation),
+      warnings: strandedClones(situation),
+    },
+    ...planRebuilds(nodes, holds, situation),
+    departuresOf(holds, situation),
+    seen.cluster ? deletionsOf(wanted, seen.cluster) : {},
+    larger.length > 0
+      ? { warnings: [`${larger.join(", ")}: a disk is larger than the settings say, and keeps its size`] }
+      : {},
+  ];
   return {
-    steps,
-    deletions: objects.deletions,
-    left: [...parts.flatMap((part) => part.left), ...departures.left],
-    refusals: [
-      ...versionRefusals(nodes, situation),
-      ...lostServers(nodes, holds.isApiLost, situation),
-      ...departures.refusals,
-      ...objects.refusals,
-    ],
-    warnings:
-      larger.length > 0 ? [`${larger.join(", ")}: a disk is larger than the settings say, and keeps its size`] : [],
+    steps: parts.flatMap((part) => part.steps ?? []),
+    deletions: parts.flatMap((part) => part.deletions ?? []),
+    left: parts.flatMap((part) => part.left ?? []),
+    refusals: parts.flatMap((part) => part.refusals ?? []),
+    warnings: parts.flatMap((part) => part.warnings ?? []),
+    notes: parts.flatMap((part) => part.notes ?? []),
   };
 }
 
-function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pick<RunPlan, "steps" | "left"> {
-  const { node, condition, report, kubeNode, inPlace, labels, restart, reboot } = diagnosis;
-  const { key, name, role, group } = node;
+function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): PlanPart {
+  const { node, condition, report, kubeNode, inPlace, labels, restart, reboot, isDue } = diagnosis;
+  const { key, name, role } = node;
   const [steps, left]: [Step[], RunPlan["left"]] = [[], []];
-  const add = (work: Work, action?: Action, reasons: string[] = []): void =>
-    void steps.push({ work, key, name, role, group, atOnce: holds.lanes(node), action, reasons, diagnosis });
+  const add = (work: Work, action?: Action, reasons: string[] = [], more: Partial<Step> = {}): void =>
+    void steps.push({ ...stepFor(diagnosis, work, action, reasons), atOnce: holds.lanes(node), ...more });
   const leave = (why: string): void => void left.push({ name, why });
 
+  const remedy = remedyFor(diagnosis, holds.isRecovery, situation);
+  if (isUpForRebuild(diagnosis, situation) && condition !== "ready" && !remedy) return {};
   if (condition === "new" || condition === "evicted") {
     const held = holds.joining(diagnosis);
-    if (held) return { steps, left: [{ name, why: `it has not joined, since ${held}` }] };
+    if (held) return { left: [{ name, why: `it has not joined, since ${held}` }] };
     // Its Node, and a server's place in etcd, may be those of an earlier machine.
     const { cluster } = situation.seen;
     const isRegistered = cluster && (kubeNode ?? cluster.etcdMembers.includes(name));
     if (isRegistered && (condition === "evicted" || !report?.installed)) add("strikeOff");
     add("join", ...joiningInWords(diagnosis, situation));
     if (situation.wanted.hasServers) add("label");
-    return { steps, left };
+    return { steps: [...steps, ...locateNode(diagnosis, true, situation)] };
   }
 
-  const remedy = remedyFor(diagnosis, holds.isRecovery, situation);
-  const disruption = [...reboot, ...restart];
-  const drains = reboot.length > 0 ? "drain and reboot" : "drain and restart";
-  const held = disruption.length > 0 && holds.restarting(diagnosis);
+  // Its successor has the new hardware from the start. But an upgrade or a token must reach the servers in their order.
+  const disruption = isDue && restart.length === 0 ? [] : [...reboot, ...restart];
+  const held = holds.restarting(diagnosis);
   const rolls = disruption.length > 0 && !held;
+  const patch = diagnosis.needsPatch && !isDown(diagnosis, remedy) ? [`patch ${situation.wanted.patch!.text}`] : [];
+  const reboots = reboot.length > 0 || (patch.length > 0 && report!.asksForReboot);
+  const drains = reboots ? "drain and reboot" : "drain and restart";
   if (remedy && remedy.work !== "repair") add(remedy.work, remedy.action, remedy.reasons);
   const isOnlyServer = role === "server" && situation.wanted.nodes[1]?.role !== "server";
   const outage = isOnlyServer ? ["the only server will be away, and the API with it"] : [];
-  if (rolls) add(remedy?.work === "repair" ? "repair" : "roll", drains, [...disruption, ...inPlace, ...outage]);
+  if (rolls)
+    add(remedy?.work === "repair" ? "repair" : "roll", drains, [...disruption, ...patch, ...inPlace, ...outage]);
   else if (inPlace.length > 0) add("update", "update in place", inPlace);
+  if (!rolls && patch.length > 0) {
+    if (held) add("patch", "update in place", patch, { isHeld: true });
+    else if (reboots) add("patch", drains, [...patch, ...outage]);
+    else add("patch", "update in place", [...patch, "then a drain and reboot if its packages ask for one"]);
+  }
 
   const isCordoned = !rolls && condition === "ready" && situation.seen.cluster && kubeNode?.annotations[CORDONED];
   if (labels.length > 0 || isCordoned)
@@ -72,8 +96,8 @@ function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pic
     add("notice", "update in place", [`it has migrated to ${node.host}, and stays there`]);
 
   if (isDown(diagnosis, remedy)) leave(troubleOf(diagnosis, situation));
-  else if (held) leave(`${disruption.join(", ")} must wait, since ${held}`);
-  return { steps, left };
+  else if (disruption.length > 0 && held) leave(`${disruption.join(", ")} must wait, since ${held}`);
+  return { steps: [...steps, ...locateNode(diagnosis, false, situation)], left };
 }
 
 function joiningInWords(
@@ -100,7 +124,10 @@ const MOST_MINORS_BEHIND = 3;
 /** An upgrade that has reached a node is finished, and none leaves a clone further behind than Kubernetes allows. */
 function versionRefusals(nodes: Diagnosis[], situation: Situation): string[] {
   const { wanted, seen } = situation;
-  const running = nodes.flatMap(({ report }) => (report?.hasJoined && report.installed?.version) || []);
+  const running = nodes.flatMap(
+    ({ report, condition, kubeNode }) =>
+      (condition === "away" ? kubeNode?.version : report?.hasJoined && report.installed?.version) || [],
+  );
   const from = running.find((version) => !isUpgrade(version, wanted.version));
   if (from) return [`kubernetes.version would go from ${from} to ${wanted.versionSetting}: ${ONE_MINOR_AT_A_TIME}`];
   if (!nodes.some((it) => it.node.role === "server" && isUpgraded(it, situation))) return [];

@@ -15,6 +15,7 @@ interface ApiObject {
     taints?: { key: string; value?: string; effect: string }[];
     nodeAffinity?: { required?: { nodeSelectorTerms: Volume["terms"] } };
     volumeName?: string;
+    unschedulable?: boolean;
   };
   status?: {
     phase?: string;
@@ -32,6 +33,7 @@ function valuesOf(word: string, printed: string): string[] {
 export function readReport(printed: string): NodeReport {
   const value = (word: string): string | undefined => valuesOf(word, printed)[0];
   const [installed, applied, ownNode] = [value("installed")?.split(" "), value("applied"), value("node")];
+  const [owedFor, owedInBoot] = value("reboot")?.split(" ") ?? [];
   return {
     hasJoined: Boolean(value("joined")),
     bootId: value("boot") ?? "",
@@ -40,6 +42,9 @@ export function readReport(printed: string): NodeReport {
     disruption: value("disruption") || undefined,
     files: value("files")?.split(" ")[0] ?? "",
     owesRestart: Boolean(value("restart")),
+    patches: value("patches")?.match(/\S+/g) ?? [],
+    owesRebootFor: owedInBoot === value("boot") ? owedFor : undefined,
+    asksForReboot: Boolean(value("reboot-required")),
     service: (value("service") ?? "stopped") as NodeReport["service"],
     isApiReady: Boolean(value("api")),
     ownNode: ownNode === undefined ? undefined : ownNode ? readNode(JSON.parse(ownNode) as ApiObject) : null,
@@ -78,6 +83,7 @@ function readNode({ metadata: { name, labels = {}, annotations = {} }, spec, sta
     annotations,
     taints: (spec?.taints ?? []).map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`),
     isReady: ready?.status === "True",
+    isCordoned: spec?.unschedulable === true,
     hasMissedRestore: ready?.reason === "Restored",
     version: status?.nodeInfo?.kubeletVersion ?? "",
     bootId: status?.nodeInfo?.bootID ?? "",

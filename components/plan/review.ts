@@ -1,12 +1,14 @@
 // The ledger's decisions: from what it held, what is wanted and which machines exist, to what it holds next.
 import { randomBytes } from "node:crypto";
 import type { HypervisorAccess } from "../hypervisor/access";
-import type { MachineClaim, ObservedMachine } from "../hypervisor/control";
+import type { MachineClaim, ObservedHost, ObservedMachine } from "../hypervisor/control";
 import type { ChangeRule } from "../settings/change-rule";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
-import { type Group, place, type Placement } from "../settings/placement";
+import type { Group, Placement } from "../settings/placement";
 import { isUpgrade } from "../settings/versions";
 import { type MachineRecord, newRecord, type NodeClaim, recordOfFound, recordOfMissing } from "./machine-records";
+import { homelessRefusals, hostRefusals, placementOf } from "./review-hosts";
+import { rebuildRefusals, spentNumbers, withSuccessors } from "./review-rebuilds";
 
 /** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */
 export const STATE_FORMAT = 3;
@@ -29,6 +31,15 @@ export interface Entries {
   /** True for a stack from before format 3, whose state may hold scripts that run when they are dropped. */
   hadDeleteScripts: boolean;
   access?: HypervisorAccess;
+  /** The one of `proxmox.endpoint` that last answered. */
+  endpoint: string;
+  /** `proxmox.hosts`, and `maintenance.hosts`. */
+  hosts: string[];
+  awayHosts: string[];
+  /** As in `Retention`. */
+  unretainedOn: string[];
+  /** The last value of `maintenance.patch`, so that removing it replaces no autoscaled node. */
+  patch: string;
   nodes: NodeClaim[];
   /** Those of `nodes`, and of every machine that is still there. */
   claims: MachineClaim[];
@@ -43,9 +54,11 @@ export function review(
   olds: Partial<Entries>,
   news: Entries,
   found?: Found,
+  hosts: ObservedHost[] = [],
 ): { entries: Entries; refusals: string[]; notes: string[] } {
   const inherited = olds.inherited ?? (olds.clusterId ? news.inheritable : NOTHING_INHERITED);
-  const placement = place(news.groups, olds.placement ?? {});
+  const remembered = { ...olds, claims: earlierClaims(olds) };
+  const placement = placementOf(remembered, news, found, hosts);
   const earlier = new Map(olds.facts?.map((fact) => [fact.key, fact]));
   const isLive = (key: string): boolean => (found ? found[key]?.isBlank === false : key in (olds.placement ?? {}));
   const isAnyLive = !found || Object.keys(found).some(isLive);
@@ -63,8 +76,11 @@ export function review(
       .map(({ key, path, value, fix }) => `${path} would go from ${earlier.get(key)!.value} to ${value}: ${fix}`);
 
   const isOutdated = (key: string): boolean => changed.some((fact) => (machineOf(fact) ?? key) === key);
-  const entries: Entries = {
+  const isTakeover = olds.clusterId !== undefined && !olds.machines;
+  const next: Entries = {
     ...news,
+    patch: news.patch || (olds.patch ?? ""),
+    unretainedOn: news.awayHosts.filter((host) => isTakeover || olds.unretainedOn?.includes(host)),
     placement,
     inherited,
     facts: nextFacts(olds, news, isLive),
@@ -78,7 +94,14 @@ export function review(
     reviewedAt: Date.now(),
   };
   const notes = describe(changed.filter(({ rule }) => isAnyLive && rule === "newMachines"));
-  return { entries, refusals: describe(refused), notes };
+  const entries = { ...next, machines: withSuccessors(next, found) };
+  const refusals = [
+    ...describe(refused),
+    ...hostRefusals(remembered, entries, hosts),
+    ...homelessRefusals(remembered, entries, found),
+    ...rebuildRefusals(olds, entries),
+  ];
+  return { entries, refusals, notes: [...notes, ...spentNumbers(olds, entries)] };
 }
 
 function isAllowed(before: ChangeRule["value"], { rule, value }: ChangeRule, { isFromFormat1 }: Inherited): boolean {
@@ -113,14 +136,17 @@ function nextRecords(
   // Before format 3 there were no records, and steps were tied to another identity. That one stays.
   const earlierOf = (key: string): MachineRecord | undefined => {
     const host = olds.placement?.[key];
-    return olds.machines?.[key] ?? (host ? newRecord(host, found?.[key]?.formerIdentity) : undefined);
+    const build = { image: news.nodes[0]?.build.image ?? "", numbers: {} };
+    return (
+      olds.machines?.[key] ?? (host ? newRecord(host, build, found?.[key]?.formerIdentity || undefined) : undefined)
+    );
   };
-  const wanted = news.nodes.map(({ key }): [string, MachineRecord] => {
+  const wanted = news.nodes.map(({ key, build }): [string, MachineRecord] => {
     const [earlier, machine, host] = [earlierOf(key), found?.[key], placement[key]!];
-    if (!found) return [key, { ...(earlier ?? newRecord(host)), isRemade: false }];
-    if (!machine) return [key, recordOfMissing(earlier, host)];
-    const known = earlier ?? newRecord(host, machine.identity ?? machine.formerIdentity);
-    return [key, recordOfFound(known, machine, { host, isOutdated: isOutdated(key) })];
+    if (!found) return [key, { ...(earlier ?? newRecord(host, build)), isRemade: false, successor: undefined }];
+    if (!machine) return [key, recordOfMissing(earlier, host, build)];
+    const known = earlier ?? newRecord(host, build, machine.identity ?? machine.formerIdentity);
+    return [key, recordOfFound(known, machine, { host, wanted: build, isOutdated: isOutdated(key) })];
   });
   const dropped = [...Object.keys(olds.machines ?? {}), ...earlierClaims(olds).map(({ key }) => key)].flatMap(
     (key): [string, MachineRecord][] => {

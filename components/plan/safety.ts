@@ -1,4 +1,5 @@
 // What may be done about a node that is unwell, and what must wait while one is down.
+import type { Placement } from "../settings/placement";
 import type { Diagnosis } from "./diagnosis";
 import type { Situation, WantedNode } from "./situation";
 import type { Action, Remedy } from "./steps";
@@ -17,6 +18,8 @@ interface Treatment {
 export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: Situation): Treatment | undefined {
   const { node, condition, report, restart, reboot } = diagnosis;
   const { tried, failures } = situation.progress;
+  // It is about to be replaced, and only a cluster that is down as a whole needs it first.
+  if (isUpForRebuild(diagnosis, situation) && situation.seen.cluster) return undefined;
   const start = (work: Remedy, reason: string): Treatment => ({ work, action: "start", reasons: [reason] });
   // A node that is down loses nothing by a restart, and the edit may be what mends it. But no upgrade begins there.
   const isMendable = [...restart, ...reboot].length > 0 && (report!.owesRestart || !isUpgraded(diagnosis, situation));
@@ -51,6 +54,10 @@ export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: 
   return [...recovery, ...(byCondition[condition] ?? [])].find(({ work }) => !tried.includes(`${node.name} ${work}`));
 }
 
+export function isUpForRebuild({ node, isDue }: Diagnosis, { progress: { turn } }: Situation): boolean {
+  return isDue && (turn === undefined || turn === node.key);
+}
+
 /** Unwell, with nothing to try but waiting. */
 export function isDown({ condition }: Diagnosis, remedy: Treatment | undefined): boolean {
   return !["new", "evicted", "unknown", "ready"].includes(condition) && (!remedy || remedy.work.startsWith("await"));
@@ -70,12 +77,16 @@ export interface Holds {
   /** No server answers, and none is about to. */
   isApiLost: boolean;
   isServerDown: boolean;
+  /** Or away, if it is a server. */
+  isDown(diagnosis: Diagnosis): boolean;
   restarting(diagnosis: Diagnosis): string | undefined;
   joining(diagnosis: Diagnosis): string | undefined;
+  rebuilding(diagnosis: Diagnosis): string | undefined;
   lanes(node: WantedNode): number;
 }
 
-export function holdsOf(nodes: Diagnosis[], situation: Situation): Holds {
+/** `targets`: by key, where each node that can migrate off its host goes. */
+export function holdsOf(nodes: Diagnosis[], targets: Placement, situation: Situation): Holds {
   const { wanted, seen } = situation;
   const servers = nodes.filter(({ node }) => node.role === "server");
   const [first, ...others] = servers;
@@ -87,7 +98,10 @@ export function holdsOf(nodes: Diagnosis[], situation: Situation): Holds {
     others.every(({ condition }) => condition === "new");
 
   const remedies = new Map(nodes.map((it) => [it, remedyFor(it, isRecovery, situation)]));
-  const down = nodes.filter((it) => isDown(it, remedies.get(it)));
+  // A worker that is away keeps no other from its edit. A server does, since etcd misses it.
+  const down = nodes.filter((it) =>
+    it.condition === "away" ? it.node.role === "server" && !targets[it.node.key] : isDown(it, remedies.get(it)),
+  );
   const downServers = servers.filter((it) => down.includes(it));
   const isApiExpected = wanted.isStarting || servers.some((it) => !down.includes(it) && remedies.get(it));
   const isApiLost = wanted.hasServers && !seen.cluster && !isApiExpected;
@@ -103,6 +117,34 @@ export function holdsOf(nodes: Diagnosis[], situation: Situation): Holds {
     return isRotationHeld ? "a server is down" : undefined;
   };
 
+  const otherServer = `another server is ${downServers.some(({ condition }) => condition === "away") ? "away" : "down"}`;
+  const inItsGroup = ({ node }: Diagnosis): string =>
+    node.role === "server" ? otherServer : "another node of its pool is down";
+
+  function joining({ node }: Diagnosis, missing = downServers): string | undefined {
+    if (node.role === "server" && isApiLost) return NEVER_EMPTY;
+    // etcd takes in nobody while it is unhealthy.
+    if (node.role === "server" && missing.length > 0) return otherServer;
+    const isEndpointDown = node.role === "worker" && !wanted.hasApiAddress && missing.includes(first!);
+    return isEndpointDown ? "workers join through the first server, which is down" : forAll();
+  }
+
+  /** One that is down goes first, and the others count on its being back by their turn. */
+  function rebuilding(diagnosis: Diagnosis): string | undefined {
+    if (down.includes(diagnosis))
+      return joining(
+        diagnosis,
+        downServers.filter((it) => it !== diagnosis),
+      );
+    const staying = down.filter((it) => !isUpForRebuild(it, situation) || rebuilding(it));
+    const { group, maxUnavailable } = diagnosis.node;
+    if (staying.filter(({ node }) => node.group === group).length >= maxUnavailable) return inItsGroup(diagnosis);
+    return joining(
+      diagnosis,
+      downServers.filter((it) => staying.includes(it)),
+    );
+  }
+
   return {
     isRecovery,
     isApiLost,
@@ -114,14 +156,10 @@ export function holdsOf(nodes: Diagnosis[], situation: Situation): Holds {
       if (isRepair && role === "server") return undefined;
       if (down.includes(diagnosis)) return "it is down";
       if (isRepair || downIn(group) < maxUnavailable) return forAll();
-      return forAll() ?? (role === "server" ? "another server is down" : "another node of its pool is down");
+      return forAll() ?? inItsGroup(diagnosis);
     },
-    joining({ node }) {
-      if (node.role === "server" && isApiLost) return NEVER_EMPTY;
-      // etcd takes in nobody while it is unhealthy.
-      if (node.role === "server" && downServers.length > 0) return "another server is down";
-      const isEndpointDown = node.role === "worker" && !wanted.hasApiAddress && downServers.includes(first!);
-      return isEndpointDown ? "workers join through the first server, which is down" : forAll();
-    },
+    isDown: (diagnosis) => down.includes(diagnosis),
+    joining,
+    rebuilding,
   };
 }

@@ -1,5 +1,5 @@
 // All that a plan is made from. It is plain data, and holds no secret.
-import type { ObservedMachine, Shape } from "../hypervisor/control";
+import type { ObservedHost, ObservedMachine, Shape } from "../hypervisor/control";
 
 export interface Situation {
   wanted: WantedCluster;
@@ -29,6 +29,13 @@ export interface WantedCluster {
   addons: string[];
   /** The objects of `manifests`, as the cluster's inventory lists them. */
   references: string[];
+  /** `maintenance.patch`, and the digest by which a node knows it. */
+  patch?: { text: string; digest: string };
+  awayHosts: string[];
+  region: string;
+  /** The keys of the labels that the settings give a clone. */
+  cloneLabels: string[];
+  sshKey: number;
 }
 
 export interface Member {
@@ -37,6 +44,8 @@ export interface Member {
   role: "server" | "worker";
   identity: string;
   host: string;
+  /** `rotate.sshKey` as of the last rollout that reached it. */
+  sshKey?: number;
 }
 
 /** Digests, by the name of the setting. */
@@ -57,6 +66,12 @@ export interface WantedNode extends Member {
   /** The path of its settings, such as `workers.general`. */
   group: string;
   maxUnavailable: number;
+  /** The hosts that it may run on. */
+  hosts: string[];
+  /** Then `identity` is that of the machine which is to take the place of the present one. */
+  isDue: boolean;
+  /** What its present machine was made from, and what a new one would be. */
+  image: { made: string; wanted: string };
   labels: Record<string, string>;
   taints: string[];
   shape: Shape;
@@ -74,6 +89,8 @@ export interface Observation {
   reports: Record<string, NodeReport | string>;
   /** Absent when no server answers. */
   cluster?: ClusterView;
+  /** Empty where there is only one. */
+  hosts: ObservedHost[];
 }
 
 export interface NodeReport {
@@ -87,6 +104,12 @@ export interface NodeReport {
   files: string;
   /** A file or a program has changed, and the restart has not yet succeeded. */
   owesRestart: boolean;
+  /** The digests of all patches that it has taken. */
+  patches: string[];
+  /** The digest of the patch after which it asked for a reboot, until it has had one. */
+  owesRebootFor?: string;
+  /** Its packages do, for whatever reason. */
+  asksForReboot: boolean;
   /** One that fails again and again counts as stopped. */
   service: "active" | "starting" | "stopped";
   /** On a server. */
@@ -117,6 +140,7 @@ export interface KubeNode {
   /** As `key=value:Effect`. */
   taints: string[];
   isReady: boolean;
+  isCordoned: boolean;
   /** Its kubelet has not noticed that etcd was restored. */
   hasMissedRestore: boolean;
   version: string;
@@ -158,6 +182,8 @@ export interface Progress {
   failures: Record<string, string>;
   /** By name. A machine of an earlier state format outlasts its retirement until the end of the run. */
   retired: string[];
+  /** The key of the one machine that may be rebuilt now, or empty for none. Absent in the plan for a whole run. */
+  turn?: string;
 }
 
 export const NO_PROGRESS: Readonly<Progress> = { tried: [], failures: {}, retired: [] };

@@ -6,7 +6,7 @@ export interface PlanEntry {
   /** `none` is for nodes that the run has to leave as they are, after which it fails. */
   action: Action | "none";
   nodes?: string[];
-  /** With a drain of several nodes: how many at a time. */
+  /** With a drain or a rebuild of several nodes: how many at a time. */
   atOnce?: number;
   /** With `delete`: its kind and name, or the add-on. */
   object?: string;
@@ -38,9 +38,14 @@ export function entriesOf({ steps, deletions, left }: Pick<RunPlan, "steps" | "d
     steps.filter(({ action }) => action),
     ({ name, action }) => [name, action],
   ).map((same) => {
-    const { name, action, atOnce } = same[0]!;
+    const { name, action, atOnce, work } = same[0]!;
     const reasons = same.flatMap((step) => step.reasons);
-    return { name, action: action!, reasons, atOnce: action!.startsWith("drain") ? atOnce : undefined };
+    return {
+      name,
+      action: action!,
+      reasons,
+      atOnce: action!.startsWith("drain") || work === "rebuild" ? atOnce : undefined,
+    };
   });
   const ofNodes = grouped(byNode, ({ name, ...alike }) => alike).map((same): PlanEntry => {
     const { action, reasons, atOnce } = same[0]!;
@@ -62,4 +67,10 @@ export function inWords({ action, nodes = [], atOnce, object, reasons }: PlanEnt
 /** The nodes that a run leaves unwell or out of date, each with why. */
 export function leftInWords({ left }: RunPlan): string[] {
   return entriesOf({ steps: [], deletions: [], left }).map(({ nodes, reasons }) => `${listed(nodes!)}: ${reasons[0]}`);
+}
+
+export function notesInWords({ notes }: RunPlan): string[] {
+  return grouped(notes, ({ about, why }) => [about, why]).map(
+    (same) => `${same[0]!.about}: ${listed(same.map(({ name }) => name))} (${same[0]!.why})`,
+  );
 }

@@ -1,5 +1,9 @@
 /** For the work inside one step. The first failure lets no more begin. Those under way end first. */
-export async function inTurn<Item>(items: Item[], atOnce: number, task: (item: Item) => Promise<void>): Promise<void> {
+export async function inTurn<Item>(
+  items: Item[],
+  atOnce: number,
+  task: (item: Item) => Promise<unknown>,
+): Promise<void> {
   const [waiting, failures] = [[...items], [] as string[]];
   const lane = async (): Promise<void> => {
     while (waiting.length > 0 && failures.length === 0)

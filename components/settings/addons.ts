@@ -3,7 +3,7 @@ import { z } from "zod";
 import { apiToken, password, privateKey } from "./credentials";
 import { type Field, flag, integer, line, matching, normal, refuse, type Scalar, secret, verbatim } from "./fields";
 import { MAX_NODES } from "./machines";
-import { proxmox } from "./proxmox";
+import { endpoint } from "./proxmox";
 
 type Tree = Record<string, unknown>;
 
@@ -39,7 +39,7 @@ const autoscaler = z.strictObject({
   maxNodes: integer(1, MAX_NODES).describe("The most nodes that it may add."),
   headroom: headroom.prefault(0.2).describe("The spare capacity that must be left after a node is removed."),
   apiToken: apiToken.optional().describe("A Proxmox token for it. Default: kubestead makes a role, user and token."),
-  endpoint: proxmox.shape.endpoint.optional().describe("The API as pods reach it. Default: `proxmox.endpoint`."),
+  endpoint: endpoint.optional().describe("The API as pods reach it. Default: the first `proxmox.endpoint`."),
   insecure: flag.optional().describe("Let it skip the check of the API's certificate. Default: `proxmox.insecure`."),
   revision: integer(0, 9999).prefault(0).describe("Change it to have every autoscaled node replaced."),
   chart: chart("oci://ghcr.io/jedrw/kproximate", "0.3.1"),

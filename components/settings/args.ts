@@ -29,7 +29,9 @@ export type ClusterArgs = {
   flux?: FluxConfig;
   /** Your own objects: YAML texts, paths of YAML files, or maps. */
   manifests?: Input<string> | Record<string, unknown> | (Input<string> | Record<string, unknown>)[];
-  /** Nodes that may be removed although they hold local volumes. */
+  /** Routine work. Removing a key of it patches and rebuilds nothing. */
+  maintenance?: MaintenanceConfig;
+  /** Nodes that may be removed or rebuilt although they hold local volumes, or rebuilt with extra disks. */
   discardVolumesOn?: string | number | (string | number)[];
   /** Bound claims and volumes, or their Namespace, that an edit of `manifests` may delete, as `Kind/name`. */
   discardObjects?: string | number | (string | number)[];
@@ -41,6 +43,15 @@ export type ClusterArgs = {
   bastion?: BastionConfig;
   /** A playbook to run on the fixed nodes, again whenever it or they change. */
   ansible?: AnsibleConfig;
+};
+
+export type MaintenanceConfig = {
+  /** Any text, such as `2027-01`. A new one upgrades each node's packages, and reboots those that ask for it. */
+  patch?: string | number;
+  /** A number for a node's name, a pool's name or `controlPlane`. Raise it to make those machines anew. */
+  rebuild?: Record<string, string | number>;
+  /** Proxmox hosts that are out of service. */
+  hosts?: string | number | (string | number)[];
 };
 
 export type RotateConfig = {
@@ -113,7 +124,7 @@ export type AutoscalerConfig = {
   headroom?: string | number;
   /** Secret. A Proxmox token for it. Default: kubestead makes a role, user and token. */
   apiToken?: Input<string> | AutoscalerApiTokenConfig;
-  /** The API as pods reach it. Default: `proxmox.endpoint`. */
+  /** The API as pods reach it. Default: the first `proxmox.endpoint`. */
   endpoint?: string | number;
   /** Let it skip the check of the API's certificate. Default: `proxmox.insecure`. */
   insecure?: string | number | boolean;
@@ -197,8 +208,8 @@ export type FluxChartConfig = {
 };
 
 export type ProxmoxConfig = {
-  /** The API's address, such as `https://pve:8006`. */
-  endpoint: string | number;
+  /** The API's address, such as `https://pve:8006`. Of a list, the first that answers is used. */
+  endpoint: string | number | (string | number)[];
   /** Secret. `user@realm!name=secret`. Default: `PROXMOX_VE_API_TOKEN`. */
   apiToken?: Input<string> | ProxmoxApiTokenConfig;
   /**

@@ -1,15 +1,19 @@
+import { posix } from "node:path";
 import { z } from "zod";
+import { digest } from "./digest";
 import { line, refuse, webAddress } from "./fields";
 
 const ALGORITHM_BY_LENGTH: Record<number, string> = { 64: "sha256", 128: "sha512" };
 
 /** Takes `sha256:…`, bare digits, or a line of a checksum file in GNU's or BSD's form. */
 const checksum = line((text) => {
-  const [, named, digest = ""] =
+  const [, named, sum = ""] =
     /^(?:(sha|md5)[-\d]*(?: ?\(.*\))?\s*[:= -]\s*)?([0-9a-f]+)(\s.*)?$/.exec(text.toLowerCase()) ?? [];
-  const algorithm = ALGORITHM_BY_LENGTH[digest.length];
+  const algorithm = ALGORITHM_BY_LENGTH[sum.length];
   const isAsNamed = !named || text.toLowerCase().replace("sha-", "sha").startsWith(String(algorithm));
-  return algorithm && isAsNamed ? { algorithm, digest } : refuse("give a SHA-256 or SHA-512 sum: 64 or 128 hex digits");
+  return algorithm && isAsNamed
+    ? { algorithm, digest: sum }
+    : refuse("give a SHA-256 or SHA-512 sum: 64 or 128 hex digits");
 });
 
 export const image = z.strictObject({
@@ -20,3 +24,9 @@ export const image = z.strictObject({
 });
 
 export type ImageSettings = z.output<typeof image>;
+
+/** Differs whenever the settings do. It leaves out the address's login and query, which may be secret. */
+export function imageLabel(settings: ImageSettings): string {
+  const { url, file, template = "" } = settings;
+  return `${posix.basename(url ? new URL(url).pathname : (file ?? template))}@${digest(settings).slice(0, 6)}`;
+}

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { addressAfter, DHCP, withoutPrefix } from "./addresses";
+import { REGION, ZONE, zoneOf } from "./labels-and-taints";
 import { libvirtHost } from "./libvirt";
 import type { ControlPlaneSettings, MachineSettings, WorkerPoolSettings } from "./machines";
 import type { Settings } from "./schema";
@@ -48,6 +49,12 @@ export function fixedNodes(plan: Plan): PlannedMachine[] {
 
 export function allMachines(plan: Plan): PlannedMachine[] {
   return [...fixedNodes(plan), ...plan.templates];
+}
+
+/** For a node that labels itself as it joins, since no run is there to do it. */
+export function withTopology(machine: PlannedMachine, host: string, { name }: Settings): PlannedMachine {
+  const labels = { [REGION]: name, [ZONE]: zoneOf(host), ...machine.settings.labels };
+  return { ...machine, settings: { ...machine.settings, labels } };
 }
 
 export function planGroup(

@@ -5,7 +5,7 @@ import { flag, integer, line, list, matching, normal, refuse } from "./fields";
 import { seconds } from "./quantities";
 
 /** Without a scheme the port is Proxmox's own. With one it is as a browser takes it, so that a proxy on 443 works. */
-const endpoint = line((text) => {
+export const endpoint = line((text) => {
   if (/^http:/i.test(text)) refuse("Proxmox speaks only HTTPS; start with https://");
   const spelled = text.includes("://") ? text : `https://${text.replace(/^([^:/#?]+|\[.*\])(?=[/#?]|$)/, "$1:8006")}`;
   const url = URL.canParse(spelled) ? new URL(spelled) : undefined;
@@ -16,6 +16,12 @@ const endpoint = line((text) => {
   }
   return url.origin;
 });
+
+/** One in brackets, such as `[fd00::1]`, reads as a list at first. */
+export const endpoints = normal(
+  z.union([list(endpoint), normal(endpoint, (one) => [one])], { error: "give an address, or a list of them" }),
+  (all) => (all.length > 0 ? all : refuse("give at least one address")),
+);
 
 export const hostName = matching(
   /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/i,
@@ -59,7 +65,9 @@ const hostLogin = z.strictObject({
 });
 
 export const proxmox = z.strictObject({
-  endpoint: endpoint.describe("The API's address, such as `https://pve:8006`."),
+  endpoint: endpoints.describe(
+    "The API's address, such as `https://pve:8006`. Of a list, the first that answers is used.",
+  ),
   apiToken: apiToken.optional().describe("`user@realm!name=secret`. Default: `PROXMOX_VE_API_TOKEN`."),
   insecure: flag.prefault(false).describe("Skip the check of the API's certificate."),
   hosts: normal(list(hostName), (hosts) => (hosts.length > 0 ? hosts : refuse("name at least one host"))).describe(

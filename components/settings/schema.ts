@@ -8,6 +8,7 @@ import { image } from "./image";
 import { kubernetes } from "./kubernetes";
 import { libvirt } from "./libvirt";
 import { controlPlane, workerPool, workerTemplate } from "./machines";
+import { maintenance } from "./maintenance";
 import { proxmox, sshHost, sshPort } from "./proxmox";
 import { seconds } from "./quantities";
 
@@ -68,7 +69,10 @@ export const schema = z.strictObject({
     .describe("Pools of workers, by name."),
   workerTemplate: workerTemplate.optional().describe("A template whose clones join by themselves."),
   ...addons,
-  discardVolumesOn: list(dnsLabel).prefault([]).describe("Nodes that may be removed although they hold local volumes."),
+  maintenance: maintenance.prefault({}).describe("Routine work. Removing a key of it patches and rebuilds nothing."),
+  discardVolumesOn: list(dnsLabel)
+    .prefault([])
+    .describe("Nodes that may be removed or rebuilt although they hold local volumes, or rebuilt with extra disks."),
   discardObjects: list(objectReference)
     .prefault([])
     .describe("Bound claims and volumes, or their Namespace, that an edit of `manifests` may delete, as `Kind/name`."),

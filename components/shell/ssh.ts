@@ -83,7 +83,8 @@ export class Ssh {
     this.bastion?.then((client) => client.end()).catch(() => {});
   }
 
-  private async dial({ name, address, hostKey }: SshTarget, options: RunOptions): Promise<ssh2.Client> {
+  /** The caller ends the connection. */
+  async dial({ name, address, hostKey }: SshTarget, options: RunOptions): Promise<ssh2.Client> {
     const deadline = Date.now() + options.patienceSeconds * 1000;
     const { user: username, privateKeys } = this.settings;
     const authHandler = privateKeys.map((key) => ({ type: "publickey" as const, username, key }));

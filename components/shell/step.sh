@@ -35,14 +35,20 @@ fail() {
 }
 
 report_failure() {
-  local status=$? tail secret
+  local status=$? tail
   ((status != 0)) || return 0
   [[ -z $journal_unit ]] || journalctl --unit "$journal_unit" --lines 15 --output cat --no-pager || true
-  tail=$(tail -n 25 "$log")
-  for secret in "${SECRETS[@]}"; do tail=${tail//"$secret"/[secret]}; done
+  tail=$(tail -n 25 "$log" | redact)
   echo "$NODE: failed while $activity: $likely_cause" >&3
   echo "The end of $log:" >&3
-  cut -c 1-400 <<<"$tail" | sed -E 's/K10[0-9a-f]{64}::[^" ]*/[secret]/g; s/^/  /' >&3
+  cut -c 1-400 <<<"$tail" | sed 's/^/  /' >&3
+}
+
+redact() {
+  local text secret
+  text=$(cat)
+  for secret in "${SECRETS[@]}"; do text=${text//"$secret"/[secret]}; done
+  sed -E 's/K10[0-9a-f]{64}::[^" ]*/[secret]/g' <<<"$text"
 }
 
 # Waits for the work of an `up` that was killed, which may still be running here.

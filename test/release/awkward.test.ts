@@ -49,7 +49,8 @@ describe("a released stack on a Proxmox cluster in poor shape", () => {
 });
 
 describe("a released stack that this checkout has never updated", () => {
-  const cluster = liveCluster({ released: true, settings: { "workers.general": GENERAL_POOL } });
+  const manifests = [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "greeting" } }];
+  const cluster = liveCluster({ released: true, settings: { "workers.general": GENERAL_POOL, manifests } });
 
   for (const flags of [[], ["--exclude-protected"]]) {
     it(`is protected from \`destroy --run-program ${flags.join()}\``, async () => {
@@ -61,6 +62,7 @@ describe("a released stack that this checkout has never updated", () => {
         text,
       ).to.eql([9000, 9001, 9100]);
       expect(Object.keys(await cluster.nodes())).to.have.members([server(0), worker(0)]);
+      await cluster.kubectl("get", "configmap", "greeting");
     });
   }
 

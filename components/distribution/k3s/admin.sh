@@ -15,6 +15,9 @@ take_snapshot() {
     fail 'it did not reach the S3 bucket; mend the bucket, or controlPlane.backup.s3 in an edit of its own'
 }
 
+# Each line: name, address, bytes, time.
+list_snapshots() { k3s etcd-snapshot ls | awk '$2 ~ /^(file|s3):/'; }
+
 snapshots_in_bucket() { k3s etcd-snapshot ls | awk '$2 ~ /^s3:/ { print $1 }' || true; }
 
 # k3s keeps etcd in step with its Nodes. This lists the workers too.

@@ -23,6 +23,11 @@ take_snapshot() {
   mv "$part" "$snapshots/$1-$(uname -n)-$(date +%s)"
 }
 
+# Each line: name, address, bytes, time.
+list_snapshots() {
+  [[ ! -d $snapshots ]] || TZ=UTC find "$snapshots" -type f ! -name '.*' -printf '%f file://%p %s %TY-%Tm-%TdT%TH:%TM:%.2TSZ\n'
+}
+
 # take_scheduled_snapshot HOW_MANY_TO_KEEP
 take_scheduled_snapshot() {
   take_snapshot scheduled

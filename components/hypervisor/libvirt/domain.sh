@@ -102,7 +102,7 @@ start() {
 
 stop() {
   local deadline=$((SECONDS + SHUTDOWN_TIMEOUT))
-  progress 'shutting down for new hardware'
+  progress 'shutting down'
   virsh shutdown "$DOMAIN" || true
   while is_running && ((SECONDS < deadline)); do sleep 1; done
   ! is_running || virsh destroy "$DOMAIN"
@@ -137,7 +137,7 @@ reboot_domain() {
   define
   on_failure restore_hardware
   # Twice at most: a domain that was saved to disk comes back with its old hardware.
-  until is_running && has_mark hardware "$HARDWARE"; do
+  until ((starts > 0)) && is_running && has_mark hardware "$HARDWARE"; do
     ! is_running || stop
     progress 'growing the disks' 'the pool may be full'
     grow_disks

@@ -5,7 +5,7 @@ import { after, type Prerequisites } from "../../pulumi/after";
 import type { Late } from "../../pulumi/declare-late";
 import type { ImageSettings } from "../../settings/image";
 import { libvirtNetwork, type LibvirtSettings } from "../../settings/libvirt";
-import type { HypervisorArgs } from "../hypervisor";
+import { type HypervisorArgs, unlessDue } from "../hypervisor";
 import { volumePrefix } from "./control";
 import { type Connection, Virsh } from "./virsh";
 import { poolXml } from "./xml";
@@ -17,7 +17,7 @@ export interface Host extends Connection, HypervisorArgs {
   /** The name of the present image's volume. */
   base: pulumi.Output<string>;
   /** Makes volumes one step after another: libvirt rereads the pool after an upload, unless it is busy with another. */
-  oneAtATime(make: (earlier: Prerequisites) => Late<Virsh>): Late<Virsh>;
+  oneAtATime(isDue: pulumi.Output<boolean>, make: (earlier: Prerequisites) => Late<Virsh>): Late<Virsh>;
   /** Done when every such step so far is. */
   idle(): Prerequisites;
   image: pulumi.Resource;
@@ -55,9 +55,9 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
     base,
     image,
     idle: () => after(image, last),
-    oneAtATime(make) {
+    oneAtATime(isDue, make) {
       const step = make(after(image, last));
-      last = step(after);
+      last = unlessDue(isDue, step(after), last);
       return step;
     },
   };

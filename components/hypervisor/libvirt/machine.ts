@@ -6,7 +6,7 @@ import { libvirtNetwork } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
 import { assignments, type Variables } from "../../shell/variables";
 import { birthNote } from "../birth-note";
-import { lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
+import { lifeOptions, type Machine, type MachineSpec, unlessDue, type WantedShape } from "../hypervisor";
 import { NAMESPACE, volumePrefix } from "./control";
 import type { Host } from "./host";
 import { seedFiles } from "./seed";
@@ -24,7 +24,7 @@ export function createMachine(name: string, host: Host, spec: MachineSpec, paren
       const machine = { name: planned.name, address: planned.address, mac: known };
       return { ...variables, BASE: base, SEED_FILES: seedFiles({ settings, keys, cloudConfig, machine }) };
     });
-  const domain = host.oneAtATime((earlier) =>
+  const domain = host.oneAtATime(spec.isDue, (earlier) =>
     declareLate(spec.record, (record) => {
       const variables = firstBoot.apply((known) => ({ ...known, TITLE: birthNote(record.identity) }));
       const step = { step: "domain", subject, variables, once: true, deletes: true } as const;
@@ -40,7 +40,16 @@ export function createMachine(name: string, host: Host, spec: MachineSpec, paren
     made: after(domain(after), ...(lease?.reservation ?? [])),
     resourceId: domain(({ id }) => id),
     address: lease?.address ?? pulumi.output(planned.address!),
-    shape: shapeOf(host, planned, uuid),
+    shape: shapeOf(
+      host,
+      planned,
+      unlessDue(
+        spec.isDue,
+        uuid,
+        spec.present.apply((it) => it.formerIdentity ?? ""),
+      ),
+    ),
+    nextShape: shapeOf(host, planned, uuid),
   };
 }
 

@@ -17,7 +17,7 @@ export function createTemplate(name: string, host: Host, spec: TemplateSpec, par
   // No machine's name has an underscore.
   const seedName = pulumi.interpolate`${host.clusterId.apply(volumePrefix)}worker_seed.iso`;
   const files = pulumi
-    .all([host.resolvedSettings, spec.keys, spec.cloudConfig])
+    .all([host.resolvedSettings, spec.keys, spec.cloudConfigOn(planned.hosts[0]!)])
     .apply(([settings, keys, cloudConfig]) => seedFiles({ settings, keys, cloudConfig }));
   const variables = { SEED: seedName, SEED_FILES: files };
   const step = { step: "template", subject: planned.name, variables, deletes: true } as const;
@@ -28,7 +28,7 @@ export function createTemplate(name: string, host: Host, spec: TemplateSpec, par
     const command = cloneCommand(host, planned.settings, volume, seed);
     return { name: planned.name, id: planned.vmId, volume, seed, command };
   });
-  return { info, resources: [seed] };
+  return { info, ready: after(seed) };
 }
 
 /** For a shell in which $NAME is set. cloud-init reads the hostname from the serial number, so one seed serves all. */

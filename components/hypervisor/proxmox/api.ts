@@ -3,10 +3,13 @@ import type { IncomingMessage } from "node:http";
 import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
+import type { ProxmoxSettings } from "../../settings/proxmox";
 import { isCaFileMissing, trust } from "./trust";
 
 export interface Access {
   endpoint: string;
+  /** Tried in this order when `endpoint` does not answer. */
+  spares?: string[];
   apiToken: string;
   insecure: boolean;
   /** Opens connections on a trust of its own. Default: the trust of the Proxmox provider. */
@@ -20,6 +23,15 @@ export interface ListedVm {
   /** From statistics that are up to 10 s old, and that outlive a deleted VM. Decide by the config. */
   name?: string;
   pool?: string;
+  maxmem?: number;
+  template?: number;
+}
+
+export interface Resources {
+  hosts: string[];
+  isUp: (host: string) => boolean;
+  vms: ListedVm[];
+  storages: { node: string; storage: string; content?: string; shared?: number; status: string }[];
 }
 
 export type VmConfig = Record<string, string | undefined>;
@@ -28,6 +40,10 @@ export type VmConfig = Record<string, string | undefined>;
 export type ApiError = Error & { status?: number };
 
 type Parameters = Record<string, string | number>;
+
+export function accessTo({ endpoint: [endpoint, ...spares], insecure, apiToken = "" }: ProxmoxSettings): Access {
+  return { endpoint: endpoint!, ...(spares.length > 0 && { spares }), insecure, apiToken };
+}
 
 export function connectionFix(endpoint: string, { code = "", message }: NodeJS.ErrnoException): string {
   if (/ENOTFOUND|EAI_AGAIN/.test(code))
@@ -54,7 +70,13 @@ function trustingAgent(): Agent {
   return agents.get(key)!;
 }
 
-function send(access: Access, method: string, path: string, parameters: Parameters): Promise<IncomingMessage> {
+function send(
+  access: Access,
+  method: string,
+  path: string,
+  parameters: Parameters,
+  timeout = 30_000,
+): Promise<IncomingMessage> {
   const form = new URLSearchParams(parameters as Record<string, string>).toString();
   const [query, body] = method === "GET" || method === "DELETE" ? [form && `?${form}`, ""] : ["", form];
   return new Promise((resolve, reject) => {
@@ -65,12 +87,38 @@ function send(access: Access, method: string, path: string, parameters: Paramete
     const connection = { rejectUnauthorized: !access.insecure, agent: access.agent ?? trustingAgent() };
     const call = request(
       `${access.endpoint}/api2/json${path}${query}`,
-      { method, headers, timeout: 30_000, ...connection },
+      { method, headers, timeout, ...connection },
       resolve,
     );
-    call.on("timeout", () => call.destroy(new Error("timed out"))).on("error", reject);
+    call.on("timeout", () => call.destroy(new Error("timed out")));
+    call.on("error", (error) => reject(new Error(connectionFix(access.endpoint, error))));
     call.end(body);
   });
+}
+
+const PROBE_MS = 4000;
+
+/** By the list. As with the agents, all copies of this file share it, so a run waits for a dead host once. */
+function chosenEndpoints(): Map<string, Promise<string>> {
+  return ((globalThis as { kubesteadEndpoints?: Map<string, Promise<string>> }).kubesteadEndpoints ??= new Map());
+}
+
+async function firstToAnswer(access: Access, endpoints: string[]): Promise<string> {
+  const reasons: string[] = [];
+  for (const endpoint of endpoints) {
+    const answer = await send({ ...access, endpoint }, "GET", "/version", {}, PROBE_MS).catch((error: Error) => error);
+    // A proxy may answer for a host that is down.
+    if (!(answer instanceof Error) && answer.resume().statusCode! < 500) return endpoint;
+    reasons.push(answer instanceof Error ? answer.message : `${endpoint} answers ${answer.statusCode}`);
+  }
+  throw new Error(`no endpoint answers: ${reasons.join(". ")}`);
+}
+
+export function answeringEndpoint(access: Access, { anew = false } = {}): Promise<string> {
+  if (!access.spares?.length) return Promise.resolve(access.endpoint);
+  const [chosen, endpoints] = [chosenEndpoints(), [access.endpoint, ...access.spares]];
+  if (anew || !chosen.has(endpoints.join())) chosen.set(endpoints.join(), firstToAnswer(access, endpoints));
+  return chosen.get(endpoints.join())!;
 }
 
 export async function callApi<Data>(
@@ -79,8 +127,13 @@ export async function callApi<Data>(
   path: string,
   parameters: Parameters = {},
 ): Promise<Data> {
-  const response = await send(access, method, path, parameters).catch((error: Error) => {
-    throw new Error(connectionFix(access.endpoint, error));
+  const sendTo = (endpoint: string): Promise<IncomingMessage> =>
+    send({ ...access, endpoint }, method, path, parameters);
+  const first = await answeringEndpoint(access);
+  const response = await sendTo(first).catch(async (error: Error) => {
+    const next = await answeringEndpoint(access, { anew: true });
+    // Any other call may have taken effect before the host died.
+    return method === "GET" && next !== first ? sendTo(next) : Promise.reject(error);
   });
   const body = await text(response);
   const status = response.statusCode;
@@ -92,17 +145,32 @@ export async function callApi<Data>(
   throw Object.assign(new Error(message), { status });
 }
 
+/** The cluster's hosts, VMs and storages in one answer. A host that is down is there too, with its VMs. */
+export async function readResources(access: Access): Promise<Resources> {
+  const all = await callApi<{ type: string }[]>(access, "GET", "/cluster/resources");
+  const ofType = <Kind>(...types: string[]): Kind[] => all.filter(({ type }) => types.includes(type)) as Kind[];
+  const hosts = ofType<{ node: string; status: string }>("node");
+  return {
+    hosts: hosts.map(({ node }) => node),
+    // A host whose statistics have stopped is `unknown`, and may well answer.
+    isUp: (host) => hosts.some(({ node, status }) => node === host && status !== "offline"),
+    vms: ofType("qemu", "lxc"),
+    storages: ofType("storage"),
+  };
+}
+
 /** Makes a call that may start a task, and waits for that task to end well. */
 export async function runTask(
   access: Access,
   method: string,
   path: string,
   parameters: Parameters = {},
+  minutes = 15,
 ): Promise<void> {
   const id = await callApi<string | null>(access, method, path, parameters);
   if (!id) return;
   const statusPath = `/nodes/${id.split(":")[1]}/tasks/${encodeURIComponent(id)}/status`;
-  for (const began = Date.now(); Date.now() < began + 900_000; await setTimeout(250)) {
+  for (const began = Date.now(); Date.now() < began + minutes * 60_000; await setTimeout(250)) {
     const { exitstatus } = await callApi<{ exitstatus?: string }>(access, "GET", statusPath).catch((error: ApiError) =>
       // For a moment, a new task is unknown.
       error.status === 400 && Date.now() < began + 30_000 ? { exitstatus: undefined } : Promise.reject(error),
@@ -111,7 +179,7 @@ export async function runTask(
     if (/^(OK|WARNINGS)/.test(exitstatus)) return;
     throw new Error(`${method} ${path}: ${exitstatus}`);
   }
-  throw new Error(`${method} ${path}: the task has not ended after 15 minutes; see the task log in Proxmox`);
+  throw new Error(`${method} ${path}: the task has not ended after ${minutes} minutes; see the task log in Proxmox`);
 }
 
 export function listVms(access: Access): Promise<ListedVm[]> {

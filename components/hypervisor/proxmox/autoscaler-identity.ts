@@ -1,8 +1,11 @@
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { bridgePath, localBridgePath } from "./bridge";
+import type { Access } from "./api";
+import { apiResource } from "./api-resource";
+import { bridgePath, hostsInService, localBridgePath } from "./bridge";
 import type { Datacenter } from "./datacenter";
 import { autoscalerGrants } from "./needs";
+import { identityRemover } from "./providers/identity-remover";
 
 /** The token that was given, or else a role, a user and a token for this cluster's autoscaler alone. */
 export function autoscalerIdentity(
@@ -13,12 +16,21 @@ export function autoscalerIdentity(
   if (settings.autoscaler!.apiToken)
     return { token: resolvedSettings.apply((known) => known.autoscaler!.apiToken!), resources: [] };
 
-  const opts = { parent, provider, dependsOn: [ready] };
   const id = pulumi.interpolate`kproximate-${clusterId}`;
+  const remover = apiResource(
+    "IdentityRemover",
+    identityRemover,
+    `${name}-remover`,
+    { access, identityId: id },
+    { parent, dependsOn: [ready] },
+  );
+  const opts = { parent, provider, dependsOn: [remover], deletedWith: remover };
   const comment = `Autoscaler of the cluster ${settings.name}. Managed by Pulumi.`;
   // A resource's name cannot wait for an answer, so the grant on a vnet is named like one on a plain bridge.
   const onBridge = localBridgePath(proxmox.bridge);
-  const foundPath = proxmox.preflight ? pulumi.unsecret(access.apply((known) => bridgePath(known, proxmox))) : onBridge;
+  const findPath = async (known: Access): Promise<string> =>
+    bridgePath(known, proxmox.bridge, await hostsInService(known, settings).catch(() => []));
+  const foundPath = proxmox.preflight ? pulumi.unsecret(access.apply(findPath)) : onBridge;
   const grants = autoscalerGrants(settings);
   const privileges = [...new Set(grants.flatMap(([, needed]) => needed))].sort();
 

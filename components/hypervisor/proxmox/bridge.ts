@@ -1,5 +1,5 @@
-import type { ProxmoxSettings } from "../../settings/proxmox";
-import { type Access, callApi } from "./api";
+import type { Settings } from "../../settings/schema";
+import { type Access, callApi, readResources } from "./api";
 
 /** Covers the vnets of every zone. */
 export const ALL_ZONES = "/sdn/zones";
@@ -8,8 +8,13 @@ export function localBridgePath(bridge: string): string {
   return `${ALL_ZONES}/localnetwork/${bridge}`;
 }
 
+export async function hostsInService(access: Access, { proxmox, maintenance }: Settings): Promise<string[]> {
+  const { isUp } = await readResources(access);
+  return proxmox!.hosts.filter((host) => isUp(host) && !maintenance.hosts.includes(host));
+}
+
 /** Where Proxmox checks SDN.Use: under its zone for a vnet. Only SDN.Audit reveals that zone. */
-export async function bridgePath(access: Access, { bridge, hosts }: ProxmoxSettings): Promise<string> {
+export async function bridgePath(access: Access, bridge: string, hosts: string[]): Promise<string> {
   const bridges = await Promise.any(
     hosts.map((host) =>
       callApi<{ iface: string; type: string }[]>(access, "GET", `/nodes/${host}/network`, { type: "any_bridge" }),

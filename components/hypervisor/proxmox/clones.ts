@@ -1,5 +1,5 @@
 // Dynamic providers store this code in state. Keep it small.
-import { type Access, type ListedVm, listVms, readConfig, readVms, type VmConfig } from "./api";
+import { type Access, type ListedVm, readConfig, readResources, readVms, type VmConfig } from "./api";
 import { isOfTemplate, isRetired, type Ownership, ownershipIn } from "./ownership";
 
 /** A template of this cluster, or a clone of one, which copied its ownership tag. */
@@ -15,13 +15,15 @@ export async function templatesAndClones(access: Access, clusterId: string): Pro
   });
 }
 
-/** Fails if its host is down, which must not pass for its being gone. */
+/** Gives the name of its host if that is down, which must not pass for its being gone. */
 export async function findTemplate(
   access: Access,
   clusterId: string,
   vmId: number,
-): Promise<TemplateOrClone | undefined> {
-  const vm = (await listVms(access)).find(({ vmid, type }) => vmid === vmId && type === "qemu");
+): Promise<TemplateOrClone | string | undefined> {
+  const { vms, isUp } = await readResources(access);
+  const vm = vms.find(({ vmid, type }) => vmid === vmId && type === "qemu");
+  if (vm && !isUp(vm.node)) return vm.node;
   const config = vm ? await readConfig(access, vm) : {};
   const ownership = ownershipIn(config.description);
   const isOurs = ownership?.clusterId === clusterId && ownership.vmId === vmId && isOfTemplate(ownership);

@@ -1,44 +1,21 @@
 // Dynamic providers store this code in state. Keep it small.
-import { afterSetUp, readBirthNote } from "../birth-note";
-import type { Control, MachineClaim, ObservedMachine, Shape } from "../control";
-import { type Access, callApi, inBatches, type ListedVm, listVms, readConfig, runTask, vmPath } from "./api";
-import { bootSlotOf, diskGib, diskSlotsOf } from "./drives";
-import { notesWith, ownershipIn, ownershipLineIn } from "./ownership";
-import { isRunning, removeVm, setPower } from "./power";
+import { afterSetUp, withRemark } from "../birth-note";
+import type { Control, ObservedMachine, Shape } from "../control";
+import { type Access, answeringEndpoint, callApi, type ListedVm, listVms, readConfig, runTask, vmPath } from "./api";
+import { observeHosts, observeMachines } from "./observe";
+import { notesWith, ownershipLineIn } from "./ownership";
+import { awaitArrival, removeVm, setPower } from "./power";
+import { sweepFiles } from "./sweep";
 
 export function proxmoxControl(access: Access, clusterId: string): Control {
   const listed = ({ vmId, host }: ObservedMachine): ListedVm => ({ vmid: vmId, node: host!, type: "qemu" });
   const configure = (vm: ListedVm, options: Record<string, string | number>): Promise<void> =>
     callApi(access, "PUT", `${vmPath(vm)}/config`, options);
 
-  async function observe({ key, name, vmId }: MachineClaim, vm: ListedVm): Promise<ObservedMachine | undefined> {
-    const config = await readConfig(access, vm, { current: 1 }).catch(({ message }: Error) => {
-      throw new Error(`VM ${vmId} on ${vm.node} cannot be read (${message}); is that host up?`);
-    });
-    const ownership = ownershipIn(config.description);
-    if (ownership?.clusterId !== clusterId || ownership.key !== key || ownership.vmId !== vmId) return undefined;
-    const mappings = Object.keys(config).filter((option) => option.startsWith("hostpci"));
-    return {
-      key,
-      vmId,
-      name,
-      host: vm.node,
-      isRunning: await isRunning(access, vm),
-      ...readBirthNote(ownershipLineIn(config.description!)),
-      formerIdentity: /(\w\w:){5}\w\w/.exec(config.net0 ?? "")?.[0] ?? "",
-      hardware: {
-        cores: Number(config.cores ?? 1),
-        sockets: Number(config.sockets ?? 1),
-        memory: Number(/\d+/.exec(String(config.memory ?? 512))),
-        cpuType: /(?:cputype=|^(?!\w+=))([^,]+)/.exec(config.cpu ?? "kvm64")?.[1],
-        pci: mappings
-          .sort()
-          .flatMap((option) => /mapping=([^,]+)/.exec(config[option]!)?.[1] ?? [])
-          .join(" "),
-      },
-      bootSlot: bootSlotOf(config) ?? "",
-      disks: Object.fromEntries(diskSlotsOf(config).map((slot) => [slot, diskGib(config[slot]!)])),
-    };
+  async function noteHome(vm: ListedVm, home?: string): Promise<void> {
+    const { description = "" } = await readConfig(access, vm);
+    const line = ownershipLineIn(description);
+    await configure(vm, { description: description.replace(line, withRemark(line, "home", home)) });
   }
 
   /** Only what differs, so that options which the user has added stay. */
@@ -59,38 +36,31 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
   }
 
   async function start(machine: ObservedMachine, shape?: Shape): Promise<void> {
-    if (shape?.hasMoved) await setHardware(machine, shape);
+    if (shape?.isBeyondProvider) await setHardware(machine, shape);
     await setPower(access, listed(machine), "start");
   }
 
   return {
-    async observe(claims) {
-      const vms = await listVms(access);
-      const found = await inBatches(claims, async (claim) => {
-        const vm = vms.find(({ vmid, type }) => vmid === claim.vmId && type === "qemu");
-        return vm && (await observe(claim, vm));
-      });
-      return Object.fromEntries(found.flatMap((machine) => (machine ? [[machine.key, machine]] : [])));
-    },
-
+    observe: (claims) => observeMachines(access, clusterId, claims),
     start,
 
-    async markSetUp(machine) {
+    async markSetUp(machine, learntHostKey) {
       const { description = "", cicustom } = await readConfig(access, listed(machine));
       const line = ownershipLineIn(description);
+      const setUp = afterSetUp(learntHostKey ? withRemark(line, "host key", learntHostKey) : line);
       const options = {
-        ...(machine.isBlank && { description: description.replace(line, afterSetUp(line)) }),
+        ...(machine.isBlank && { description: description.replace(line, setUp) }),
         // The first-boot snippet has done its work. Without it the VM can start on any host.
         ...(cicustom?.includes(clusterId) && { delete: "cicustom" }),
       };
       if (Object.keys(options).length > 0) await configure(listed(machine), options);
     },
 
-    async applyDetails(machine, { details: { description, tags, pool }, hasMoved }) {
+    async applyDetails(machine, { details: { description, tags, pool }, isBeyondProvider }) {
       const { description: notes = "" } = await readConfig(access, listed(machine));
       const wanted = notesWith(description, ownershipLineIn(notes));
       if (wanted !== notes.trim()) await configure(listed(machine), { description: wanted });
-      if (!hasMoved) return;
+      if (!isBeyondProvider) return;
       await configure(listed(machine), tags ? { tags } : { delete: "tags" });
       const isElsewhere = (await listVms(access)).some((vm) => vm.vmid === machine.vmId && vm.pool !== pool);
       if (pool && isElsewhere)
@@ -109,5 +79,19 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
     },
 
     remove: (machine) => removeVm(access, listed(machine)),
+    removeRemains: () => sweepFiles(access, clusterId, { kept: [], spared: [] }),
+
+    hosts: {
+      observe: () => observeHosts(access),
+      endpoint: () => answeringEndpoint(access),
+      shutDown: (machine) => setPower(access, listed(machine), "shutdown"),
+      async migrate(machine, target, home) {
+        const vm = listed(machine);
+        if (target !== home) await noteHome(vm, home);
+        if (target !== vm.node) await runTask(access, "POST", `${vmPath(vm)}/migrate`, { target, online: 1 }, 60);
+        await awaitArrival(access, vm, target);
+        if (target === home) await noteHome({ ...vm, node: target });
+      },
+    },
   };
 }

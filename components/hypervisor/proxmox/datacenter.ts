@@ -7,7 +7,7 @@ import { allMachines, planMachines } from "../../settings/plan";
 import type { ProxmoxSettings } from "../../settings/proxmox";
 import type { Settings } from "../../settings/schema";
 import type { HypervisorArgs } from "../hypervisor";
-import type { Access } from "./api";
+import { type Access, accessTo } from "./api";
 import { apiResource } from "./api-resource";
 import { contentNeeded } from "./needs";
 import { preflight } from "./preflight";
@@ -26,15 +26,15 @@ export interface Datacenter extends HypervisorArgs {
 }
 
 export function openDatacenter(name: string, args: HypervisorArgs, parent: pulumi.Resource): Datacenter {
-  const { settings, resolvedSettings, plan, clusterId, placement, inherited } = args;
+  const { settings, resolvedSettings, plan, clusterId, placement, inherited, endpoint } = args;
   const proxmox = settings.proxmox!;
-  const { endpoint, insecure, pool } = proxmox;
-  const access = resolvedSettings.apply(proxmoxAccess);
+  const { insecure, pool } = proxmox;
+  const access = resolvedSettings.apply((known) => accessTo(known.proxmox!));
   const { apiToken } = access;
   const ssh = proxmox.ssh ? resolvedSettings.apply((known) => sshLogin(known.proxmox!.ssh)) : undefined;
   const provider = new proxmoxve.Provider(
     `${name}-proxmox`,
-    { endpoint, insecure, apiToken, ssh },
+    { endpoint: endpoint.apply((found) => found || proxmox.endpoint[0]!), insecure, apiToken, ssh },
     { parent, dependsOn: clusterId.apply(() => []) },
   );
 
@@ -43,7 +43,11 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
     .all([resolvedSettings, clusterId, remembered])
     .apply(async (known): Promise<pulumi.Resource[]> => {
       if (proxmox.preflight)
-        report(await preflight(...known), `Proxmox at ${endpoint} cannot run these settings:`, parent);
+        report(
+          await preflight(...known),
+          `Proxmox at ${proxmox.endpoint.join(", ")} cannot run these settings:`,
+          parent,
+        );
       return [];
     });
   const claims = allMachines(plan).map(({ key, path, vmId }) => ({ key, path, vmId }));
@@ -59,11 +63,6 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
 
   const filePrefix = pulumi.interpolate`${settings.name}-${clusterId}`;
   return { ...args, proxmox, access, provider, ready, filePrefix };
-}
-
-export function proxmoxAccess({ proxmox }: Settings): Access {
-  const { endpoint, insecure, apiToken = "" } = proxmox!;
-  return { endpoint, insecure, apiToken };
 }
 
 function shapeOf(settings: Settings): string {

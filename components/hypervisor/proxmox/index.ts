@@ -1,6 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Hypervisor, HypervisorArgs } from "../hypervisor";
 import { openDatacenter } from "./datacenter";
+import { Files } from "./files";
 import { createMachine } from "./machine";
 import { usesSnippets } from "./needs";
 import { openSource } from "./source";
@@ -9,7 +10,8 @@ import { VmFactory } from "./vm-factory";
 
 export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pulumi.Resource): Hypervisor {
   const datacenter = openDatacenter(name, args, owner);
-  const factory = new VmFactory(datacenter, openSource(name, datacenter, owner));
+  const files = new Files(name, datacenter, owner);
+  const factory = new VmFactory(datacenter, files, openSource(name, datacenter, files, owner));
   return {
     deliversCloudConfig: usesSnippets(args.settings),
     ready: datacenter.ready,

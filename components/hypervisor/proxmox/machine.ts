@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import type { VmLegacy } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { after } from "../../pulumi/after";
+import { after, type Prerequisites } from "../../pulumi/after";
 import { declareLate } from "../../pulumi/declare-late";
 import { PlainError } from "../../pulumi/plain-error";
 import { lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
@@ -38,16 +38,18 @@ const EDITED_AT_HOME = [
 export function createMachine(name: string, factory: VmFactory, spec: MachineSpec, parent: pulumi.Resource): Machine {
   const { planned } = spec;
   const snippet = spec.cloudConfig && firstBootSnippet(name, factory, spec, parent);
-  const declare = factory.enqueue(planned);
+  const declare = factory.enqueue(planned, spec.isDue);
+  const { hosts: away } = factory.datacenter.settings.maintenance;
   const vm = declareLate(spec.record, (record) =>
     declare(
       name,
-      { ...spec, snippetId: snippet?.id, identity: record.identity },
+      { ...spec, snippetId: snippet?.id, identity: record.identity, macAddress: record.formerIdentity },
       {},
       {
         ...lifeOptions(spec, record),
         parent,
         dependsOn: [spec.prerequisites, ...(snippet ? [snippet.file] : [])],
+        isFrozen: away.includes(record.host),
         ignoreChanges: [...SET_AT_CREATION, ...(record.hasMoved ? EDITED_AT_HOME : [])],
       },
     ),
@@ -60,7 +62,7 @@ export function createMachine(name: string, factory: VmFactory, spec: MachineSpe
   };
 }
 
-function shapeOf({ datacenter, source }: VmFactory, { planned, record }: MachineSpec): WantedShape {
+function shapeOf({ datacenter, source }: VmFactory, { planned, present, isDue }: MachineSpec): WantedShape {
   const { cores, sockets, memory, cpuType, pci, description = "" } = planned.settings;
   const { tags, pool = "" } = datacenter.proxmox;
   const disks = source.layout.apply((layout) =>
@@ -74,7 +76,9 @@ function shapeOf({ datacenter, source }: VmFactory, { planned, record }: Machine
     hardware: { cores, sockets, memory, cpuType, pci: pci.join(" ") },
     disks,
     details: { description, tags: tags.join(";"), pool },
-    hasMoved: record.hasMoved,
+    isBeyondProvider: pulumi
+      .all([present, isDue])
+      .apply(([{ hasMoved, host }, due]) => hasMoved || due || datacenter.settings.maintenance.hosts.includes(host)),
   };
 }
 
@@ -84,7 +88,7 @@ function firstBootSnippet(
   factory: VmFactory,
   { planned, host, cloudConfig }: MachineSpec,
   parent: pulumi.Resource,
-): { file: pulumi.Resource; id: pulumi.Output<string> } {
+): { file: Prerequisites; id: pulumi.Output<string> } {
   const { datacenter } = factory;
   const content = cloudConfig!;
   const edition = pulumi

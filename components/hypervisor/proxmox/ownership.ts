@@ -5,8 +5,8 @@ import {
   callApi,
   inBatches,
   type ListedVm,
-  listVms,
   readConfig,
+  readResources,
   type VmConfig,
 } from "./api";
 
@@ -60,13 +60,17 @@ export interface Holder {
   /** Set when the VM is the claim's own. */
   own?: { host: string; config: VmConfig };
   fix?: string;
+  /** Its host is down, so nothing tells whose it is. */
+  isOutOfReach?: boolean;
 }
 
 /** The provider would adopt whatever holds an id, and later delete it. */
 export async function holdersOf(access: Access, clusterId: string, claims: Claim[]): Promise<Holder[]> {
-  const vms = await listVms(access);
+  const { vms, isUp } = await readResources(access);
   return inBatches(claims, async (claim) => {
     const vm = vms.find(({ vmid }) => vmid === claim.vmId);
+    if (vm && !isUp(vm.node))
+      return { claim, isOutOfReach: true, fix: `a VM on ${vm.node} holds it, and that host is down; choose a free id` };
     return { claim, ...(vm ? await judge(access, clusterId, claim, vm) : await judgeUnlisted(access, claim)) };
   });
 }

@@ -1,9 +1,10 @@
 // Dynamic providers store this code in state. Keep it small.
 import { setTimeout } from "node:timers/promises";
-import { type Access, callApi, type ListedVm, listVms, runTask, vmPath } from "./api";
+import { type Access, callApi, type ListedVm, listVms, readConfig, runTask, vmPath } from "./api";
 
 const SHUTDOWN_SECONDS = 180;
 const HA_SECONDS = SHUTDOWN_SECONDS + 120;
+const MIGRATION_MINUTES = 15;
 
 export async function isRunning(access: Access, vm: ListedVm): Promise<boolean> {
   return (await callApi<{ status: string }>(access, "GET", `${vmPath(vm)}/status/current`)).status !== "stopped";
@@ -19,6 +20,15 @@ export async function setPower(access: Access, vm: ListedVm, action: "start" | "
     if ((await isRunning(access, moved ?? vm)) === (action === "start")) return;
   }
   throw new Error(`VM ${vm.vmid} did not ${action} within ${HA_SECONDS} s; see Datacenter > HA in Proxmox`);
+}
+
+/** For a VM under HA, the task of a migration too only queues a request. */
+export async function awaitArrival(access: Access, { vmid }: ListedVm, host: string): Promise<void> {
+  for (const deadline = Date.now() + MIGRATION_MINUTES * 60_000; Date.now() < deadline; await setTimeout(1000)) {
+    const vm = (await listVms(access)).find((listed) => listed.vmid === vmid);
+    if (vm?.node === host && !(await readConfig(access, vm)).lock) return;
+  }
+  throw new Error(`VM ${vmid} has not reached ${host} after ${MIGRATION_MINUTES} minutes; see the task log in Proxmox`);
 }
 
 /** Not `destroy-unreferenced-disks`: that fails on a storage that is off, and erases anyone's volume with this id. */

@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { after, type Prerequisites } from "../../pulumi/after";
 import { PlainError } from "../../pulumi/plain-error";
 import type { Datacenter } from "./datacenter";
+import type { Files } from "./files";
 
 const MAX_SNIPPET_BYTES = 1024 * 1024;
 export const PLACEHOLDER = "#cloud-config\n{}\n";
@@ -20,44 +21,40 @@ export function snippetId({ proxmox }: Datacenter, fileName: pulumi.Input<string
 
 export function uploadSnippet(
   name: string,
-  datacenter: Datacenter,
+  { datacenter, files }: { datacenter: Datacenter; files: Files },
   snippet: Snippet,
   opts: pulumi.CustomResourceOptions,
-): pulumi.Resource {
+): Prerequisites {
   const data = pulumi.secret(snippet.content).apply((content) => {
     if (Buffer.byteLength(content) <= MAX_SNIPPET_BYTES) return content;
     throw new PlainError("guest: the cloud-init snippet passes Proxmox's limit of 1 MiB; shorten files and commands");
   });
-  return new proxmoxve.FileLegacy(
-    name,
-    {
-      nodeName: snippet.host,
-      datastoreId: datacenter.proxmox.snippetDatastore,
-      contentType: "snippets",
-      fileMode: "0600",
-      // Unlike the default, this mode makes the folder on a fresh host, and never quotes the content in an error.
-      uploadMode: "sftp",
-      sourceRaw: { fileName: snippet.fileName, data },
-    },
-    pulumi.mergeOptions(opts, { provider: datacenter.provider, dependsOn: [datacenter.ready] }),
+  const args = {
+    nodeName: snippet.host,
+    datastoreId: datacenter.proxmox.snippetDatastore,
+    contentType: "snippets",
+    fileMode: "0600",
+    // Unlike the default, this mode makes the folder on a fresh host, and never quotes the content in an error.
+    uploadMode: "sftp",
+    sourceRaw: { fileName: snippet.fileName, data },
+  };
+  return files.declare(
+    { host: snippet.host, id: snippetId(datacenter, snippet.fileName) },
+    (common) => new proxmoxve.FileLegacy(name, args, pulumi.mergeOptions(common, opts)),
   );
 }
 
 /**
- * A snippet that keeps its name through edits. Replacing a file resource deletes the file after the new upload,
- * so a placeholder that never changes owns the deletion, and the content is only ever written over it.
+ * A snippet that keeps its name through edits. A placeholder lets the template be made before the content is known.
+ * The content is only ever written over it.
  */
 export function lastingSnippet(
   name: string,
-  datacenter: Datacenter,
+  factory: { datacenter: Datacenter; files: Files },
   snippet: Snippet,
   { parent, prerequisites }: { parent: pulumi.Resource; prerequisites: Prerequisites },
-): { file: pulumi.Resource; content: pulumi.Resource } {
-  const file = uploadSnippet(`${name}-file`, datacenter, { ...snippet, content: PLACEHOLDER }, { parent });
-  const content = uploadSnippet(name, datacenter, snippet, {
-    parent,
-    dependsOn: after(file, prerequisites),
-    retainOnDelete: true,
-  });
-  return { file, content };
+): { file: Prerequisites; content: Prerequisites } {
+  const file = uploadSnippet(`${name}-file`, factory, { ...snippet, content: PLACEHOLDER }, { parent });
+  const opts = { parent, dependsOn: after(file, prerequisites), retainOnDelete: true };
+  return { file, content: uploadSnippet(name, factory, snippet, opts) };
 }

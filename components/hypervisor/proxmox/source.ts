@@ -7,6 +7,7 @@ import type { ImageSettings } from "../../settings/image";
 import { allMachines } from "../../settings/plan";
 import { apiResource } from "./api-resource";
 import type { Datacenter } from "./datacenter";
+import type { Files } from "./files";
 import { imageDatastore } from "./needs";
 import { type Layout, sourceTemplate } from "./providers/source-template";
 
@@ -33,9 +34,9 @@ const OUR_LAYOUT: Layout = {
   takenSlots: ["scsi0", "ide2"],
 };
 
-export function openSource(name: string, datacenter: Datacenter, parent: pulumi.Resource): Source {
+export function openSource(name: string, datacenter: Datacenter, files: Files, parent: pulumi.Resource): Source {
   const { template } = datacenter.settings.image;
-  if (!template) return cloudImage(name, datacenter, parent);
+  if (!template) return cloudImage(name, datacenter, files, parent);
   // The provider overwrites this first guess with what it finds.
   const layout = { ...OUR_LAYOUT, vmId: Number(template) || 0, host: datacenter.proxmox.hosts[0]! };
   const inputs = { access: datacenter.access, template, layout };
@@ -47,8 +48,8 @@ export function openSource(name: string, datacenter: Datacenter, parent: pulumi.
   return { layout: found.layout, editionOn: () => edition, readyOn: () => after(found) };
 }
 
-function cloudImage(name: string, datacenter: Datacenter, parent: pulumi.Resource): Source {
-  const { settings, plan, provider, filePrefix, ready } = datacenter;
+function cloudImage(name: string, datacenter: Datacenter, files: Files, parent: pulumi.Resource): Source {
+  const { settings, plan, filePrefix, ready } = datacenter;
   const { url, file, checksum } = settings.image;
   const datastoreId = imageDatastore(settings);
   const origin = url ? new URL(url).pathname : file!;
@@ -59,12 +60,15 @@ function cloudImage(name: string, datacenter: Datacenter, parent: pulumi.Resourc
   const fileName = (host: pulumi.Input<string>): pulumi.Output<string> =>
     pulumi.interpolate`${filePrefix}-${host}-${edition}.${format}`;
 
-  const images = new Map<string, pulumi.Resource>();
-  for (const nodeName of new Set(allMachines(plan).flatMap(({ hosts }) => hosts))) {
+  // A literal id, not the resource's: replacing the image must not reach the VMs made from it.
+  const imageOn = (host: pulumi.Input<string>): pulumi.Output<string> =>
+    pulumi.interpolate`${datastoreId}:import/${fileName(host)}`;
+
+  function image(nodeName: string, common: pulumi.CustomResourceOptions): pulumi.Resource {
     const place = { nodeName, datastoreId, contentType: "import" };
-    const opts = { parent, provider, dependsOn: [ready], deleteBeforeReplace: true };
+    const opts = { ...common, parent, deleteBeforeReplace: true };
     const seconds = datacenter.proxmox.timeouts.create;
-    const image = url
+    return url
       ? new proxmoxve.download.File(
           `${name}-image-${nodeName}`,
           {
@@ -74,7 +78,7 @@ function cloudImage(name: string, datacenter: Datacenter, parent: pulumi.Resourc
             checksum: checksum?.digest,
             checksumAlgorithm: checksum?.algorithm,
             uploadTimeout: seconds,
-            // A "latest" address must not look like an edit; a file of this name can only be from our own killed run.
+            // A "latest" address must not look like an edit; a file of this name can only be our own.
             overwrite: false,
             overwriteUnmanaged: true,
           },
@@ -84,13 +88,13 @@ function cloudImage(name: string, datacenter: Datacenter, parent: pulumi.Resourc
           `${name}-image-${nodeName}`,
           { ...place, sourceFile: { path: file!, fileName: fileName(nodeName) }, timeoutUpload: seconds },
           // The name follows the content. The provider would also upload again for a new modification time.
-          { ...opts, ignoreChanges: ["sourceFile.changed"] },
+          pulumi.mergeOptions(opts, { ignoreChanges: ["sourceFile.changed"] }),
         );
-    images.set(nodeName, image);
   }
-  // A literal id, not the resource's: replacing the image must not reach the VMs made from it.
-  const imageOn = (host: pulumi.Output<string>): pulumi.Output<string> =>
-    pulumi.interpolate`${datastoreId}:import/${fileName(host)}`;
+  const hosts = [...new Set(allMachines(plan).flatMap((machine) => machine.hosts))];
+  const images = new Map(
+    hosts.map((host) => [host, files.declare({ host, id: imageOn(host) }, (common) => image(host, common))]),
+  );
   return {
     layout: pulumi.output(OUR_LAYOUT),
     imageOn,

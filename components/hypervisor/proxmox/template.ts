@@ -1,6 +1,6 @@
-import type { VmLegacy } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
-import { after } from "../../pulumi/after";
+import { after, type Prerequisites } from "../../pulumi/after";
+import { declareLate } from "../../pulumi/declare-late";
 import type { Placed, Template, TemplateSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { autoscalerIdentity } from "./autoscaler-identity";
@@ -48,59 +48,74 @@ export function createTemplate(
     pulumi.interpolate`${filePrefix}-worker-${host}.yaml`;
   // By host and not by template: a clone reads its snippet at every start, long after its template has gone.
   const snippets = spec.copies[0]!.planned.hosts.map((host, _, hosts) => {
-    const snippet = { host, fileName: fileName(host), content: spec.cloudConfig };
+    const snippet = { host, fileName: fileName(host), content: spec.cloudConfigOn(host) };
     // The host `pve-file` would share a resource's name with the placeholder on `pve`. No host has an underscore.
     const separator = hosts.some((other) => host === `${other}-file`) ? "_" : "-";
-    return lastingSnippet(`${name}-snippet${separator}${host}`, datacenter, snippet, {
+    return lastingSnippet(`${name}-snippet${separator}${host}`, factory, snippet, {
       parent,
       prerequisites: spec.prerequisites,
     });
   });
 
-  function copy({ planned, host }: Placed): { vm: VmLegacy; remover: pulumi.Resource; id: pulumi.Output<number> } {
+  function copy({ planned, host }: Placed): {
+    name: pulumi.Output<string>;
+    id: pulumi.Output<number>;
+    ready: Prerequisites;
+  } {
     const { vmId, settings } = planned;
     const snippet = snippetId(datacenter, fileName(host));
     const disks = [source.editionOn(host), settings.disk, settings.extraDisks, settings.ioThread];
-    const kept = { ...ours, vmId, losses: 0, edition: pulumi.jsonStringify([snippet, ...disks]) };
+    const isAway = host.apply((known) => datacenter.settings.maintenance.hosts.includes(known));
+    const edition = pulumi.jsonStringify([snippet, ...disks]);
+    const kept = { ...ours, vmId, losses: 0, edition, isAway };
     const keeper = apiResource("TemplateKeeper", templateKeeper, `${name}-${vmId}-keeper`, kept, {
       parent,
       dependsOn: [clones],
     });
+    // While its host is away, the keeper holds on to the edition that it was made with.
+    const madeWith = isAway
+      .apply((away) => (away ? keeper.edition : edition))
+      .apply((known) => JSON.stringify((JSON.parse(known) as unknown[]).slice(1)));
     const converted = conversion(datacenter, vmId);
-    const vm = factory.enqueue(planned)(
-      `${name}-${vmId}`,
-      { planned, host, keys: spec.keys, snippetId: snippet },
-      { template: converted.byProvider, started: false, ...(autoscaling && { name: autoscaling.templateName }) },
-      {
-        parent,
-        // The autoscaler goes on cloning under the old name until the snippet behind the new one is in place.
-        dependsOn: [keeper, ...snippets.map(({ file, content }) => (autoscaling ? content : file))],
-        deletedWith: keeper,
-        retainOnDelete: true,
-        // A template's disks cannot change, so an edit of them or of the image makes a new one.
-        ignoreChanges: ["disks", "clone", "template", "deleteUnreferencedDisksOnDestroy"],
-        replacementTrigger: pulumi.interpolate`${pulumi.jsonStringify(disks)}${keeper.losses.apply((count) => count || "")}`,
-      },
+    const declare = factory.enqueue(planned);
+    const vm = declareLate(isAway, (isFrozen) =>
+      declare(
+        `${name}-${vmId}`,
+        { planned, host, keys: spec.keys, snippetId: snippet },
+        { template: converted.byProvider, started: false, ...(autoscaling && { name: autoscaling.templateName }) },
+        {
+          parent,
+          isFrozen,
+          // The autoscaler goes on cloning under the old name until the snippet behind the new one is in place.
+          dependsOn: [keeper, ...snippets.map(({ file, content }) => (autoscaling ? content : file))],
+          deletedWith: keeper,
+          retainOnDelete: true,
+          // A template's disks cannot change, so an edit of them or of the image makes a new one.
+          ignoreChanges: ["disks", "clone", "template", "deleteUnreferencedDisksOnDestroy"],
+          replacementTrigger: pulumi.interpolate`${madeWith}${keeper.losses.apply((count) => count || "")}`,
+        },
+      ),
     );
-    const toRemove = { access, clusterId, vmId, resourceId: vm.id };
+    const toRemove = { access, clusterId, vmId, resourceId: vm(({ id }) => id) };
     const remover = apiResource("TemplateRemover", templateRemover, `${name}-${vmId}-remover`, toRemove, {
       parent,
       deletedWith: keeper,
     });
-    // Whatever protects the template then protects the remover.
-    return { vm, remover, id: pulumi.all([converted.finish(vm), after(remover)]).apply(([id]) => id) };
+    // Whatever protects the template then protects the remover, once state can hold one.
+    const withRemover = datacenter.retention.apply(({ isRetained }) => (isRetained ? after(remover) : after()));
+    const id = pulumi.all([vm((made) => converted.finish(made)), withRemover]).apply(([known]) => known);
+    return { name: vm((made) => made.name), id, ready: after(remover) };
   }
 
   const copies = spec.copies.map(copy);
-  const vms = copies.map(({ vm }) => vm);
   const identity = autoscaling && autoscalerIdentity(`${name}-autoscaler`, datacenter, parent);
   return {
-    info: pulumi.output({ name: vms[0]!.name, id: pulumi.all(copies.map(({ id }) => id))[0]! }),
-    resources: [
-      ...copies.map(({ remover }) => remover),
+    info: pulumi.output({ name: copies[0]!.name, id: pulumi.all(copies.map(({ id }) => id))[0]! }),
+    ready: after(
+      ...copies.map((made) => made.ready),
       ...snippets.map(({ content }) => content),
       ...(identity?.resources ?? []),
-    ],
+    ),
     autoscalerToken: identity?.token,
   };
 }

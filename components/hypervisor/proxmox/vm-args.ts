@@ -14,6 +14,8 @@ export interface VmSpec extends Placed {
   snippetId?: pulumi.Output<string>;
   /** Of a node. */
   identity?: string;
+  /** That of the machine which it replaces, so that a reserved lease stays its own. */
+  macAddress?: string;
 }
 
 interface Disk {
@@ -40,7 +42,7 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
     cpu: { cores, sockets, type: cpuType },
     memory: { dedicated: memory },
     hostpcis: pci.map((mapping, index) => ({ device: `hostpci${index}`, mapping, rombar: true })),
-    networkDevices: [{ bridge: proxmox.bridge, vlanId: vlan ?? proxmox.vlan }],
+    networkDevices: [{ bridge: proxmox.bridge, vlanId: vlan ?? proxmox.vlan, macAddress: spec.macAddress }],
     operatingSystem: { type: "l26" },
     // Debian's and Ubuntu's images panic after a disk resize without a serial port.
     serialDevices: [{ device: "socket" }],

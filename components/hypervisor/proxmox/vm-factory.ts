@@ -2,7 +2,9 @@ import { VmLegacy, type VmLegacyArgs } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { after, type Prerequisites } from "../../pulumi/after";
 import type { PlannedMachine } from "../../settings/plan";
+import { unlessDue } from "../hypervisor";
 import type { Datacenter } from "./datacenter";
+import type { Files } from "./files";
 import { type Snippet, uploadSnippet } from "./snippet";
 import type { Source } from "./source";
 import { vmArgs, type VmSpec } from "./vm-args";
@@ -13,21 +15,27 @@ const AT_ONCE_PER_DATASTORE = 4;
 /** Each upload is an SSH login. sshd drops some once ten are pending, and the provider does not try again. */
 const UPLOADS_AT_ONCE = 6;
 
-type VmOptions = Omit<pulumi.CustomResourceOptions, "dependsOn"> & { dependsOn: (pulumi.Resource | Prerequisites)[] };
+interface VmOptions extends Omit<pulumi.CustomResourceOptions, "dependsOn"> {
+  dependsOn: (pulumi.Resource | Prerequisites)[];
+  /** Its host is out of service, so the provider must see no edit. */
+  isFrozen: boolean;
+}
 
 /** Where every VM is made, a few at a time per storage. */
 export class VmFactory {
   private readonly madeOn = new Map<string, Prerequisites[]>();
-  private readonly uploads: pulumi.Resource[] = [];
+  private readonly uploads: Prerequisites[] = [];
 
   constructor(
     readonly datacenter: Datacenter,
+    readonly files: Files,
     readonly source: Source,
   ) {}
 
-  /** Takes a place in the queues at once, since the VM itself may be declared late. Gives what declares it. */
+  /** Takes a place in the queues at once, since the VM itself is declared late. Gives what declares it. */
   enqueue(
     planned: PlannedMachine,
+    isDue: pulumi.Output<boolean> = pulumi.output(false),
   ): (name: string, spec: VmSpec, more: Partial<VmLegacyArgs>, opts: VmOptions) => VmLegacy {
     const { datacenter, source } = this;
     const extras = planned.settings.extraDisks.flatMap(({ datastore }) => datastore ?? []);
@@ -36,30 +44,25 @@ export class VmFactory {
     );
     const ahead = queues.flatMap((queue) => queue.at(-AT_ONCE_PER_DATASTORE) ?? []);
     const [made, setMade] = pulumi.deferredOutput<never[]>();
-    for (const queue of queues) queue.push(made);
+    for (const queue of queues) queue.push(unlessDue(isDue, made, []));
 
-    return (name, spec, more, opts) => {
-      const vm = new VmLegacy(
-        name,
-        { ...vmArgs(datacenter, source, spec), ...more },
-        {
-          ...opts,
-          provider: datacenter.provider,
-          dependsOn: after(datacenter.ready, source.readyOn(spec.host), ...opts.dependsOn, ...ahead),
-          // Created first, the successor would adopt the old VM by its id, and then be deleted in its place.
-          deleteBeforeReplace: true,
-        },
-      );
+    return (name, spec, more, { isFrozen, ...opts }) => {
+      const args = { ...vmArgs(datacenter, source, spec), ...more };
+      const vm = new VmLegacy(name, args, {
+        ...opts,
+        ...(isFrozen && { ignoreChanges: [...Object.keys(args), "clone", "started"] }),
+        provider: datacenter.provider,
+        dependsOn: after(datacenter.ready, source.readyOn(spec.host), ...opts.dependsOn, ...ahead),
+        // Created first, the successor would adopt the old VM by its id, and then be deleted in its place.
+        deleteBeforeReplace: true,
+      });
       setMade(after(vm));
       return vm;
     };
   }
 
-  upload(name: string, snippet: Snippet, parent: pulumi.Resource): pulumi.Resource {
-    const file = uploadSnippet(name, this.datacenter, snippet, {
-      parent,
-      dependsOn: this.uploads.at(-UPLOADS_AT_ONCE),
-    });
+  upload(name: string, snippet: Snippet, parent: pulumi.Resource): Prerequisites {
+    const file = uploadSnippet(name, this, snippet, { parent, dependsOn: this.uploads.at(-UPLOADS_AT_ONCE) });
     this.uploads.push(file);
     return file;
   }

@@ -59,7 +59,7 @@ function* autoscalerRules({ autoscaler, proxmox, workerTemplate }: Settings): Ge
     yield { path: "workerTemplate.sockets", value: sockets, fix };
   }
 
-  const { apiToken, endpoint = proxmox.endpoint } = autoscaler!;
+  const { apiToken, endpoint = proxmox.endpoint[0]! } = autoscaler!;
   if (apiToken && apiToken !== KNOWN_LATER && !/[a-z0-9]@[a-z0-9]+![a-z0-9]/.test(apiToken)) {
     const fix = "kproximate takes an id like this for a user with a password; use lower-case letters and digits";
     yield { path: "autoscaler.apiToken", fix };

@@ -10,16 +10,16 @@ const ONLY_ON_THE_HOST = /^(127\.|::1$|100\.100\.100\.100$|fd7a:115c:a1e0::53$)/
 export async function addressProblems(survey: Survey): Promise<Problem[]> {
   const [clashes, ofDns] = await Promise.all([
     hostsByAddress(survey).then((owners) => [...clashProblems(survey, owners)]),
-    Promise.all(survey.proxmox.hosts.map((host) => dnsProblems(survey, host).catch(() => []))),
+    Promise.all(survey.inService.map((host) => dnsProblems(survey, host).catch(() => []))),
   ]);
   return [...clashes, ...ofDns.flat()];
 }
 
 /** Every host of the Proxmox cluster, listed in the settings or not. */
-async function hostsByAddress({ access, proxmox }: Survey): Promise<Map<string | undefined, string>> {
+async function hostsByAddress({ access, inService }: Survey): Promise<Map<string | undefined, string>> {
   const members = await callApi<{ name: string; ip?: string }[]>(access, "GET", "/cluster/status").catch(() => []);
   const owners = new Map(members.map(({ ip, name }) => [ip, name]));
-  for (const host of proxmox.hosts) {
+  for (const host of inService) {
     const interfaces = await callApi<Interface[]>(access, "GET", `/nodes/${host}/network`).catch(() => []);
     for (const { address } of interfaces) owners.set(address, host);
   }

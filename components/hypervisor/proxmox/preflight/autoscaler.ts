@@ -22,9 +22,9 @@ async function hostProblems({ access, proxmox }: Survey): Promise<Problem[]> {
   return others.length > 0 ? [{ path: "proxmox.hosts", value: proxmox.hosts, fix }] : [];
 }
 
-async function storageProblems({ access, proxmox }: Survey): Promise<Problem[]> {
+async function storageProblems({ access, proxmox, inService: [host] }: Survey): Promise<Problem[]> {
   // A host that does not answer is reported by the check of hosts.
-  const storages = await callApi<Storage[]>(access, "GET", `/nodes/${proxmox.hosts[0]}/storage`).catch(() => []);
+  const storages = host ? await callApi<Storage[]>(access, "GET", `/nodes/${host}/storage`).catch(() => []) : [];
   const type = storages.find(({ storage }) => storage === proxmox.diskDatastore)?.type ?? "";
   const fix = `the autoscaler makes linked clones, which ${type} storage cannot; use LVM-thin, ZFS, Ceph or a directory`;
   return WITHOUT_LINKED_CLONES.includes(type)
@@ -34,12 +34,12 @@ async function storageProblems({ access, proxmox }: Survey): Promise<Problem[]> 
 
 /** Another endpoint may be one that only pods reach, so only our own is tried. */
 async function trustProblems({ access, proxmox, settings }: Survey): Promise<Problem[]> {
-  const { insecure = proxmox.insecure, endpoint = proxmox.endpoint } = settings.autoscaler!;
+  const { insecure = proxmox.insecure, endpoint = access.endpoint } = settings.autoscaler!;
   if (insecure) return [];
   const asPodsDo = { ...access, insecure: false, agent: new Agent({ ca: [...rootCertificates] }) };
   if (await callApi(asPodsDo, "GET", "/version").then(Boolean, () => false)) return [];
-  const fix = `kproximate trusts only public CAs, and none signed the certificate of ${proxmox.endpoint}; order one under System > Certificates, or set this to true`;
-  return [{ path: "autoscaler.insecure", warning: endpoint !== proxmox.endpoint, fix }];
+  const fix = `kproximate trusts only public CAs, and none signed the certificate of ${access.endpoint}; order one under System > Certificates, or set this to true`;
+  return [{ path: "autoscaler.insecure", warning: !proxmox.endpoint.includes(endpoint), fix }];
 }
 
 async function tokenProblems({ access, settings, bridgePath, inherited }: Survey): Promise<Problem[]> {

@@ -1,5 +1,6 @@
 import { networkOf } from "../../../settings/addresses";
 import type { Problem } from "../../../settings/problems";
+import { absentHostFix } from "../../control";
 import { callApi } from "../api";
 import { imageDatastore, usesSnippets } from "../needs";
 import { roomProblems } from "./room";
@@ -25,13 +26,13 @@ export async function hostProblems(survey: Survey): Promise<Problem[]> {
 }
 
 async function problemsOn(survey: Survey, name: string, hosts: Host[]): Promise<Problem[]> {
-  const { access, settings } = survey;
+  const { access, settings, inService, clusterId } = survey;
   const host = hosts.find(({ node }) => node === name);
-  if (host?.status !== "online") {
-    const fix = host
-      ? "that host is offline; start it, or take it off the list"
-      : `there is no such host; Proxmox has ${hosts.map(({ node }) => node).join(", ")}`;
-    return [{ path: "proxmox.hosts", value: name, fix }];
+  if (settings.maintenance.hosts.includes(name)) return [];
+  if (!inService.includes(name) || !host) {
+    const names = hosts.map(({ node }) => node);
+    // In a run the ledger has refused this, unless the run is a destroy, which goes on.
+    return clusterId ? [] : [{ path: "proxmox.hosts", value: name, fix: absentHostFix(name, names) }];
   }
   const [storages, interfaces] = await Promise.all([
     callApi<Storage[]>(access, "GET", `/nodes/${name}/storage`),

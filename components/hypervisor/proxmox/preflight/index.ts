@@ -4,8 +4,8 @@ import { allMachines, planMachines } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import type { Settings } from "../../../settings/schema";
 import { isOlder, parseVersion } from "../../../settings/versions";
-import { type Access, type ApiError, callApi, hasQuorum } from "../api";
-import { bridgePath } from "../bridge";
+import { type Access, accessTo, type ApiError, callApi, hasQuorum } from "../api";
+import { bridgePath, hostsInService } from "../bridge";
 import { type Claim, type Holder, holdersOf } from "../ownership";
 import { NO_QUORUM } from "../providers/id-check";
 import { findLayout } from "../providers/source-template";
@@ -29,7 +29,7 @@ export async function preflight(
   { placement, inherited }: Remembered = { placement: {}, inherited: NOTHING_INHERITED },
 ): Promise<Problem[]> {
   const proxmox = settings.proxmox!;
-  const access = { endpoint: proxmox.endpoint, apiToken: proxmox.apiToken!, insecure: proxmox.insecure };
+  const access = accessTo(proxmox);
   const plan = planMachines(settings);
   const planned = allMachines(plan);
   const contact = await firstContact(settings, access, clusterId, planned).catch((error: ApiError) => error);
@@ -37,11 +37,9 @@ export async function preflight(
   const { holders, ...found } = contact;
 
   const hostByKey = place(groupsOf(plan), placement);
-  const machines = planned.map((machine, index) => ({
-    ...machine,
-    host: hostByKey[machine.key]!,
-    ...holders[index]!.own,
-  }));
+  const machines = planned.flatMap((machine, index) =>
+    holders[index]!.isOutOfReach ? [] : { ...machine, host: hostByKey[machine.key]!, ...holders[index]!.own },
+  );
   const toCreate = machines.filter(({ config }) => !config);
   const survey: Survey = { settings, proxmox, access, clusterId, inherited, machines, toCreate, ...found };
   const checks = [
@@ -56,8 +54,9 @@ export async function preflight(
     autoscalerProblems,
   ];
   const problems = await Promise.all(checks.map((check) => Promise.resolve(check(survey)).catch(unanswered)));
-  const taken = holders.flatMap(({ claim, fix }) =>
-    fix ? { path: `${claim.path}.vmId`, value: claim.vmId, fix } : [],
+  // Only the IdCheck knows whether a VM that cannot be read is this stack's.
+  const taken = holders.flatMap(({ claim, fix, isOutOfReach }) =>
+    fix && !isOutOfReach ? { path: `${claim.path}.vmId`, value: claim.vmId, fix } : [],
   );
   return [...taken, ...problems.flat()];
 }
@@ -66,12 +65,16 @@ interface Contact {
   version: string;
   bridgePath: string;
   holders: Holder[];
+  inService: string[];
 }
 
 async function firstContact(settings: Settings, access: Access, clusterId: string, claims: Claim[]): Promise<Contact> {
   const { version } = await callApi<{ version: string }>(access, "GET", "/version");
-  const holders = await holdersOf(access, clusterId, claims);
-  return { version, holders, bridgePath: await bridgePath(access, settings.proxmox!) };
+  const [holders, inService] = await Promise.all([
+    holdersOf(access, clusterId, claims),
+    hostsInService(access, settings),
+  ]);
+  return { version, holders, inService, bridgePath: await bridgePath(access, settings.proxmox!.bridge, inService) };
 }
 
 function contactProblem({ status, message }: ApiError): Problem {
@@ -85,7 +88,7 @@ function versionProblems({ version, proxmox }: Survey): Problem[] {
   const problems: Problem[] = [];
   if (isOlder(version, "8.4.0") || major > 9) {
     const fix = `it runs Proxmox VE ${version}; kubestead is made for 8.4 and 9, so ${major > 9 ? "try it on a spare stack first" : "upgrade the host"}`;
-    problems.push({ path: "proxmox.endpoint", value: proxmox.endpoint, warning: major > 9, fix });
+    problems.push({ path: "proxmox.endpoint", value: proxmox.endpoint.join(", "), warning: major > 9, fix });
   }
   if (proxmox.insecure) {
     const fix = "anyone on the way can read the API token; trust the host's CA with SSL_CERT_FILE instead";

@@ -15,6 +15,9 @@ export interface Survey {
   /** Where Proxmox checks the privilege to use `proxmox.bridge`. */
   bridgePath: string;
   inherited: Inherited;
+  /** Those of `proxmox.hosts` that are up, and not listed for maintenance. No other is asked anything. */
+  inService: string[];
+  /** Without those on a host that is down. */
   machines: SurveyedMachine[];
   /** The machines that this `up` has to make. */
   toCreate: SurveyedMachine[];

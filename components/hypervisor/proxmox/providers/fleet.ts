@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { type Access, callApi, inBatches, listVms, type VmConfig, vmPath } from "../api";
+import { type Access, callApi, inBatches, readResources, type VmConfig, vmPath } from "../api";
 import { isAutoscaled, templatesAndClones, unneeded } from "../clones";
 import { removeVm } from "../power";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
@@ -16,8 +16,10 @@ const PATIENCE_MS = 60_000;
 
 /** A clone that is still being made has neither name nor ownership tag yet. */
 async function isCloning(access: Access): Promise<boolean> {
-  const configs = await inBatches(await listVms(access), (vm) =>
-    callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`).catch((): VmConfig => ({})),
+  const { vms, isUp } = await readResources(access);
+  const configs = await inBatches(
+    vms.filter(({ node }) => isUp(node)),
+    (vm) => callApi<VmConfig>(access, "GET", `${vmPath(vm)}/config`).catch((): VmConfig => ({})),
   );
   return configs.some(({ lock }) => lock === "clone");
 }

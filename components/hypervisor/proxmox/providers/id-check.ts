@@ -16,7 +16,11 @@ interface IdCheck {
 
 async function refusals(olds: Partial<IdCheck>, { access, clusterId, claims, shape }: IdCheck): Promise<string[]> {
   const [holders, isQuorate] = await Promise.all([holdersOf(access, clusterId, claims), hasQuorum(access)]);
-  const taken = holders.flatMap(({ claim, fix }) => (fix ? `${claim.path}.vmId is ${claim.vmId}: ${fix}` : []));
+  const wasOurs = ({ key, vmId }: Claim): boolean =>
+    olds.claims?.some((it) => it.key === key && it.vmId === vmId) ?? false;
+  const taken = holders.flatMap(({ claim, fix, isOutOfReach }) =>
+    fix && !(isOutOfReach && wasOurs(claim)) ? `${claim.path}.vmId is ${claim.vmId}: ${fix}` : [],
+  );
   const idsOf = (list: Claim[] = []): string => list.map(({ vmId }) => vmId).join();
   const isEdited = olds.shape ? olds.shape !== shape : idsOf(olds.claims) !== idsOf(claims);
   return isEdited && !isQuorate ? [...taken, NO_QUORUM] : taken;

@@ -16,6 +16,8 @@ interface TemplateKeeper {
   nodePrefix?: string;
   /** How often the template has been found missing. A new number has it made anew. */
   losses: number;
+  /** Its host is out of service, so it stays as it is. */
+  isAway: boolean;
 }
 
 async function countLosses({ edition, losses }: Partial<TemplateKeeper>, news: TemplateKeeper): Promise<number> {
@@ -36,6 +38,7 @@ export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
     return Promise.resolve();
   },
   async check(olds, news) {
+    if (news.isAway) return { inputs: { ...news, edition: olds.edition ?? news.edition, losses: olds.losses ?? 0 } };
     const inputs = { ...news, losses: await countLosses(olds, news) };
     if (!olds.edition || olds.edition === inputs.edition || typeof inputs.access !== "object") return { inputs };
     const clones = namesOf(
@@ -51,6 +54,7 @@ export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
   async delete(_id, { clusterId, vmId, nodePrefix, ...olds }) {
     const access = await workingAccess(olds.access, this);
     const template = await findTemplate(access, clusterId, vmId);
+    if (typeof template === "string") return warn(`The template ${vmId} is left on ${template}, which is down.`);
     if (!template) return;
     const family = await templatesAndClones(access, clusterId);
     const tagOf = (kind: string): string => ownershipTag(clusterId, { key: `${kind}-${vmId}`, vmId });

@@ -32,6 +32,7 @@ export const templateRemover: StoredProvider<TemplateRemover> & Deleting = {
   async delete(_id, { clusterId, vmId, ...olds }) {
     const access = await workingAccess(olds.access, this);
     const template = await findTemplate(access, clusterId, vmId);
+    if (typeof template === "string") throw new Error(`the template ${vmId} is on ${template}, which is down`);
     if (template) await removeVm(access, template);
   },
 };

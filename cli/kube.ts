@@ -22,8 +22,8 @@ interface Kubeconfig {
 /** As much of a Kubernetes client as the checks need, so that they need no kubectl. */
 export class Kube {
   readonly endpoint: string;
-  /** When each certificate that has been seen so far expires, by its holder. */
-  readonly expiries = new Map<string, Date>();
+  /** Each certificate that has been seen so far, by its holder. */
+  readonly certificates = new Map<string, Pick<X509Certificate, "validFrom" | "validTo">>();
   private readonly login: { ca: Buffer; cert: Buffer; key: Buffer };
 
   constructor(kubeconfig: string) {
@@ -32,8 +32,8 @@ export class Kube {
     const pem = (name: string): Buffer => Buffer.from(fields[`${name}-data`]!, "base64");
     this.endpoint = fields.server!;
     this.login = { ca: pem("certificate-authority"), cert: pem("client-certificate"), key: pem("client-key") };
-    this.expiries.set("the kubeconfig", new Date(new X509Certificate(this.login.cert).validTo));
-    this.expiries.set("the cluster's CA", new Date(new X509Certificate(this.login.ca).validTo));
+    this.certificates.set("the kubeconfig", new X509Certificate(this.login.cert));
+    this.certificates.set("the cluster's CA", new X509Certificate(this.login.ca));
   }
 
   /** Undefined if there is no such object or kind. */
@@ -54,7 +54,7 @@ export class Kube {
       call.end(patch && JSON.stringify(patch));
     });
     const certificate = (response.socket as TLSSocket).getPeerX509Certificate();
-    if (certificate) this.expiries.set(url.host, new Date(certificate.validTo));
+    if (certificate) this.certificates.set(url.host, certificate);
     const body = await text(response);
     if (response.statusCode === 404) return undefined;
     if (response.statusCode! < 300) return body;

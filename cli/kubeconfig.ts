@@ -1,0 +1,92 @@
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { dump, load } from "js-yaml";
+import { z } from "zod";
+import { writePrivateFile } from "./private-file";
+import { readStack, type StackFlags, stackName } from "./pulumi";
+import { findCluster } from "./stored-cluster";
+import { UsageError } from "./usage-error";
+
+interface KubeconfigFlags extends StackFlags {
+  output?: string;
+  merge?: boolean;
+  context?: string;
+}
+
+const entries = z
+  .array(z.looseObject({ name: z.string() }))
+  .nullish()
+  .transform((list) => list ?? []);
+const kubeconfigFile = z.looseObject({
+  kind: z.literal("Config").optional(),
+  clusters: entries,
+  users: entries,
+  contexts: entries,
+  "current-context": z.string().nullish(),
+});
+
+type Kubeconfig = z.output<typeof kubeconfigFile>;
+
+export async function kubeconfig(flags: KubeconfigFlags): Promise<number> {
+  const stack = await stackName(flags);
+  const text =
+    (await findCluster(stack, flags.cluster))?.kubeconfig ??
+    (await readStack<{ kubeconfig?: string }>(stack, "stack", "output", "--json")).kubeconfig;
+  if (!text) throw new UsageError(`${stack} has no kubeconfig; run \`pulumi up\`, with controlPlane set`);
+  const stored = kubeconfigFile.parse(load(text));
+  const name = flags.context ?? stored.contexts[0]!.name;
+  const ours = renamed(stored, name);
+  if (flags.output === "-") {
+    process.stdout.write(yaml(ours));
+    return 0;
+  }
+
+  const own = process.env.KUBECONFIG?.split(delimiter).find(Boolean) ?? join(homedir(), ".kube", "config");
+  const path = flags.output ?? (flags.merge ? own : `${stored.contexts[0]!.name}.kubeconfig`);
+  const present = readKubeconfig(path);
+  if (!flags.merge && present.contexts.some((context) => context.name !== name))
+    throw new UsageError(`${path} has other contexts, which would be lost; add --merge, or choose another file`);
+  await writePrivateFile(path, yaml(flags.merge ? merged(present, ours) : ours));
+  console.log(`Wrote the context ${name} to ${path}.`);
+  return 0;
+}
+
+function yaml(config: Kubeconfig): string {
+  return dump(config, { lineWidth: -1 });
+}
+
+function readKubeconfig(path: string): Kubeconfig {
+  const text = existsSync(path) ? readFileSync(path, "utf8") : "";
+  try {
+    return kubeconfigFile.parse(load(text) ?? {});
+  } catch {
+    // The parser's own message would quote the file, which holds keys.
+    throw new UsageError(`${path} is not a kubeconfig, and is left as it is; mend it, or choose another with --output`);
+  }
+}
+
+function renamed({ clusters, users, ...others }: Kubeconfig, name: string): Kubeconfig {
+  return {
+    ...others,
+    clusters: [{ ...clusters[0], name }],
+    users: [{ ...users[0], name }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+    "current-context": name,
+  };
+}
+
+/** The user's current context stays, and so does a namespace that they have set on ours. */
+export function merged(theirs: Kubeconfig, ours: Kubeconfig): Kubeconfig {
+  const { name, context } = ours.contexts[0]!;
+  const others = (list: Kubeconfig["users"]): Kubeconfig["users"] => list.filter((entry) => entry.name !== name);
+  const earlier = theirs.contexts.find((entry) => entry.name === name)?.context as object | undefined;
+  return {
+    ...ours,
+    ...theirs,
+    clusters: [...others(theirs.clusters), ...ours.clusters],
+    users: [...others(theirs.users), ...ours.users],
+    contexts: [...others(theirs.contexts), { name, context: { ...earlier, ...(context as object) } }],
+    "current-context": theirs["current-context"] || name,
+  };
+}

@@ -1,0 +1,81 @@
+// A cluster as its stack's state has it.
+import type { RolloutState } from "../components/node/rollout-provider";
+import type { Profile } from "../components/profile";
+import type { SshTarget } from "../components/shell/ssh";
+import { readStack, type StackFlags, stackName } from "./pulumi";
+import { unknownName, UsageError } from "./usage-error";
+
+export interface StoredNode extends SshTarget {
+  role: "server" | "worker";
+}
+
+export interface StoredCluster extends Profile {
+  nodes: StoredNode[];
+  /** These three are absent until an `up` has got that far. */
+  rollout?: RolloutState;
+  kubeconfig?: string;
+  template?: { name: string; id: number };
+}
+
+interface Resource {
+  urn: string;
+  type: string;
+  parent?: string;
+  inputs?: unknown;
+  outputs?: { profile?: Profile; target?: StoredNode } & Pick<StoredCluster, "kubeconfig" | "template">;
+}
+
+/** Undefined when no `up` of this release has run. */
+export async function findCluster(stack: string, name?: string): Promise<StoredCluster | undefined> {
+  const { deployment } = await readStack<{ deployment: { resources?: Resource[] } }>(stack, "stack", "export");
+  const { resources = [] } = deployment;
+  const roots = resources.filter(({ type, outputs }) => type.startsWith("kubestead:") && outputs?.profile);
+  if (roots.length === 0) return undefined;
+  const names = roots.map(({ outputs }) => outputs!.profile!.summary.name);
+  if (name === undefined && roots.length > 1)
+    throw new UsageError(`${stack} has several clusters; give --cluster with one of ${names.join(", ")}`);
+  const root = roots[name === undefined ? 0 : names.indexOf(name)];
+  if (!root) throw unknownName("cluster", name!, names);
+
+  // State lists a parent before its children.
+  const family = new Map([[root.urn, root]]);
+  for (const resource of resources) if (family.has(resource.parent!)) family.set(resource.urn, resource);
+  const parts = [...family.values()];
+  const outputs = parts.filter(({ type }) => type.startsWith("kubestead:")).map((part) => part.outputs ?? {});
+  const nodes = outputs.flatMap(({ target }) => target ?? []);
+  const profile = root.outputs!.profile!;
+  // State has the package's path on the machine that last ran Pulumi.
+  const ssh = { ...profile.ssh, library: require.resolve("ssh2") };
+  const rollout = parts.find(({ type }) => type.endsWith("kubestead:Rollout"))?.inputs as RolloutState | undefined;
+  return {
+    ...profile,
+    ssh,
+    nodes,
+    rollout: rollout && { ...rollout, ssh, access: profile.access, logins: withTargets(rollout.logins, nodes) },
+    kubeconfig: outputs.find((it) => it.kubeconfig)?.kubeconfig,
+    template: outputs.find((it) => it.template)?.template,
+  };
+}
+
+/** A rebuilt node has a newer address and host key than the rollout was given. */
+function withTargets(logins: RolloutState["logins"], nodes: StoredNode[]): RolloutState["logins"] {
+  return Object.fromEntries(
+    Object.entries(logins).map(([name, login]) => [name, { ...login, ...nodes.find((node) => node.name === name) }]),
+  );
+}
+
+export async function readCluster(flags: StackFlags): Promise<StoredCluster> {
+  const stack = await stackName(flags);
+  const cluster = await findCluster(stack, flags.cluster);
+  if (!cluster) throw new UsageError(`${stack} has no cluster that this release has deployed; run \`pulumi up\``);
+  return cluster;
+}
+
+export function nodeNamed({ nodes }: StoredCluster, name: string): StoredNode {
+  const node = nodes.find((it) => it.name === name);
+  if (node) return node;
+  const names = nodes.map((it) => it.name);
+  // The end of a name, such as server-0, is further from it than from a shorter name.
+  const ending = names.filter((it) => it.endsWith(`-${name}`));
+  throw unknownName("node", name, ending.length > 0 ? ending : names);
+}

@@ -1,0 +1,76 @@
+// Dynamic providers store this code in state. Keep it small.
+import { readBirthNote, remarkIn } from "../birth-note";
+import type { MachineClaim, ObservedHost, ObservedMachine } from "../control";
+import { type Access, inBatches, type ListedVm, readConfig, readResources, type Resources, type VmConfig } from "./api";
+import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf } from "./drives";
+import { ownershipIn, ownershipLineIn } from "./ownership";
+import { isRunning } from "./power";
+
+export async function observeMachines(
+  access: Access,
+  clusterId: string,
+  claims: MachineClaim[],
+): Promise<Record<string, ObservedMachine>> {
+  const resources = await readResources(access);
+  const found = await inBatches(claims, async ({ key, name, vmId }): Promise<ObservedMachine | undefined> => {
+    const vm = resources.vms.find(({ vmid, type }) => vmid === vmId && type === "qemu");
+    if (!vm) return undefined;
+    const claimed = { key, name, vmId, host: vm.node };
+    if (!resources.isUp(vm.node))
+      return { ...claimed, ...readMachine({}, vm, resources), isRunning: false, isBlank: false, isOutOfReach: true };
+
+    const config = await readConfig(access, vm, { current: 1 }).catch(({ message }: Error) => {
+      throw new Error(`VM ${vmId} on ${vm.node} cannot be read (${message}); is that host up?`);
+    });
+    const ownership = ownershipIn(config.description);
+    if (ownership?.clusterId !== clusterId || ownership.key !== key || ownership.vmId !== vmId) return undefined;
+    const line = ownershipLineIn(config.description!);
+    return {
+      ...claimed,
+      ...readMachine(config, vm, resources),
+      ...readBirthNote(line),
+      isRunning: await isRunning(access, vm),
+      home: remarkIn(line, "home"),
+      hostKey: remarkIn(line, "host key"),
+    };
+  });
+  return Object.fromEntries(found.flatMap((machine) => (machine ? [[machine.key, machine]] : [])));
+}
+
+function readMachine(
+  config: VmConfig,
+  { node }: ListedVm,
+  { storages }: Resources,
+): Pick<ObservedMachine, "formerIdentity" | "hardware" | "bootSlot" | "disks" | "canMigrate"> {
+  const devices = Object.keys(config)
+    .filter((option) => option.startsWith("hostpci"))
+    .sort();
+  const isShared = (drive: string): boolean =>
+    drive.startsWith("none") ||
+    storages.some((it) => it.node === node && it.shared && drive.startsWith(`${it.storage}:`));
+  return {
+    formerIdentity: /(\w\w:){5}\w\w/.exec(config.net0 ?? "")?.[0] ?? "",
+    hardware: {
+      cores: Number(config.cores ?? 1),
+      sockets: Number(config.sockets ?? 1),
+      memory: Number(/\d+/.exec(String(config.memory ?? 512))),
+      cpuType: /(?:cputype=|^(?!\w+=))([^,]+)/.exec(config.cpu ?? "kvm64")?.[1],
+      pci: devices.flatMap((option) => /mapping=([^,]+)/.exec(config[option]!)?.[1] ?? []).join(" "),
+    },
+    bootSlot: bootSlotOf(config) ?? "",
+    disks: Object.fromEntries(diskSlotsOf(config).map((slot) => [slot, diskGib(config[slot]!)])),
+    canMigrate: devices.length === 0 && driveSlotsOf(config).every((slot) => isShared(config[slot]!)),
+  };
+}
+
+export async function observeHosts(access: Access): Promise<ObservedHost[]> {
+  const { hosts, isUp, vms } = await readResources(access);
+  return [...new Set([...hosts, ...vms.map(({ node }) => node)])].map((host) => ({
+    name: host,
+    isUp: isUp(host),
+    isMember: hosts.includes(host),
+    guests: vms
+      .filter(({ node }) => node === host)
+      .map(({ vmid, name, template, maxmem = 0 }) => ({ vmId: vmid, name, memory: template ? 0 : maxmem / 2 ** 20 })),
+  }));
+}

@@ -1,0 +1,28 @@
+import { type Successor, thisRun } from "../plan/this-run";
+import type { StoredProvider } from "../pulumi/dynamic-resource";
+
+export interface Rejoin extends Successor {
+  clusterId: string;
+  identity: string;
+}
+
+async function resume({
+  clusterId,
+  identity,
+  key,
+  address,
+  hostKey,
+  isHostKeyLearnt,
+  shape,
+}: Rejoin): Promise<Partial<Rejoin>> {
+  await thisRun(clusterId).resume?.({ key, address, hostKey, isHostKeyLearnt, shape });
+  return { identity };
+}
+
+/** Follows a rebuilt machine, and lets the rollout go on: that machine joins, and the next in line is deleted. */
+export const rejoin: StoredProvider<Rejoin, Partial<Rejoin>> = {
+  file: __filename,
+  diff: (_id, olds, news) => Promise.resolve({ changes: olds.identity !== news.identity }),
+  create: async (inputs) => ({ id: "rejoin", outs: await resume(inputs) }),
+  update: async (_id, _olds, inputs) => ({ outs: await resume(inputs) }),
+};
