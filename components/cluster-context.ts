@@ -10,9 +10,9 @@ import type { Hypervisor, MachineFacts, MachineSpec, Retention } from "./hypervi
 import { RebuildLine } from "./node/rebuild-line";
 import { teardown } from "./node/teardown-provider";
 import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
+import type { Entries } from "./plan/entries";
 import { Ledger } from "./plan/ledger";
 import type { MachineRecord } from "./plan/machine-records";
-import type { Entries } from "./plan/review";
 import { after, type Prerequisites } from "./pulumi/after";
 import { unlessAbsent } from "./pulumi/declare-late";
 import { DynamicResource } from "./pulumi/dynamic-resource";

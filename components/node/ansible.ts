@@ -5,11 +5,16 @@ import * as pulumi from "@pulumi/pulumi";
 import { dump } from "js-yaml";
 import type { ClusterContext } from "../cluster-context";
 import type { Prerequisites } from "../pulumi/after";
+import type { Login } from "../pulumi/remote-script";
+import type { PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { bashScript } from "../shell/script";
-import type { Node } from "./node";
 
-type Target = Pick<Node, "planned" | "login" | "identity">;
+interface Target {
+  planned: PlannedMachine;
+  login: Login;
+  identity: pulumi.Output<string>;
+}
 
 /** Groups: `servers`, and `workers` with a child `pool_<name>` for each pool. */
 export function ansibleInventory({ settings }: ClusterContext, nodes: Target[]): pulumi.Output<string> {
@@ -37,9 +42,14 @@ interface PlaybookRun {
 }
 
 /** A machine that a rebuild makes comes too late for the run on all nodes, and gets one of its own. */
-export function prepareWithPlaybook(name: string, context: ClusterContext, node: Node): pulumi.Resource[] {
+export function prepareWithPlaybook(
+  name: string,
+  context: ClusterContext,
+  node: Target & pulumi.Resource,
+  made: Prerequisites,
+): pulumi.Resource[] {
   if (context.settings.ansible?.when !== "beforeInstall") return [];
-  return runPlaybook(name, { context, nodes: [node], prerequisites: node.machine.made, isOnce: true }, node);
+  return runPlaybook(name, { context, nodes: [node], prerequisites: made, isOnce: true }, node);
 }
 
 /** Runs `ansible.playbook`, if there is one. */

@@ -143,7 +143,7 @@ export class Node extends pulumi.ComponentResource {
     const inputs = { ...successor, clusterId: context.ledger.clusterId, identity };
     return declareLate(record, ({ origin }) => {
       if (!origin) return undefined;
-      const dependsOn = after(machine.made, ...prepareWithPlaybook(name, context, this));
+      const dependsOn = after(machine.made, ...prepareWithPlaybook(name, context, this, machine.made));
       return new DynamicResource("Rejoin", rejoin, `${name}-rejoin`, inputs, { parent: this, dependsOn });
     })((resource) => (resource ? after(resource) : after()));
   }

@@ -4,15 +4,8 @@ import type { ObservedHost, ObservedMachine } from "../hypervisor/control";
 import type { StoredProvider } from "../pulumi/dynamic-resource";
 import { warn } from "../pulumi/engine";
 import { failures, hasUnknowns, plain } from "../pulumi/provider-values";
-import {
-  earlierClaims,
-  type Entries,
-  type Found,
-  replaceableServers,
-  review,
-  STATE_FORMAT,
-  withoutRepeats,
-} from "./review";
+import { type Entries, type Found, STATE_FORMAT } from "./entries";
+import { earlierClaims, replaceableServers, review, withoutRepeats } from "./review";
 import { thisRun } from "./this-run";
 
 interface Look {

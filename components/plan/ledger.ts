@@ -5,13 +5,13 @@ import { DynamicResource } from "../pulumi/dynamic-resource";
 import type { ChangeRule } from "../settings/change-rule";
 import { imageLabel } from "../settings/image";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
-import { rebuildKeysOf } from "../settings/maintenance";
 import { groupsOf, place, type Placement } from "../settings/placement";
-import { fixedNodes, type Plan, type PlannedMachine } from "../settings/plan";
+import { fixedNodes, type Plan, type PlannedMachine, rebuildKeysOf } from "../settings/plan";
 import type { Settings } from "../settings/schema";
+import { type Entries, STATE_FORMAT } from "./entries";
 import { ledger } from "./ledger-provider";
 import { type MachineRecord, newRecord, type NodeClaim } from "./machine-records";
-import { type Entries, STATE_FORMAT, withoutRepeats } from "./review";
+import { withoutRepeats } from "./review";
 
 export interface LedgerArgs {
   changeRules: ChangeRule[];
@@ -81,7 +81,7 @@ export class Ledger extends DynamicResource<Entries> {
   }
 }
 
-function claimOf(node: PlannedMachine, { image, maintenance }: Settings): NodeClaim {
+export function claimOf(node: PlannedMachine, { image, maintenance }: Settings): NodeClaim {
   const { key, name, vmId, role } = node;
   const given = new Map(Object.entries(maintenance.rebuild));
   const numbers = Object.fromEntries(rebuildKeysOf(node).map((it) => [it, given.get(it) ?? 0]));

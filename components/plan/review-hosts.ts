@@ -1,7 +1,7 @@
 // The ledger's decisions about hosts: which may be down, and where a new machine goes.
 import { absentHostFix, type ObservedHost } from "../hypervisor/control";
 import { place, type Placement } from "../settings/placement";
-import type { Entries, Found } from "./review";
+import type { Entries, Found } from "./entries";
 
 type Remembered = Partial<Entries> & Pick<Entries, "claims">;
 

@@ -1,6 +1,6 @@
 // The ledger's decisions about `maintenance.rebuild`.
+import type { Entries, Found } from "./entries";
 import { isRaised, withSuccessor } from "./machine-records";
-import type { Entries, Found } from "./review";
 
 /** Gives a successor to each machine that is due. One on a host that is out of service waits for that. */
 export function withSuccessors({ nodes, machines, placement, awayHosts }: Entries, found: Found): Entries["machines"] {
@@ -22,7 +22,7 @@ export function rebuildRefusals(olds: Partial<Entries>, { nodes, machines }: Ent
   return [
     `maintenance.rebuild: ${server!.name} is the only server, and the cluster would go with it. To make it anew, run ` +
       "`kubestead snapshot save` and `kubestead snapshot download`, delete its VM, and give that file as " +
-      "controlPlane.restore. Or add two servers first",
+      "controlPlane.restore (with kubeadm, see docs/kubeadm.md). Or add two servers first",
   ];
 }
 

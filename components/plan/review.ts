@@ -1,54 +1,14 @@
 // The ledger's decisions: from what it held, what is wanted and which machines exist, to what it holds next.
 import { randomBytes } from "node:crypto";
-import type { HypervisorAccess } from "../hypervisor/access";
-import type { MachineClaim, ObservedHost, ObservedMachine } from "../hypervisor/control";
+import type { MachineClaim, ObservedHost } from "../hypervisor/control";
 import type { ChangeRule } from "../settings/change-rule";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
-import type { Group, Placement } from "../settings/placement";
+import type { Placement } from "../settings/placement";
 import { isUpgrade } from "../settings/versions";
-import { type MachineRecord, newRecord, type NodeClaim, recordOfFound, recordOfMissing } from "./machine-records";
+import type { Entries, Found } from "./entries";
+import { type MachineRecord, newRecord, recordOfFound, recordOfMissing } from "./machine-records";
 import { homelessRefusals, hostRefusals, placementOf } from "./review-hosts";
 import { rebuildRefusals, spentNumbers, withSuccessors } from "./review-rebuilds";
-
-/** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */
-export const STATE_FORMAT = 3;
-
-export interface Entries {
-  format: number;
-  inherited: Inherited;
-  /** Becomes `inherited` in the run that finds format 1. */
-  inheritable: Inherited;
-  /** The change rules with their values, under the key that state has always had. */
-  facts: ChangeRule[];
-  groups: Group[];
-  placement: Placement;
-  clusterId: string;
-  bornAt: number;
-  /** Set for good by the first restore: from then on, nothing starts an empty cluster. */
-  wasRestored: boolean;
-  /** Set for good by the first new agent token, after which the one that the cluster began with is outdated. */
-  hasRotated: boolean;
-  /** True for a stack from before format 3, whose state may hold scripts that run when they are dropped. */
-  hadDeleteScripts: boolean;
-  access?: HypervisorAccess;
-  /** The one of `proxmox.endpoint` that last answered. */
-  endpoint: string;
-  /** `proxmox.hosts`, and `maintenance.hosts`. */
-  hosts: string[];
-  awayHosts: string[];
-  /** As in `Retention`. */
-  unretainedOn: string[];
-  /** The last value of `maintenance.patch`, so that removing it replaces no autoscaled node. */
-  patch: string;
-  nodes: NodeClaim[];
-  /** Those of `nodes`, and of every machine that is still there. */
-  claims: MachineClaim[];
-  machines: Record<string, MachineRecord>;
-  reviewedAt: number;
-}
-
-/** By key. Absent when the hypervisor could not be asked, and then every machine counts as live. */
-export type Found = Record<string, ObservedMachine> | undefined;
 
 export function review(
   olds: Partial<Entries>,

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { integer, line, list } from "./fields";
-import type { PlannedMachine } from "./plan";
 import { hostName } from "./proxmox";
 
 export const maintenance = z.strictObject({
@@ -17,8 +16,3 @@ export const maintenance = z.strictObject({
 });
 
 export type MaintenanceSettings = z.output<typeof maintenance>;
-
-/** The keys of `maintenance.rebuild` that count for this node: its own, and its group's. */
-export function rebuildKeysOf({ name, path }: PlannedMachine): string[] {
-  return [name, path.replace(/^workers\./, "")];
-}

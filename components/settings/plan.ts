@@ -127,3 +127,8 @@ function nameAt(first: string, ordinal: number, role: "server" | "worker"): stri
   if (!digits) return role === "server" && ordinal === 0 ? first : `${first}-${ordinal}`;
   return first.slice(0, -digits.length) + String(Number(digits) + ordinal).padStart(digits.length, "0");
 }
+
+/** The keys of `maintenance.rebuild` that count for this node: its own, and its group's. */
+export function rebuildKeysOf({ name, path }: PlannedMachine): string[] {
+  return [name, path.replace(/^workers\./, "")];
+}

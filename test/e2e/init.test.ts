@@ -18,7 +18,7 @@ describe("npm run init", () => {
 
   async function init(...flags: string[]) {
     const env = { ...stack.env, PROXMOX_VE_API_TOKEN: lab.proxmox.apiToken };
-    const args = ["--require", "tsx/cjs", "cli/init.ts", "--endpoint", "london-a", ...flags];
+    const args = ["--require", "tsx/cjs", "cli/main.ts", "init", "--endpoint", "london-a", ...flags];
     const { code, stdout, stderr } = await run("node", args, { cwd: stack.directory, env });
     expect(stdout + stderr).to.not.include(secret);
     expect(stderr).to.not.match(/^\s+at /m);

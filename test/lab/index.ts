@@ -1,3 +1,4 @@
+export { kubestead } from "./command";
 export { coreosPrivateKey, type Guest } from "./guests";
 export { startLab, versions, withLab, type Lab, type Login } from "./lab";
 export type { Mirror } from "./mirror";

@@ -19,6 +19,7 @@ import { credentialsOf, mostDownAtOnce } from "./api-watch";
 import { type Flavour, k3s } from "./distributions";
 
 export const SERVERS = ["192.168.100.10", "192.168.100.11", "192.168.100.12"];
+export const HOSTS = ["london-a", "london-b", "london-c"];
 export const API_ADDRESS = "192.168.100.9";
 export const GENERAL_POOL = { address: "192.168.100.20", vmId: 9100 };
 
@@ -91,6 +92,7 @@ export class LiveCluster {
   outputs!: ClusterOutputs;
   private readonly marker = randomUUID();
   private ca = "";
+  private awayHosts: string[] = [];
 
   constructor(private readonly flavour: Flavour) {}
 
@@ -103,6 +105,7 @@ export class LiveCluster {
 
   edit(settings: Record<string, unknown>) {
     for (const [path, value] of Object.entries(settings)) this.stack.set(path, value);
+    if ("maintenance.hosts" in settings) this.awayHosts = (settings["maintenance.hosts"] ?? []) as string[];
   }
 
   /** One `up` that must succeed, leave the same cluster whole, and never have two of the `watched` servers down. */
@@ -140,7 +143,7 @@ export class LiveCluster {
     expect(credentialsOf(this.outputs.kubeconfig).ca).to.equal(this.ca);
     expect(await this.kubectl("get", "configmap", "marker", "-o", "jsonpath={.data.value}")).to.equal(this.marker);
     const nodes = await this.nodes();
-    for (const { name } of this.outputs.nodes) {
+    for (const { name } of this.outputs.nodes.filter(({ host }) => !this.awayHosts.includes(host))) {
       expect(nodes[name] && isReady(nodes[name]), `${name} is Ready`).to.equal(true);
       expect(nodes[name].spec.unschedulable, `${name} is cordoned`).to.equal(undefined);
     }
@@ -195,6 +198,13 @@ export class LiveCluster {
     await waitFor(`${name} to come back`, () => isBack().catch(() => false), { timeoutMs: 180_000, intervalMs: 1000 });
   }
 
+  /** By node. */
+  async bootIds(): Promise<Record<string, string>> {
+    return Object.fromEntries(
+      Object.entries(await this.nodes()).map(([name, it]) => [name, it.status.nodeInfo.bootID]),
+    );
+  }
+
   /** Runs a command as root on a machine's console. */
   on(name: string, command: string): Promise<string> {
     return inGuest(this.lab.proxmox.vm(name), command);
@@ -229,7 +239,8 @@ export function localVolume(node: string, ...moreExpressions: object[]) {
 /** The lines of the plan, from the last summary that a command printed. */
 export function planIn({ text }: Result): string[] {
   const summary = text.slice(text.lastIndexOf("Diagnostics:")).split(/^(?:Outputs|Resources):/m)[0];
-  const actions = "create|start|update in place|drain and \\w+|rebuild|remove|delete from the cluster|left as it is";
+  const actions =
+    "create|start|update in place|drain and [\\w ]+|migrate|rebuild|remove|delete from the cluster|left as it is";
   return text.includes("Diagnostics:") ? (summary.match(new RegExp(`(?<=^ +)(${actions})[:,].*`, "gm")) ?? []) : [];
 }
 

@@ -91,6 +91,10 @@ export function rounds(lab: LabValues): Round[] {
       }),
     },
     {
+      name: "maintenance",
+      edits: under("maintenance", { patch: "2027-01", rebuild: { general: 1 }, hosts: [] }),
+    },
+    {
       name: "hosts and storage",
       edits: {
         ...under("proxmox", {

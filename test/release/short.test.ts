@@ -1,7 +1,7 @@
 import { expect } from "chai";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { STATE_FORMAT } from "../../components/plan/review";
+import { STATE_FORMAT } from "../../components/plan/entries";
 import { scratchDirectory } from "../lab";
 import { GENERAL_POOL, liveCluster, server } from "../life/live-cluster";
 import { COUNTED_COMMANDS, expectDestroyed, takeOver } from "./takeover";

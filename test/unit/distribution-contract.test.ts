@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { SHELL_FUNCTIONS } from "../../components/distribution/contract";
 import { k3s } from "../../components/distribution/k3s";
@@ -19,13 +19,13 @@ describe("the shell contract of a distribution", () => {
     });
   }
 
-  it("lists just the functions that the shared scripts take from one", () => {
+  it("lists just the functions that the shared scripts and the command take from one", () => {
     const shared = ["node", "plan", "addons"].flatMap((folder) =>
       readdirSync(join(root, "components", folder)).flatMap((file) =>
         file.endsWith(".sh") ? `${folder}/${file.slice(0, -3)}` : [],
       ),
     );
-    const words = new Set(textOf(shared).match(/\w+/g));
+    const words = new Set((textOf(shared) + readFileSync(join(root, "cli/snapshot.ts"), "utf8")).match(/\w+/g));
     const offered = [k3s, kubeadm].flatMap(({ scripts }) => definedIn(...Object.values(scripts)));
     expect([...new Set(offered)].filter((name) => words.has(name))).to.have.members(
       Object.values(SHELL_FUNCTIONS).flat(),

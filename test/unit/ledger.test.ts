@@ -1,7 +1,9 @@
 import { expect } from "chai";
 import { rolledOutChangeRules, standingChangeRules } from "../../components/plan/change-rules";
+import { type Entries, type Found, STATE_FORMAT } from "../../components/plan/entries";
+import { claimOf } from "../../components/plan/ledger";
 import { ledger } from "../../components/plan/ledger-provider";
-import { type Entries, type Found, replaceableServers, review, STATE_FORMAT } from "../../components/plan/review";
+import { replaceableServers, review } from "../../components/plan/review";
 import { inheritanceOf, NOTHING_INHERITED } from "../../components/settings/inherited";
 import { groupsOf } from "../../components/settings/placement";
 import { fixedNodes, planMachines } from "../../components/settings/plan";
@@ -16,7 +18,9 @@ function entries(edits: Edits): Entries {
     ...{ format: STATE_FORMAT, inherited: NOTHING_INHERITED, inheritable: inheritanceOf(settings) },
     facts: [...standingChangeRules(settings, plan), ...rolledOutChangeRules(settings)],
     groups: groupsOf({ ...plan, templates: [] }),
-    nodes: fixedNodes(plan).map(({ key, name, vmId, role }) => ({ key, name, vmId, isServer: role === "server" })),
+    nodes: fixedNodes(plan).map((node) => claimOf(node, settings)),
+    ...{ hosts: settings.proxmox!.hosts, awayHosts: settings.maintenance.hosts, unretainedOn: [] },
+    ...{ endpoint: "", patch: settings.maintenance.patch ?? "" },
     ...{ placement: {}, claims: [], machines: {}, clusterId: "", bornAt: 0, reviewedAt: 0 },
     ...{ wasRestored: false, hasRotated: false, hadDeleteScripts: false },
   };
@@ -190,5 +194,48 @@ describe("the ledger's review of machines", () => {
     expect(replaceable(olds, two)).to.eql([]);
     expect(replaceable(olds, two, true)).to.eql(two);
     expect(replaceable(edit(three, { "controlPlane.count": 1 }).entries, two)).to.eql(two);
+  });
+});
+
+describe("the ledger's review of maintenance", () => {
+  const rebuild = (numbers: object) => ({ "maintenance.rebuild": numbers });
+  const due = ({ machines }: Entries) => Object.keys(machines).filter((key) => machines[key].successor);
+
+  it("gives a successor to each machine whose own number or whose group's is raised", () => {
+    expect(due(edit(three, rebuild({ general: 1 })).entries)).to.eql(["general-0", "general-1"]);
+    expect(due(edit(three, rebuild({ "london-a-server-1": 1, general: 0 })).entries)).to.eql(["server-1"]);
+    const both = rebuild({ general: 5 });
+    expect(due(edit(both, rebuild({ general: 5, "london-a-general-1": 1 })).entries)).to.eql(["general-1"]);
+  });
+
+  it("rebuilds nothing for a number that is removed, lowered, or put back", () => {
+    const { olds, entries: removed } = edit(rebuild({ general: 2 }), { maintenance: undefined });
+    const back = review(removed, entries(rebuild({ general: 2 })), machinesOf(olds));
+    const lowered = edit(rebuild({ general: 2 }), rebuild({ general: 1 })).entries;
+    expect([removed, back.entries, lowered].flatMap(due)).to.eql([]);
+    expect(back.notes.join()).to.include("has been 2 before");
+  });
+
+  it("refuses to rebuild a lone server", () => {
+    expect(edit({}, rebuild({ controlPlane: 1 })).refusals.join()).to.include("is the only server");
+  });
+
+  it("remembers a patch that is removed, so that no autoscaled node is replaced", () => {
+    expect(edit({ "maintenance.patch": "2027-01" }, { maintenance: undefined }).entries.patch).to.equal("2027-01");
+  });
+
+  it("spreads pools of 2, 1 and 2 over three hosts, and weighs what strangers take", () => {
+    const hosts = ["a", "b", "c"];
+    const pool = (count: number, vmId: number) => ({ count, vmId });
+    const pools = { one: pool(2, 100), two: pool(1, 200), three: pool(2, 300) };
+    const workersOn = (strangers: number) => {
+      const seen = hosts.map((name) => ({ name, isUp: true, isMember: true, guests: [] as object[] }));
+      seen[1].guests.push({ vmId: 500, memory: strangers });
+      const wanted = entries({ "proxmox.hosts": hosts, workers: pools, ...three });
+      const { placement } = review({}, wanted, {}, seen as never).entries;
+      return hosts.map((host) => Object.keys(placement).filter((key) => placement[key] === host).length - 1);
+    };
+    expect(workersOn(0)).to.have.members([2, 2, 1]);
+    expect(workersOn(65536)[1]).to.equal(0);
   });
 });

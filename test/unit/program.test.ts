@@ -109,7 +109,11 @@ describe("the program, with three servers, a pool and a template", () => {
   it("holds the token command still, and lets a snippet outlive its edits", () => {
     expect(made.named("cluster-server-bootstrap").ignoreChanges).to.include.members(["connection", "create", "stdin"]);
     expect(made.named(SNIPPET).retainOnDelete).to.equal(true);
-    expect(made.named(`${SNIPPET}-file`).retainOnDelete).to.equal(false);
+  });
+
+  it("lets the provider delete no file, since it would fail on a dead host", () => {
+    for (const { name, retainOnDelete } of [...made.ofType("FileLegacy"), ...made.ofType("File")])
+      expect(retainOnDelete, name).to.equal(true);
   });
 
   it("lets the provider delete no node, and has a guard beside each", () => {

@@ -1,13 +1,12 @@
 import { expect } from "chai";
 import { certificates, etcd, longestPause, nodes, snapshot } from "../../cli/verify/cluster";
-import { checkSettings } from "../../components/read-settings";
+import { summaryOf } from "../../components/settings/summary";
 import { accepted } from "./settings/check";
-import { londonA } from "./stack-file";
 
 const HOUR = 3_600_000;
-const { settings } = checkSettings(londonA({ "kubernetes.version": "v1.34.3" }), "london-a");
+const summaryWith = (edits = {}) => summaryOf(accepted(edits), "v1.34.3+k3s1");
 const fixed = [1, 2].map((number) => ({ name: `s${number}`, role: "server", address: `10.0.0.${number}` }));
-const deployed = (kube: object): any => ({ settings, kube, nodes: fixed });
+const deployed = (kube: object): any => ({ summary: summaryWith(), kube, nodes: fixed, away: [] });
 
 function node(name: string, status = "True", kubeletVersion = "v1.34.3+k3s1") {
   return { metadata: { name }, status: { conditions: [{ type: "Ready", status }], nodeInfo: { kubeletVersion } } };
@@ -21,17 +20,24 @@ describe("verify", () => {
     expect(await verdict(node("s1"), node("s2"), node("clone", "True", "v1.33.4+k3s1"))).to.include({ result: "warn" });
   });
 
+  it("only warns of a node whose host is out of service", async () => {
+    const kube = { get: async () => ({ items: [node("s1"), node("s2", "Unknown")] }), send: async () => "ok" };
+    const withAway = { ...deployed(kube), away: ["s2"] };
+    expect(await nodes(withAway)).to.eql({ result: "warn", detail: "s2 is away" });
+    expect(await etcd(withAway)).to.eql({ result: "warn", detail: "1 of 2 members healthy" });
+  });
+
   it("names the server whose etcd is unwell", async () => {
     const send = async (_: string, url: string) => (url.includes("10.0.0.2") ? Promise.reject(new Error("500")) : "ok");
     expect(await etcd(deployed({ send }))).to.eql({ result: "FAIL", detail: "s2: 500" });
   });
 
   it("judges by the certificate that expires first", () => {
-    const inDays = (days: number) => new Date(Date.now() + (days * 24 + 1) * HOUR);
+    const inDays = (days: number) => ({ validTo: new Date(Date.now() + (days * 24 + 1) * HOUR).toUTCString() });
     const result = (days: number) =>
       certificates(
         deployed({
-          expiries: new Map([
+          certificates: new Map([
             ["CA", inDays(3000)],
             ["leaf", inDays(days)],
           ]),
@@ -41,13 +47,13 @@ describe("verify", () => {
   });
 
   it("counts only the snapshots in the bucket, when there is one", async () => {
-    const settings = accepted({
+    const summary = summaryWith({
       "controlPlane.backup.s3": { bucket: "backups", accessKey: "key", secretKey: "secret" },
     });
     const verdictOn = async (location: string) => {
       const items = [{ spec: { location }, status: { readyToUse: true, creationTime: new Date().toISOString() } }];
       const get = async () => ({ items, metadata: { creationTimestamp: "2020-01-01T00:00:00Z" } });
-      return (await snapshot({ ...deployed({ get }), settings })).result;
+      return (await snapshot({ ...deployed({ get }), summary })).result;
     };
     expect(await verdictOn("s3://backups/latest")).to.equal("ok");
     expect(await verdictOn("file:///var/lib/rancher/k3s/server/db/snapshots/latest")).to.equal("FAIL");

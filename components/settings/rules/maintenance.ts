@@ -1,5 +1,4 @@
-import { rebuildKeysOf } from "../maintenance";
-import { fixedNodes, planMachines } from "../plan";
+import { fixedNodes, planMachines, rebuildKeysOf } from "../plan";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 import { didYouMean } from "../suggestions";

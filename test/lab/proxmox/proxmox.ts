@@ -190,6 +190,13 @@ export class Proxmox {
     await Promise.all(datacenter.vmsOn(name).map((vm) => vm.exclusively(() => halt(datacenter, vm, "stop"))));
   }
 
+  /** For a host that is off: `pvecm delnode`, and then `rm -r` of its folder under /etc/pve/nodes. */
+  removeHost(name: string): void {
+    const { datacenter } = this;
+    for (const vm of datacenter.vmsOn(name)) datacenter.remove(vm);
+    datacenter.hosts.splice(datacenter.hosts.indexOf(datacenter.host(name)), 1);
+  }
+
   async stop(): Promise<void> {
     await Promise.all(this.datacenter.hosts.map(({ name }) => this.stopHost(name)));
   }

@@ -35,6 +35,6 @@ export const template =
   copies[0] &&
   context.hypervisor.template(
     "template",
-    { copies, keys, cloudConfig, versionAndToken: {}, prerequisites: after() },
+    { copies, keys, cloudConfigOn: () => cloudConfig, versionAndToken: {}, prerequisites: after() },
     parent,
   ).info;

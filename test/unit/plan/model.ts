@@ -22,18 +22,30 @@ export interface ModelSettings {
   packages: string;
   tier: string;
   discardVolumesOn: string[];
+  /** Every one asks for a reboot. */
+  patch?: string;
+  /** For every node but a lone server. */
+  rebuild: number;
+  awayHosts: string[];
 }
 
 export const DEFAULTS: ModelSettings = {
   ...{ servers: 3, workers: 3, maxUnavailable: 1, memory: 4096, disk: 32, minor: 33 },
   ...{ serverConfig: "a", agentConfig: "a", packages: "a", tier: "web", discardVolumesOn: [] },
+  ...{ rebuild: 0, awayHosts: [] },
 };
+
+export const HOSTS = ["h0", "h1", "h2"];
 
 /** No storage has room for a disk of this size. */
 export const HUGE_DISK = 3200;
 
 interface Vm {
   identity: string;
+  /** The number of `rebuild` that it was made with. */
+  built: number;
+  host: string;
+  home?: string;
   isOn: boolean;
   hangs: boolean;
   boots: number;
@@ -53,6 +65,9 @@ interface KubeNode {
   bootId: string;
 }
 
+/** By name: the identity of the machine that is to take its place. */
+type Successors = Map<string, string>;
+
 const isServer = (name: string) => name.startsWith("server-");
 const versionOf = (minor: number) => `v1.${minor}.0`;
 
@@ -64,6 +79,7 @@ export class Model {
   /** Each rule that a run has broken. */
   readonly harm: string[] = [];
   settings = DEFAULTS;
+  hasSharedStorage = false;
   private members: Member[] = [];
   /** One that the run found down may come and go again while it is mended. */
   private readonly seenUp = new Set<string>();
@@ -86,7 +102,7 @@ export class Model {
 
   async plan(settings: Partial<ModelSettings> = {}): Promise<RunPlan> {
     this.settings = { ...this.settings, ...settings };
-    return makePlan(await this.operations().observe(NO_PROGRESS));
+    return makePlan(await this.operations(this.successors()).observe(NO_PROGRESS));
   }
 
   /** Gives the failure, if there is one. */
@@ -94,8 +110,18 @@ export class Model {
     this.settings = { ...this.settings, ...settings };
     this.fuse = killAfter;
     this.makeVms();
+    const successors = this.successors();
     try {
-      const { left } = await rollOut(this.operations(), () => Promise.resolve());
+      const operations = this.operations(successors);
+      const { steps, refusals } = makePlan(await operations.observe(NO_PROGRESS));
+      if (refusals.length > 0) return refusals.join("\n");
+      const turns = steps.flatMap(({ key, work }) => (work === "rebuild" ? key : []));
+      let stage = await rollOut(operations, () => Promise.resolve(), turns[0]);
+      for (let turn = 1; stage.isPaused; turn++) {
+        this.change(() => this.makeVms(successors));
+        stage = await rollOut(operations, () => Promise.resolve(), turns[turn]);
+      }
+      const { left } = stage.plan;
       this.members = this.wantedNodes();
       return left.map(({ name, why }) => `${name}: ${why}`).join("\n") || undefined;
     } catch (error) {
@@ -107,10 +133,11 @@ export class Model {
 
   /** How it differs from a whole cluster with the present settings. */
   faults(): string[] {
-    const { memory, disk, packages, tier } = this.settings;
+    const { memory, disk, packages, tier, patch } = this.settings;
     const extra = [...this.vms.keys(), ...this.nodes.keys()].filter((name) => !this.names.includes(name));
     const wrong = this.names.flatMap((name) => {
       const [vm, node] = [this.vms.get(name), this.nodes.get(name)];
+      if (vm && this.isAway(name)) return vm.isOn ? `${name} runs on a host that is out of service` : [];
       if (!vm || !node || !this.isUp(name)) return `${name} is not Ready`;
       const checks = {
         memory: vm.memory === memory,
@@ -118,6 +145,9 @@ export class Model {
         packages: vm.state.packages === packages,
         config: vm.running!.files === this.filesOf(name),
         version: vm.running!.version === versionOf(this.settings.minor),
+        patch: !patch || (vm.state.patches?.includes(patch) && vm.state.reboot !== `${patch} ${this.bootIdOf(name)}`),
+        rebuild: !this.isDue(name),
+        zone: node.labels["topology.kubernetes.io/zone"] === vm.host,
         label: node.labels.tier === tier,
         cordon: !node.annotations["kubestead.io/cordoned"],
       };
@@ -126,13 +156,26 @@ export class Model {
     return [...extra.map((name) => `${name} is still there`), ...wrong];
   }
 
+  private isAway(name: string): boolean {
+    return this.settings.awayHosts.includes(this.vms.get(name)!.host);
+  }
+
+  private isDue(name: string): boolean {
+    const isLone = isServer(name) && this.settings.servers === 1;
+    return this.vms.has(name) && this.vms.get(name)!.built < this.settings.rebuild && !isLone && !this.isAway(name);
+  }
+
+  private successors(): Successors {
+    return new Map(this.names.filter((name) => this.isDue(name)).map((name) => [name, `m${this.made++}`]));
+  }
+
   private isUp(name: string): boolean {
     const vm = this.vms.get(name);
     return Boolean(vm?.isOn && !vm.hangs && vm.running && this.nodes.get(name)?.bootId === this.bootIdOf(name));
   }
 
   private bootIdOf(name: string): string {
-    return `${this.vms.get(name)?.identity} ${this.vms.get(name)?.boots}`;
+    return `${this.vms.get(name)?.identity}-${this.vms.get(name)?.boots}`;
   }
 
   /** As with k3s, etcd's members are the servers that have a Node. */
@@ -149,12 +192,15 @@ export class Model {
   }
 
   /** Pulumi's part, and the preparation's. */
-  private makeVms(): void {
-    const { memory, disk } = this.settings;
+  private makeVms(successors?: Successors): void {
+    const { memory, disk, rebuild, awayHosts } = this.settings;
+    const hosts = HOSTS.filter((host) => !awayHosts.includes(host));
     for (const name of this.names.filter((it) => !this.vms.has(it))) {
       const size = disk < HUGE_DISK ? disk : DEFAULTS.disk;
       this.vms.set(name, {
-        identity: `m${this.made++}`,
+        identity: successors?.get(name) ?? `m${this.made++}`,
+        built: rebuild,
+        host: hosts[Number(name.split("-")[1]) % hosts.length],
         isOn: true,
         hangs: false,
         boots: 1,
@@ -195,6 +241,7 @@ export class Model {
       fileSystem: vm.disk,
       boots: vm.boots + 1,
     });
+    delete vm.state["reboot-required"];
     if (vm.state.joined) this.startService(name);
   }
 
@@ -209,7 +256,7 @@ export class Model {
     if (!this.isUp(name) || !this.hasQuorum) throw new Error(`${name}: failed while waiting for Ready`);
   }
 
-  private onNode(name: string, step: string, variables: Record<string, unknown>): void {
+  private onNode(name: string, step: string, variables: Record<string, unknown>): string {
     const vm = this.vms.get(name);
     if (!vm?.isOn || vm.hangs) throw new Error(`${name}: it does not answer on SSH`);
     const { state } = vm;
@@ -235,6 +282,11 @@ export class Model {
       forget_membership: () => this.change(() => Object.assign(state, { joined: "", applied: "" })),
       join_as_fixed_node: converge,
       roll_node: converge,
+      patch_node: () => {
+        this.change(() => (state["reboot-required"] = "1"));
+        this.change(() => (state.reboot = `${variables.PATCH} ${this.bootIdOf(name)}`));
+        this.change(() => (state.patches = `${state.patches ?? ""} ${variables.PATCH}`));
+      },
       update_node: () => {
         setUp();
         if (!variables.IS_RESTART_PENDING) state.files = this.filesOf(name);
@@ -242,15 +294,22 @@ export class Model {
       },
     };
     steps[step]();
+    return step === "patch_node" ? "reboot" : "";
   }
 
   private onAdmin(server: string, step: string, variables: any): void {
     if (!this.isUp(server) || !this.hasQuorum) throw new Error(`${server}: the API does not answer`);
-    const node = this.nodes.get(variables.NODE);
+    const cordon = (name: string) =>
+      Object.assign(this.nodes.get(name)?.annotations ?? {}, { "kubestead.io/cordoned": "true" });
     const uncordon = (name: string) => delete this.nodes.get(name)?.annotations["kubestead.io/cordoned"];
     const steps: Record<string, () => unknown> = {
-      snapshot_before_upgrade: () => {},
-      drain_node: () => (node!.annotations["kubestead.io/cordoned"] = "true"),
+      snapshot_for_occasion: () => {},
+      drain_node: () => cordon(variables.NODE),
+      cordon_nodes: () => variables.NODES.forEach(cordon),
+      locate_nodes: () => {
+        for (const [name, ...pairs] of variables.PLACES.map((line: string) => line.split(" ")))
+          Object.assign(this.nodes.get(name)!.labels, Object.fromEntries(pairs.map((it: string) => it.split("="))));
+      },
       uncordon_node: () => uncordon(variables.NODE),
       deregister: () => {
         if (isServer(variables.NODE) && this.vms.get(variables.NODE)?.state.joined) this.takeDown(variables.NODE);
@@ -284,6 +343,7 @@ export class Model {
     const nodes = [...this.nodes].map(([name, { labels, annotations, bootId }]) => ({
       kind: "Node",
       metadata: { name, labels: { ...labels, "kubernetes.io/hostname": name }, annotations },
+      spec: { unschedulable: "kubestead.io/cordoned" in annotations },
       status: {
         conditions: [{ type: "Ready", status: this.isUp(name) ? "True" : "Unknown" }],
         nodeInfo: { bootID: bootId },
@@ -298,11 +358,15 @@ export class Model {
   }
 
   private control(): Control {
-    const observed = ([name, { identity, isOn, memory, disk }]: [string, Vm]): [string, ObservedMachine] => {
+    const observed = ([name, { identity, isOn, memory, disk, host, home }]: [string, Vm]): [
+      string,
+      ObservedMachine,
+    ] => {
       const shape = { hardware: { cores: 2, sockets: 1, memory }, bootSlot: "scsi0", disks: { scsi0: disk } };
+      const place = { host, home, canMigrate: this.hasSharedStorage };
       return [
         name,
-        { key: name, name, vmId: 0, identity, formerIdentity: "", isRunning: isOn, isBlank: false, ...shape },
+        { key: name, name, vmId: 0, identity, formerIdentity: "", isRunning: isOn, isBlank: false, ...shape, ...place },
       ];
     };
     return {
@@ -324,17 +388,31 @@ export class Model {
           this.takeDown(name);
           this.vms.delete(name);
         }),
+      hosts: {
+        observe: async () => HOSTS.map((name) => ({ name, isUp: true, isMember: true, guests: [] })),
+        endpoint: async () => "",
+        shutDown: async ({ name }) =>
+          this.change(() => {
+            Object.assign(this.vms.get(name)!, { isOn: false, running: undefined });
+            if (!this.hasQuorum) this.harm.push(`etcd lost its majority with ${name}`);
+          }),
+        migrate: async ({ name }, host, home) =>
+          this.change(() => Object.assign(this.vms.get(name)!, { host, home: home === host ? undefined : home })),
+      },
     };
   }
 
-  private wantedNodes(): WantedNode[] {
+  private wantedNodes(successors?: Successors): WantedNode[] {
     const { memory, disk, packages, tier, maxUnavailable } = this.settings;
     return this.names.map((name) => ({
       ...{
         key: name,
         name,
-        identity: this.vms.get(name)?.identity ?? "next",
-        host: "pve",
+        identity: successors?.get(name) ?? this.vms.get(name)?.identity ?? "next",
+        isDue: successors?.has(name) ?? false,
+        image: { made: "debian", wanted: "debian" },
+        host: this.vms.get(name)?.host ?? HOSTS[0],
+        hosts: HOSTS,
         labels: { tier },
         taints: [],
       },
@@ -353,7 +431,8 @@ export class Model {
     }));
   }
 
-  private operations(): LiveOperations {
+  private operations(successors: Successors): LiveOperations {
+    const { patch, awayHosts } = this.settings;
     const version = versionOf(this.settings.minor);
     const inputs = {
       clusterId: "model",
@@ -362,9 +441,10 @@ export class Model {
       filePaths: {},
       earlierMembers: this.members,
       wanted: {
-        ...{ nodes: this.wantedNodes(), version, versionSetting: version, certificatePeriod: 0 },
+        ...{ nodes: this.wantedNodes(successors), version, versionSetting: version, certificatePeriod: 0 },
         ...{ hasServers: true, hasApiAddress: true, isStarting: false, mayRecover: false, protect: false },
         ...{ discardVolumesOn: this.settings.discardVolumesOn, discardObjects: [], addons: [], references: [] },
+        ...{ patch: patch && { text: patch, digest: patch }, awayHosts, region: "model", cloneLabels: [], sshKey: 0 },
       },
     };
     const scripts = {

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { HUGE_DISK, type Model, type ModelSettings, wholeModel } from "./model";
+import { HOSTS, HUGE_DISK, type Model, type ModelSettings, wholeModel } from "./model";
 
 const RUNS = { seed: 13, numRuns: 400 };
 const NAMES = ["server-0", "server-1", "server-2", "pool-0", "pool-1", "pool-2"];
@@ -15,6 +15,8 @@ const sound = {
   agentConfig: fc.constantFrom("a", "b"),
   packages: fc.constantFrom("a", "b"),
   tier: fc.constantFrom("web", "db"),
+  patch: fc.constantFrom("january", "february"),
+  rebuild: fc.constantFrom(0, 1, 2),
 };
 const some = (fields: object) => fc.record(fields, { requiredKeys: [] }) as fc.Arbitrary<Partial<ModelSettings>>;
 const soundEdit = some(sound);
@@ -44,6 +46,7 @@ const history = fc.array(
     mishap: fc.option(anyMishap, { freq: 2 }),
     upgrades: fc.nat(5).map((roll) => roll === 0),
     consent: fc.subarray(NAMES),
+    awayHosts: fc.oneof(fc.constant([]), fc.subarray(HOSTS, { maxLength: 2 })),
   }),
   { maxLength: 6 },
 );
@@ -51,9 +54,12 @@ const history = fc.array(
 async function harmOf(steps: typeof history extends fc.Arbitrary<infer Steps> ? Steps : never, volumes: string[]) {
   const model = await wholeModel();
   for (const name of volumes) model.volumes.add(name);
-  for (const { edit, killAfter, mishap, upgrades, consent } of steps) {
+  for (const { edit, killAfter, mishap, upgrades, consent, awayHosts } of steps) {
     if (mishap) MISHAPS[mishap[0]](model, mishap[1]);
-    await model.up({ ...edit, minor: model.settings.minor + Number(upgrades), discardVolumesOn: consent }, killAfter);
+    await model.up(
+      { ...edit, awayHosts, minor: model.settings.minor + Number(upgrades), discardVolumesOn: consent },
+      killAfter,
+    );
   }
   return model.harm;
 }
@@ -123,6 +129,29 @@ describe("the plan and the lifecycle, on a model of a cluster", () => {
           fc.pre(name !== "server-0" || edit.servers !== 1);
           expect(await model.up(edit)).to.equal(undefined);
           expect([...model.faults(), ...model.harm]).to.eql([]);
+        },
+      ),
+      RUNS,
+    ));
+
+  it("empty a host, and bring its nodes up to date when it is back, wherever a run is killed", () =>
+    fc.assert(
+      fc.asyncProperty(
+        fc.record({ host: fc.constantFrom(...HOSTS), isShared: fc.boolean(), edit: soundEdit }),
+        fc.tuple(killAfter, killAfter),
+        async ({ host, isShared, edit }, kills) => {
+          const model = await wholeModel();
+          model.hasSharedStorage = isShared;
+          const homes = NAMES.map((name) => model.vms.get(name)!.host);
+          await model.up({ awayHosts: [host] }, kills[0]);
+          expect([await model.up(), ...model.faults()]).to.eql([undefined]);
+          if (isShared) {
+            expect(await model.up({ awayHosts: [] })).to.equal(undefined);
+            expect(NAMES.map((name) => model.vms.get(name)!.host)).to.eql(homes);
+          }
+          await model.up({ ...edit, servers: 3 });
+          await model.up({ awayHosts: [] }, kills[1]);
+          expect([await model.up(), ...model.faults(), ...model.harm]).to.eql([undefined]);
         },
       ),
       RUNS,

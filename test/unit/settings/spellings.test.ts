@@ -22,6 +22,7 @@ const SPELLINGS: Record<string, [normal: unknown, ...others: unknown[]]> = {
     `\ufeff"${keys[0]}"\n'${keys[1]}'`,
   ],
   "proxmox.endpoint": [
+    ["https://london-a:8006"],
     "https://london-a:8006",
     "https://london-a:8006/",
     "https://london-a:8006/api2/json",
