@@ -85,17 +85,22 @@ export interface Holds {
   lanes(node: WantedNode): number;
 }
 
+/** Whether the first server has to become etcd's only member, since the others that etcd counts will never answer. */
+function mustStandAlone([first, ...others]: Diagnosis[], { wanted, members, seen, progress }: Situation): boolean {
+  if (!first?.report?.hasJoined || first.report.isApiReady) return false;
+  if (others.length > 0) return wanted.mayRecover && others.every(({ condition }) => condition === "new");
+  // A growth that is taken back may have left a second member which cannot start. Waiting is tried first.
+  const newcomers = Object.keys(seen.machines).filter((key) => isServerKey(key) && key !== first.node.key);
+  const wasAlone = members.filter(({ role }) => role === "server").length === 1;
+  return wasAlone && newcomers.length > 0 && first.node.name in progress.failures;
+}
+
 /** `targets`: by key, where each node that can migrate off its host goes. */
 export function holdsOf(nodes: Diagnosis[], targets: Placement, situation: Situation): Holds {
   const { wanted, seen } = situation;
   const servers = nodes.filter(({ node }) => node.role === "server");
-  const [first, ...others] = servers;
-  const isRecovery =
-    wanted.mayRecover &&
-    first?.report?.hasJoined === true &&
-    !first.report.isApiReady &&
-    others.length > 0 &&
-    others.every(({ condition }) => condition === "new");
+  const [first] = servers;
+  const isRecovery = mustStandAlone(servers, situation);
 
   const remedies = new Map(nodes.map((it) => [it, remedyFor(it, isRecovery, situation)]));
   // A worker that is away keeps no other from its edit. A server does, since etcd misses it.

@@ -278,6 +278,10 @@ export class Model {
       download_release: () => {},
       await_ready: () => this.requireReady(name),
       start_services: restart,
+      regain_majority: () =>
+        this.change(() => {
+          for (const other of this.hasQuorum ? [] : this.etcd) if (other !== name) this.nodes.delete(other);
+        }),
       record_applied: record,
       forget_membership: () => this.change(() => Object.assign(state, { joined: "", applied: "" })),
       join_as_fixed_node: converge,

@@ -99,6 +99,8 @@ describe("the plan and the lifecycle, on a model of a cluster", () => {
           const model = await wholeModel(first);
           const old = model.settings;
           for (const [edit, kill] of tries) await model.up({ ...old, ...edit }, kill);
+          // Only servers that stay are asked to run the cluster, so a lone one must still hold it.
+          fc.pre(old.servers > 1 || model.nodes.has("server-0"));
           expect(await model.up(old)).to.equal(undefined);
           expect([...model.faults(), ...model.harm]).to.eql([]);
         },
