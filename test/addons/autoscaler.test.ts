@@ -94,6 +94,18 @@ describe("the autoscaler, on two hosts with directory storage", () => {
     expect(template.name).to.equal(ours.scaler.config.kpNodeTemplateName).and.not.equal(former);
   });
 
+  it("has its nodes replaced for a patch, and not when that setting is removed", async () => {
+    const former = ours.scaler.config.kpNodeTemplateName;
+    ours.stack.set("maintenance.patch", "2027-01");
+    ours = await upWithChart(lab, ours.stack, ours.cluster, former);
+    const patched = ours.scaler.config.kpNodeTemplateName;
+    expect(lab.proxmox.vm(9001).name).to.equal(patched).and.not.equal(former);
+
+    ours.stack.set("maintenance", undefined);
+    await ours.stack.up("--skip-preview").orThrow();
+    expect(lab.proxmox.vm(9001).name).to.equal(patched);
+  });
+
   it("asks for a new id for a disk edit, and keeps the old template until its clones are gone", async () => {
     ours.stack.set("workerTemplate.disk", 40);
     const refused = await ours.stack.preview();

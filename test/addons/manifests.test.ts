@@ -40,7 +40,7 @@ describe("a cluster with manifests", () => {
   it("passes verify, which leaves no clone behind", async () => {
     await cluster.recordSnapshot("fresh", new Date());
     const { code, results, text } = await verify(stack);
-    const all = ["API", "Nodes", "etcd", "Certificates", "Snapshot", "Clone joins"];
+    const all = ["API", "Nodes", "Reboots", "etcd", "Certificates", "Snapshot", "Clone joins"];
     expect(results, text).to.eql(Object.fromEntries(all.map((check) => [check, "ok"])));
     expect(code).to.equal(0);
     expect(lab.proxmox.vms.map(({ id }) => id)).to.eql([9000, 9001]);

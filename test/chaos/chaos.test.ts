@@ -1,10 +1,20 @@
 // Seeded mishaps and edits on one cluster. CHAOS_SEED picks the seed, and CHAOS_STEPS how many there are.
 import { expect } from "chai";
 import fc from "fast-check";
-import { API_ADDRESS, GENERAL_POOL, liveCluster, localVolume, server, SERVERS, worker } from "../life/live-cluster";
+import { ASKS_FOR_REBOOT, offerUpdate, PRINT_UPDATE } from "../lab/updates";
+import {
+  API_ADDRESS,
+  GENERAL_POOL,
+  HOSTS,
+  liveCluster,
+  localVolume,
+  server,
+  SERVERS,
+  worker,
+} from "../life/live-cluster";
 
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
-const STEPS = Number(process.env.CHAOS_STEPS ?? 30);
+const STEPS = Number(process.env.CHAOS_STEPS ?? 36);
 
 /** It holds the volume, so its VM is never deleted by hand. An edit may try to remove it. */
 const KEEPER = worker(1);
@@ -27,7 +37,17 @@ const FAILING_EDITS: [path: string, value: unknown][] = [
   ["kubernetes.agentConfig", { "kubelet-arg": ["no-such-flag=1"] }],
 ];
 
-const KINDS = ["edit", "take-back", "killed up", "crashed node", "deleted VM"] as const;
+const KINDS = [
+  "edit",
+  "take-back",
+  "killed up",
+  "crashed node",
+  "deleted VM",
+  "patch",
+  "rebuild",
+  "host down",
+  "dead host",
+] as const;
 
 const draws = fc.sample(
   fc.noBias(
@@ -46,7 +66,10 @@ const kinds = fc.sample(fc.noBias(shuffled), { seed: SEED, numRuns: STEPS }).fla
 describe(`chaos, with seed ${SEED}`, () => {
   const settings = Object.fromEntries(Object.entries(SOUND_VALUES).map(([path, [first]]) => [path, first]));
   const cluster = liveCluster({
+    proxmox: { hosts: HOSTS },
     settings: {
+      "proxmox.hosts": HOSTS,
+      "proxmox.endpoint": HOSTS,
       "workers.general": GENERAL_POOL,
       ...settings,
       "controlPlane.count": 3,
@@ -83,25 +106,43 @@ describe(`chaos, with seed ${SEED}`, () => {
     await switchOffHung();
   }
 
+  async function settle() {
+    await switchOffHung();
+    await up();
+  }
+
+  async function killedUp(lines: number) {
+    const hasGotFar = (text: string) => (text.match(/ london-a-\S+: /g) ?? []).length > lines;
+    await cluster.killedUp(({ text }) => hasGotFar(text), "", true);
+  }
+
+  /** The edit must not restart a server, which would wait for the one that is away. The next `up` takes the host back. */
+  async function editWithout(host: string, number: number) {
+    editSoundly(number % 2 ? "guest.files" : "kubernetes.agentConfig", number);
+    await cluster.up({ "maintenance.hosts": [host] }, { watched: [] });
+    await cluster.lab.proxmox.stopHost(host);
+    await cluster.lab.proxmox.startHost(host);
+    cluster.edit({ "maintenance.hosts": undefined });
+  }
+
   /** Two servers at once are more than a cluster of three can lose. */
   async function makeRoomToLose(node: string) {
     const { vms } = cluster.lab.proxmox;
     const whole = SERVERS.every((_, n) => vms.some(({ name, guest }) => name === server(n) && guest));
     const isSettled = whole && (await cluster.stack.preview().orThrow()).changes.length === 0;
     if (exists(node) && cluster.lab.proxmox.vm(node).guest && (!node.includes("server") || isSettled)) return;
-    await switchOffHung();
-    await up();
+    await settle();
   }
 
   draws.forEach(({ path, failing, node, number }, index) => {
-    const victim = kinds[index] === "deleted VM" && node === KEEPER ? worker(0) : node;
+    const victim = ["deleted VM", "rebuild"].includes(kinds[index]) && node === KEEPER ? worker(0) : node;
+    const host = HOSTS[number % HOSTS.length];
     const steps: Record<(typeof KINDS)[number], [string, () => Promise<unknown>]> = {
       edit: [path, () => (editSoundly(path, number), up())],
       "take-back": [
         failing[0],
         async () => {
-          await switchOffHung();
-          await up();
+          await settle();
           if (failing[1] === "3200G") cluster.lab.proxmox.faults.failNextTask("resize", { message: "out of space" });
           await cluster.failingUp({ [failing[0]]: failing[1] });
           cluster.edit({ [failing[0]]: settings[failing[0]] });
@@ -112,13 +153,7 @@ describe(`chaos, with seed ${SEED}`, () => {
         `${path}, after ${number % 12} lines of progress`,
         async () => {
           editSoundly(path, number);
-          const hasGotFar = (text: string) => (text.match(/ london-a-\S+: /g) ?? []).length > number % 12;
-          await cluster.killedUp(
-            ({ text, changes }) =>
-              hasGotFar(text) || changes.some(({ name, end }) => name === "cluster-rollout" && end),
-            "",
-            true,
-          );
+          await killedUp(number % 12);
         },
       ],
       "crashed node": [
@@ -136,14 +171,44 @@ describe(`chaos, with seed ${SEED}`, () => {
           await cluster.lab.proxmox.deleteByHand(cluster.lab.proxmox.vm(victim).id);
         },
       ],
+      patch: [
+        `with a reboot of ${node}`,
+        async () => {
+          await settle();
+          await cluster.on(node, offerUpdate(index + 1, ASKS_FOR_REBOOT));
+          cluster.edit({ "maintenance.patch": `step ${index}` });
+          await killedUp(number % 12);
+          await up();
+          expect(await cluster.on(node, `test ! -e /run/reboot-required && ${PRINT_UPDATE}`)).to.equal(`${index + 1}`);
+        },
+      ],
+      rebuild: [
+        victim,
+        async () => {
+          await settle();
+          const before = cluster.lab.proxmox.vm(victim);
+          cluster.edit({ [`maintenance.rebuild.${victim}`]: index + 1 });
+          await killedUp(number % 12);
+          await up();
+          expect(cluster.lab.proxmox.vm(victim)).to.not.equal(before);
+        },
+      ],
+      "host down": [host, () => settle().then(() => editWithout(host, number))],
+      "dead host": [
+        host,
+        async () => {
+          await settle();
+          await cluster.lab.proxmox.stopHost(host);
+          await editWithout(host, number);
+        },
+      ],
     };
     const [what, step] = steps[kinds[index]];
     it(`${index + 1}. ${kinds[index]}: ${what}`, step);
   });
 
   it("ends with one `up`, and a whole cluster that has its marker and its volume", async () => {
-    await switchOffHung();
-    await up();
+    await settle();
     expect(await cluster.etcdMembers()).to.eql(SERVERS);
     await cluster.kubectl("get", "persistentvolume", "photos");
     expect(await cluster.on(KEEPER, "cat /srv/photos/album")).to.equal("summer\n");

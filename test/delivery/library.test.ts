@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
-import { type Lab, startLab } from "../lab";
+import { type Lab, run, startLab } from "../lab";
 import { kubectlPath } from "../lab/lab";
 import { Run } from "../lab/pulumi/driver/run";
 
@@ -70,12 +70,13 @@ describe("the installed package", () => {
       const options = { cwd: consumer(name), env: { ...env, PATH: [PATH, dirname(kubectlPath())].join(delimiter) } };
       const pulumi = (...args: string[]) => new Run(args, options).orThrow();
       await pulumi("stack", "init", "london-a");
-      return pulumi;
+      const bin = join(consumer(name), "node_modules/.bin/kubestead");
+      return { pulumi, kubestead: (...args: string[]) => run(bin, args, options) };
     }
 
     it("lets a transform reach every child", async () => {
       writeFileSync(join(consumer("from-git"), "index.ts"), WITH_TRANSFORM);
-      const pulumi = await pulumiIn("from-git", { "workers.general.count": 1 });
+      const { pulumi } = await pulumiIn("from-git", { "workers.general.count": 1 });
       const { changes } = await pulumi("preview");
       const made = changes
         .filter(({ type }) => type !== "pulumi:pulumi:Stack")
@@ -84,12 +85,31 @@ describe("the installed package", () => {
       expect(readFileSync(join(consumer("from-git"), "seen.txt"), "utf8").split("\n")).to.include.members(made);
     });
 
+    let packed: Awaited<ReturnType<typeof pulumiIn>>;
+
     it("brings a cluster up, and passes its kubeconfig on", async () => {
-      const pulumi = await pulumiIn("packed");
+      const { pulumi } = (packed = await pulumiIn("packed"));
       await pulumi("up", "--yes", "--skip-preview");
       const { kubeconfig, created } = JSON.parse((await pulumi("stack", "output", "--json", "--show-secrets")).stdout);
       expect(created).to.equal("namespace/apps");
       expect((await lab.kubectl(kubeconfig, "get", "nodes")).stdout).to.match(/london-a-server-0 +Ready/);
+    });
+
+    it("has the command, which finds that cluster", async () => {
+      for (const [args, printed] of [
+        [["init", "--help"], /--endpoint/],
+        [["snapshot", "save"], /london-a-server-0/],
+        [["snapshot", "download", "--output", "latest"], /latest/],
+        [["status"], /^london-a-server-0 .* Ready/m],
+        [["verify", "--no-clone"], /^Nodes +ok/m],
+        [["kubeconfig"], /london-a\.kubeconfig/],
+        [["ssh", "london-a-server-0", "--", "hostname"], /^london-a-server-0$/m],
+        [["logs", "london-a-server-0"], /the journal of/],
+      ] as const) {
+        const { code, stdout, stderr } = await packed.kubestead(...args);
+        expect(code, stdout + stderr).to.equal(0);
+        expect(stdout).to.match(printed);
+      }
     });
   });
 });

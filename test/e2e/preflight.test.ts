@@ -82,7 +82,7 @@ describe("the preflight", () => {
     for (const line of [
       /- proxmox.endpoint .* runs Proxmox VE 8.3.5; .* upgrade the host/,
       /- proxmox.hosts is "paris": there is no such host; Proxmox has london-a, london-b/,
-      /- proxmox.hosts is "london-b": that host is offline; start it/,
+      /- proxmox.hosts is "london-b": that host is down; start it, or list it under maintenance.hosts/,
       /- proxmox.snippetDatastore is "files": london-a has no such storage for files; it has local$/m,
       /- proxmox.bridge is "vmbr7": london-a has no such bridge; it has vmbr0/,
       /- image.template is "debian": there is no such template; this token sees debian-packer \(500\)/,

@@ -1,8 +1,10 @@
 // The laptop example on real libvirtd and QEMU, booted to a Ready cluster. Without KVM this takes many minutes.
 import { expect } from "chai";
+import { quote } from "shlex";
 import { type Lab, run, Stack, startLab, versions, waitFor } from "../lab";
 import { type ClusterOutputs, readyNodes } from "../lab/inspect";
 import { bootableImage, type Libvirt, startLibvirt } from "../lab/libvirt";
+import { ASKS_FOR_REBOOT, offerUpdate, PRINT_UPDATE } from "../lab/updates";
 import { planIn } from "../life/live-cluster";
 
 interface Outputs extends ClusterOutputs {
@@ -13,6 +15,13 @@ describe("a cluster on libvirt", () => {
   let lab: Lab, libvirt: Libvirt, stack: Stack, outputs: Outputs;
 
   const isReady = async (node: string) => (await readyNodes(lab, outputs.kubeconfig)).includes(node);
+
+  async function onWorker(command: string) {
+    const login = { address: "192.168.122.20", user: "kubestead", privateKey: outputs.sshPrivateKey };
+    const { code, stdout, stderr } = await lab.ssh(login, `sudo bash -c ${quote(command)}`);
+    expect(code, stderr).to.equal(0);
+    return stdout;
+  }
 
   before(async () => {
     lab = await startLab();
@@ -47,9 +56,7 @@ describe("a cluster on libvirt", () => {
   });
 
   it("has grown the root file system to the disk", async () => {
-    const login = { address: "192.168.122.20", user: "kubestead", privateKey: outputs.sshPrivateKey };
-    const { stdout } = await lab.ssh(login, "df --block-size G --output=size / | tail -n 1");
-    expect(parseInt(stdout)).to.be.within(30, 32);
+    expect(parseInt(await onWorker("df --block-size G --output=size / | tail -n 1"))).to.be.within(30, 32);
   });
 
   it("changes nothing in a second up", async () => {
@@ -63,6 +70,26 @@ describe("a cluster on libvirt", () => {
     libvirt.virsh("destroy", "home-worker-0");
     expect(planIn(await stack.up("--skip-preview").orThrow())).to.eql(["start: home-worker-0 (its VM is off)"]);
     expect(await isReady("home-worker-0")).to.equal(true);
+  });
+
+  it("patches, and reboots the node that asks for it", async () => {
+    const bootId = () => onWorker("cat /proc/sys/kernel/random/boot_id");
+    await onWorker(offerUpdate(1, ASKS_FOR_REBOOT));
+    const before = await bootId();
+    stack.set("maintenance.patch", "2027-01");
+    const { text } = await stack.up("--skip-preview").orThrow();
+    expect(text).to.include("home-worker-0: rebooting").and.not.include("home-server-0: rebooting");
+    expect(await bootId()).to.not.equal(before);
+    expect(await onWorker(PRINT_UPDATE)).to.equal("1");
+  });
+
+  it("rebuilds a worker with an empty disk", async () => {
+    await onWorker("touch /root/before");
+    stack.set("maintenance.rebuild", { worker: 1 });
+    expect(planIn(await stack.up("--skip-preview").orThrow())).to.eql(["rebuild: home-worker-0 (maintenance.rebuild)"]);
+    expect(await isReady("home-worker-0")).to.equal(true);
+    await onWorker("test ! -e /root/before");
+    await stack.up("--skip-preview", "--expect-no-changes").orThrow();
   });
 
   it("gains a worker from the template's command", async () => {

@@ -55,7 +55,9 @@ for (const flavour of flavours) {
 
     it("shows a node's logs, with no secret", async () => {
       const text = await printed("logs", server(0), "--lines", "2000");
-      expect(text).to.include("==> /var/log/kubestead/bootstrap.log <==").and.include("==> the journal of");
+      expect(text)
+        .to.include(`==> /var/log/kubestead/bootstrap-${server(0)}.log <==`)
+        .and.include("==> the journal of");
       expect(leaksIn(text, await secretsOf(cluster.stack, cluster.lab.proxmox))).to.eql([]);
     });
 

@@ -72,7 +72,7 @@ describe("the plan", () => {
   it("notices a VM that was migrated by hand, which takes edits where it is", async () => {
     const { proxmox } = cluster.lab;
     await proxmox.migrateByHand(9101, "london-b");
-    await expectPlan({}, [`update in place: ${worker(1)} (it has migrated to london-b, and stays there)`]);
+    await expectPlan({}, [`update in place: ${worker(1)} (it has migrated to london-b, and stays there, zone label)`]);
     expect(cluster.outputs.nodes.at(-1)!.host).to.equal("london-b");
 
     await cluster.up({ "workers.general.cores": 3, "workers.general.description": "web", "proxmox.tags": ["k8s"] });

@@ -41,7 +41,7 @@ describe("a failed edit of workers", () => {
   it("is taken back after a disk has not fitted on the storage", async () => {
     cluster.lab.proxmox.faults.failNextTask("resize", { message: "out of space" });
     expect(await cluster.failingUp({ "controlPlane.disk": "3200G" })).to.include(
-      `${server(0)}: failed while changing its hardware (disk 32G to 3200G)`,
+      `${server(0)}: failed while rebooting it (disk 32G to 3200G)`,
     );
     await cluster.up({ "controlPlane.disk": undefined });
     expect(cluster.lab.proxmox.vm(9000).starts).to.equal(1);

@@ -2,14 +2,14 @@ import { expect } from "chai";
 import { dump } from "js-yaml";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Lab, scratchDirectory, startLab, waitFor } from "../lab";
+import { kubestead, type Lab, scratchDirectory, type Stack, startLab, waitFor } from "../lab";
 import { type ClusterOutputs, inGuest, readyNodes } from "../lab/inspect";
 import { must } from "../lab/process";
 
 const [router, bastionAddress] = ["192.168.30.1", "192.168.30.5"];
 
 describe("a cluster on a VLAN behind a bastion, made from a cloud image with the token alone", () => {
-  let lab: Lab, outputs: ClusterOutputs;
+  let lab: Lab, stack: Stack, outputs: ClusterOutputs;
 
   before(async () => {
     lab = await startLab();
@@ -41,7 +41,7 @@ describe("a cluster on a VLAN behind a bastion, made from a cloud image with the
       bastion: { host: bastionAddress, user: "jump", hostKey },
       ansible: { playbook },
     };
-    const stack = await lab.stack({ name: "vlan", settings, secrets: { "bastion.privateKey": privateKey } });
+    stack = await lab.stack({ name: "vlan", settings, secrets: { "bastion.privateKey": privateKey } });
     await stack.up("--skip-preview").orThrow();
     outputs = await stack.outputs();
   });
@@ -53,7 +53,10 @@ describe("a cluster on a VLAN behind a bastion, made from a cloud image with the
     expect(lab.proxmox.files().map(({ type }) => type)).to.eql(["import"]);
   });
 
-  it("makes every login through the bastion, Ansible's too", async () => {
+  it("makes every login through the bastion, Ansible's and the command's too", async () => {
+    expect(await kubestead(stack, "ssh", "vlan-general-0", "--", "hostname")).to.include({
+      stdout: "vlan-general-0\n",
+    });
     for (const { id } of outputs.nodes) {
       const log = await inGuest(lab.proxmox.vm(id), "test -e /tmp/played && journalctl --identifier sshd --output cat");
       const sources = [...log.matchAll(/^Accepted publickey for \S+ from (\S+)/gm)].map(([, source]) => source);

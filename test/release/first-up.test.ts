@@ -22,8 +22,9 @@ describe("a released stack whose first `up` has fewer workers", () => {
   it("lets it go with consent, beside other edits", async () => {
     const result = await cluster.up({ discardVolumesOn: [worker(1)], "workers.general.memory": "3G", manifests: [] });
     expect(planIn(result)).to.eql([
-      `update in place: ${server(0)} (this release of kubestead)`,
+      `update in place: ${server(0)} (this release of kubestead, zone and region labels)`,
       `drain and reboot: ${worker(0)} (memory 4G to 3G, this release of kubestead)`,
+      `update in place: ${worker(0)} (zone and region labels)`,
       `remove: ${worker(1)} (0 pods will move)`,
       "delete from the cluster: ConfigMap greeting in default",
     ]);
