@@ -1,13 +1,14 @@
 import { createHash } from "node:crypto";
 import { once } from "node:events";
-import { createReadStream, readFileSync, statSync } from "node:fs";
+import { createReadStream, existsSync, readFileSync, statSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { createServer as createTlsServer } from "node:https";
 import { join, posix } from "node:path";
 import { unescape } from "node:querystring";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gateway } from "./network";
-import { cachePath } from "./paths";
+import { cachePath, hasPart } from "./paths";
 
 /** Faults of the k3s releases alone: the image and the apt repository stand for other servers. */
 export interface MirrorFaults {
@@ -41,20 +42,29 @@ const url = "http://mirror.lab";
 const imagePath = "/images/debian-12-genericcloud-amd64.qcow2";
 const image = emptyQcow2();
 const directories = new Map([
-  ["k3s", "releases"],
-  ["apt", "images/base/apt"],
-  // These three are there only under `run.sh --with kubeadm`.
-  ["kubernetes", "kubeadm/releases"],
-  ["kubeadm-apt", "kubeadm/packages/apt"],
-  ["v2", "kubeadm/registry"],
+  ["k3s", ["releases"]],
+  ["apt", ["images/base/apt"]],
+  // The rest come with a part of run.sh.
+  ["kubernetes", ["kubeadm/releases"]],
+  ["kubeadm-apt", ["kubeadm/packages/apt"]],
+  ["v2", ["kubeadm", "helm", "metallb", "traefik", "csi"].map((part) => `${part}/registry`)],
+  ["charts", ["helm/repository"]],
+  ["private", ["helm/repository"]],
 ]);
+
+/** For the chart repository at `/private`, and for the charts under `private/` in the registry. */
+export const mirrorLogin = { username: "reader", password: "the-mirror's-password" };
 
 /** Serves all that the program and its guests would otherwise download from the internet. */
 export async function startMirror(): Promise<Mirror> {
-  const server = createServer((request, response) => {
-    // Mostly a client that went away; any other sees a broken connection.
-    answer(mirror, request, response).catch(() => response.destroy());
-  });
+  // A failure is mostly a client that went away; any other sees a broken connection.
+  const serve = (request: IncomingMessage, response: ServerResponse): void =>
+    void answer(mirror, request, response).catch(() => response.destroy());
+  const pem = (name: string): Buffer => readFileSync(cachePath("helm/certificate", `${name}.pem`));
+  const servers = [
+    createServer(serve).listen(80, gateway),
+    ...(hasPart("helm") ? [createTlsServer({ key: pem("key"), cert: pem("mirror") }, serve).listen(443, gateway)] : []),
+  ];
   const mirror: Mirror = {
     url,
     imageUrl: url + imagePath,
@@ -62,11 +72,11 @@ export async function startMirror(): Promise<Mirror> {
     faults: {},
     requests: [],
     async stop() {
-      server.close().closeAllConnections();
-      await once(server, "close");
+      for (const server of servers) server.close().closeAllConnections();
+      await Promise.all(servers.map((server) => once(server, "close")));
     },
   };
-  await once(server.listen(80, gateway), "listening");
+  await Promise.all(servers.map((server) => once(server, "listening")));
   return mirror;
 }
 
@@ -80,13 +90,25 @@ async function answer(mirror: Mirror, request: IncomingMessage, response: Server
   if (faults.dead) return void request.socket.resetAndDestroy();
   if (faults.delayMs) await sleep(faults.delayMs, undefined, { ref: false });
 
-  const directory = directories.get(area);
-  const file = directory && join(cachePath(directory), ...rest);
-  const stats = file ? statSync(file, { throwIfNoEntry: false }) : undefined;
+  const login = `Basic ${btoa(`${mirrorLogin.username}:${mirrorLogin.password}`)}`;
+  if (/^(\/v2)?\/private\//.test(path) && request.headers.authorization !== login)
+    return void response.writeHead(401, { "WWW-Authenticate": 'Basic realm="lab"' }).end();
+
+  const file = directories
+    .get(area)
+    ?.map((directory) => join(cachePath(directory), ...rest))
+    .find(existsSync);
+  const stats = file ? statSync(file) : undefined;
   if (!file || !stats?.isFile()) return void response.writeHead(404).end("Not Found");
 
-  // With this header, a tree of files is all the registry that containerd needs.
-  if (rest.at(-2) === "manifests") response.setHeader("Content-Type", "application/vnd.oci.image.manifest.v1+json");
+  // With these headers, a tree of files is all the registry that containerd and Helm need.
+  if (rest.at(-2) === "manifests") {
+    response.setHeader("Content-Type", "application/vnd.oci.image.manifest.v1+json");
+    response.setHeader(
+      "Docker-Content-Digest",
+      `sha256:${createHash("sha256").update(readFileSync(file)).digest("hex")}`,
+    );
+  }
   response.writeHead(200, { "Content-Length": stats.size });
   if (faults.wrongChecksum && path.endsWith("/sha256sum-amd64.txt")) {
     response.end(readFileSync(file, "utf8").replace(/^[0-9a-f]{64}/gm, "0".repeat(64)));

@@ -14,6 +14,11 @@ export function cachePath(...parts: string[]): string {
   return join(fromRunScript("KUBESTEAD_CACHE"), ...parts);
 }
 
+/** Whether run.sh was given `--with <part>`. */
+export function hasPart(part: string): boolean {
+  return fromRunScript("KUBESTEAD_PARTS").split(" ").includes(part);
+}
+
 /** A project for `StackOptions`: the released commit. It needs `run.sh --with release`. */
 export function releasedProject(): string {
   return realpathSync(cachePath("release"));

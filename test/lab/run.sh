@@ -31,7 +31,7 @@ node "$LAB_SOURCE/../ensure-packages.mjs"
 # Not in /tmp, which is often a small tmpfs: guests' disks live here.
 KUBESTEAD_LAB=$(mktemp --directory /var/tmp/kubestead.XXXXXX)
 KUBESTEAD_CGROUP=$cgroups/$(basename "$KUBESTEAD_LAB")
-export KUBESTEAD_LAB KUBESTEAD_CGROUP KUBESTEAD_PID=$$
+export KUBESTEAD_LAB KUBESTEAD_CGROUP KUBESTEAD_PID=$$ KUBESTEAD_PARTS=${parts[*]}
 
 # Mounts and network devices go with the namespaces, and those go with their last process.
 clean_up() {

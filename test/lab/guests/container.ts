@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { plugIn } from "../network";
-import { cachePath, scratchDirectory } from "../paths";
+import { cachePath, hasPart, scratchDirectory } from "../paths";
 import { must, run, waitFor, type Result } from "../process";
 import type { GuestSpec, Seed } from "./guest";
 
@@ -77,7 +77,7 @@ export class Container {
   }
 
   private arguments(): string[] {
-    const { disk, seed } = this.spec;
+    const { disk, seed, pluggedDisks } = this.spec;
     const kubernetes = cachePath("kubernetes");
     return [
       ...["--boot", "--directory", this.root, "--machine", this.name, "--hostname=localhost"],
@@ -87,6 +87,8 @@ export class Container {
       ...["--capability=CAP_NET_ADMIN,CAP_IPC_LOCK", "--system-call-filter=bpf keyctl add_key"],
       "--tmpfs=/var/lib/containerd",
       ...(existsSync(kubernetes) ? [`--bind-ro=${kubernetes}:/opt/lab`] : []),
+      ...(hasPart("helm") ? forPods() : []),
+      ...(pluggedDisks ? [`--bind=${pluggedDisks}:/dev/disk/by-id`] : []),
       ...(disk.image === "coreos" ? ["--bind-ro=+/usr:/usr"] : []),
       ...(disk.image !== "coreos" && seed ? [`--bind-ro=${this.writeSeed(seed)}:/var/lib/cloud/seed/nocloud`] : []),
     ];
@@ -108,6 +110,15 @@ export class Container {
     await waitFor("the guest's processes to end", () => readFileSync(events, "utf8").includes("populated 0"), quickly);
     must("find", this.cgroup, "-depth", "-type", "d", "-delete");
   }
+}
+
+/** The k3s double runs the parts that it finds, and containerd trusts the mirror. */
+function forPods(): string[] {
+  return [
+    `--bind-ro=${cachePath("helm/programs/bin")}:/opt/lab-parts/helm`,
+    `--bind-ro=${cachePath("helm/certificate/mirror.pem")}:/etc/ssl/certs/mirror.pem`,
+    ...(hasPart("traefik") ? ["--tmpfs=/opt/lab-parts/traefik"] : []),
+  ];
 }
 
 /** Arguments for `sh` that run a command inside a cgroup. */

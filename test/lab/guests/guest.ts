@@ -15,6 +15,8 @@ export interface GuestSpec {
   bridge: string;
   vlan?: number;
   seed?: Seed;
+  /** A folder that the guest sees as /dev/disk/by-id. Each further disk is a folder in it. */
+  pluggedDisks?: string;
   /** Time in the firmware: `boot` returns at once, and the system starts this much later. */
   delayMs?: number;
 }

@@ -17,9 +17,10 @@ const (
 
 // nodeCredentials is all that a server gives a node that it admits.
 type nodeCredentials struct {
-	ServerCA, ClientCA        []byte
-	Client, Serving           keyPair
-	ClusterDNS, ClusterDomain string
+	ServerCA, ClientCA                     []byte
+	Client, Serving, Proxy                 keyPair
+	ClusterDNS, ClusterDomain, ClusterCIDR string
+	HasFlannel                             bool
 }
 
 func nodePassword() string {
@@ -45,7 +46,9 @@ func (s *server) nodeCredentials(name, address string) nodeCredentials {
 		ServerCA: serverCA.certificatePEM(), ClientCA: clientCA.certificatePEM(),
 		Client:     clientCA.issue(identity("system:node:"+name, "system:nodes")),
 		Serving:    serverCA.issue(identity(name), name, address, "localhost", "127.0.0.1"),
-		ClusterDNS: s.clusterDNS(), ClusterDomain: s.clusterDomain(),
+		Proxy:      clientCA.issue(identity("system:kube-proxy")),
+		ClusterDNS: s.clusterDNS(), ClusterDomain: s.clusterDomain(), ClusterCIDR: s.clusterCIDR(),
+		HasFlannel: s.get("flannel-backend") != "none",
 	}
 }
 

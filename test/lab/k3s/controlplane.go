@@ -34,10 +34,11 @@ func (s *server) issueCertificates() {
 	writeKubeconfig(internalKubeconfig, 0o600, apiServerURL, serverCA.certificatePEM(), adminCertificate)
 }
 
+// Nodes and people come through the supervisor. Pods come straight to this port.
 func (s *server) startAPIServer() {
 	startVital(child(kubernetesBinary("kube-apiserver"), append([]string{
 		"--version=" + version,
-		"--bind-address=127.0.0.1", "--secure-port=6444", "--advertise-address=" + s.or("advertise-address", s.address),
+		"--secure-port=6444", "--advertise-address=" + s.or("advertise-address", s.address),
 		"--tls-cert-file=" + servingCertificate.crt(), "--tls-private-key-file=" + servingCertificate.key(),
 		"--etcd-servers=" + etcdURL, "--etcd-cafile=" + etcdServerCA.crt(),
 		"--etcd-certfile=" + etcdClientCertificate.crt(), "--etcd-keyfile=" + etcdClientCertificate.key(),
@@ -57,6 +58,9 @@ func (s *server) startAPIServer() {
 }
 
 func (s *server) startControllers() {
+	if hasServices() {
+		controllers = append(controllers, serviceControllers...)
+	}
 	common := []string{
 		"--kubeconfig=" + internalKubeconfig, "--secure-port=0", "--profiling=false",
 		"--leader-elect-lease-duration=12s", "--leader-elect-renew-deadline=10s", "--leader-elect-retry-period=2s",

@@ -46,8 +46,14 @@ func runNode(c config, apiURL string, credentials nodeCredentials, onRegistered 
 		}
 		return errors.New("not assigned yet")
 	})
-	if c.get("flannel-backend") != "none" {
+	if hasServices() {
+		startProxy(c, apiURL, credentials)
+	}
+	if credentials.HasFlannel {
 		startPodNetwork(netip.MustParsePrefix(node.Spec.PodCIDR))
+	}
+	if credentials.HasFlannel && hasServices() {
+		keepRoutes(newClient(apiURL, credentials.ServerCA, proxyCertificate.load()), c.nodeName(), credentials.ClusterCIDR)
 	}
 	select {}
 }
@@ -85,7 +91,7 @@ func startPodNetwork(podRange netip.Prefix) {
 	writeJSON(cniConfigDir+"/10-flannel.conflist", object{
 		"cniVersion": "1.0.0", "name": "cbr0",
 		"plugins": []object{{
-			"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "forceAddress": true,
+			"type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "forceAddress": true, "hairpinMode": true,
 			"ipam": object{"type": "host-local", "subnet": podRange.String(), "dataDir": "/run/k3s/cni"},
 		}},
 	})

@@ -27,7 +27,9 @@ var addonName = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`)
 // deployManifests applies each file at start and on change. A deleted file leaves its objects behind.
 func (s *server) deployManifests() {
 	check(os.MkdirAll(manifestsDir, 0o700))
-	if !s.enabled("disable-helm-controller") {
+	if hasServices() {
+		s.startBundled()
+	} else if !s.enabled("disable-helm-controller") {
 		retry(time.Second, "Waiting to create the Helm CRDs", s.defineHelmKinds)
 	}
 	applied := map[string]string{}

@@ -56,6 +56,8 @@ export class Datacenter {
   readonly tasks = new Tasks(this.faults);
   readonly vms = new Map<number, Vm>();
   readonly requests: LoggedRequest[] = [];
+  /** Each time that two running VMs had one disk, which Proxmox allows and no file system survives. */
+  readonly sharedDisks: string[] = [];
   readonly version: Version;
   readonly hosts: Host[];
   readonly access: Access;

@@ -57,6 +57,10 @@ export class Proxmox {
     return [...this.datacenter.vms.values()].sort((a, b) => a.id - b.id);
   }
 
+  get sharedDisks(): string[] {
+    return this.datacenter.sharedDisks;
+  }
+
   vm(idOrName: number | string): Vm {
     return this.vms.find(({ id, name }) => idOrName === id || idOrName === name) ?? fail(`There is no VM ${idOrName}`);
   }

@@ -18,6 +18,8 @@ export interface Volume {
   disk?: Disk;
   /** Made outside any VM: it has the owner's id in its name, and no config refers to it. */
   isStray?: boolean;
+  /** Where its files are now, once a VM has had it plugged in. */
+  folder?: string;
 }
 
 function nameInStore({ store, owner, name, format, base }: Volume): string {
@@ -69,7 +71,7 @@ export class Volumes {
     this.allocating.set(key, (this.allocating.get(key) ?? 1) - 1);
   }
 
-  async allocate(wanted: Omit<Volume, "name">, kind: "disk" | "cloudinit"): Promise<Volume> {
+  async allocate(wanted: Omit<Volume, "name">, kind: "disk" | "cloudinit", name?: string): Promise<Volume> {
     const { store, host, owner, format } = wanted;
     if (!store.content.includes("images")) fail(`storage '${store.id}' does not support vm images`);
     if (!store.path && format !== "raw") fail(`unsupported format '${format}'`);
@@ -78,7 +80,7 @@ export class Volumes {
     const taken = this.ownedBy(owner).filter((volume) => volume.store === store);
     let index = 0;
     while (taken.some(({ name }) => name.endsWith(`-disk-${index}`))) index++;
-    const volume = { ...wanted, name: `vm-${owner}-${kind === "disk" ? `disk-${index}` : kind}` };
+    const volume = { ...wanted, name: name ?? `vm-${owner}-${kind === "disk" ? `disk-${index}` : kind}` };
     if (this.find(host, volumeId(volume))) fail(`volume '${volumeId(volume)}' already exists`);
     this.all.add(volume);
     return volume;

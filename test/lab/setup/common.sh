@@ -68,6 +68,21 @@ cached() (
   mv -T "$link.next" "$link"
 )
 
+# from_conda <directory> <package>... -- <file in the packages>...
+from_conda() {
+  local directory=$1 specs=()
+  shift
+  while [[ $1 != -- ]]; do
+    specs+=("$1")
+    shift
+  done
+  shift
+  micromamba create --yes --quiet --no-deps --prefix "$directory/env" --channel conda-forge "${specs[@]}"
+  mkdir "$directory/bin"
+  (cd "$directory/env" && cp "$@" ../bin/)
+  rm -rf "$directory/env"
+}
+
 install_go() { micromamba create --yes --quiet --always-copy --prefix "$1/env" --channel conda-forge go-nocgo=1.26; }
 
 # Puts Go on PATH: the machine's own, which fetches the toolchain that a go.mod names, or else conda-forge's.
@@ -75,4 +90,10 @@ use_go() {
   command -v go >/dev/null && return
   cached go 1.26 "installing Go" install_go
   export PATH=$CACHE/go/env/bin:$PATH
+}
+
+# go_unoptimised build|install <argument>...: for large programs, which then build in half the time.
+go_unoptimised() {
+  use_go
+  CGO_ENABLED=0 go "$1" -buildvcs=false -gcflags='all=-N -l -dwarf=false' -ldflags '-s -w' "${@:2}"
 }

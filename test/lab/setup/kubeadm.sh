@@ -1,18 +1,13 @@
 #!/usr/bin/env bash
 # What a kubeadm cluster downloads, made from the real programs and laid out for the mirror: releases as on dl.k8s.io,
 # images as in a registry, and the Debian packages that the guests' own repository lacks.
-# shellcheck source=test/lab/setup/common.sh
-source "$(dirname "$0")/common.sh"
+# shellcheck source=test/lab/setup/registry.sh
+source "$(dirname "$0")/registry.sh"
 
 VERSIONS=(1.33.4 1.34.3)
 BINARIES=$CACHE/kubernetes
-DEBIAN=$CACHE/images/base/root
 
-build_coredns() {
-  use_go
-  CGO_ENABLED=0 go build -C "$LAB_SOURCE/kubeadm/coredns" -buildvcs=false -gcflags='all=-N -l -dwarf=false' \
-    -ldflags '-s -w' -o "$1/coredns" .
-}
+build_coredns() { (cd "$LAB_SOURCE/kubeadm/coredns" && go_unoptimised build -o "$1/coredns" .); }
 
 # With the guests' own package lists, so that the packages are Debian 12's whatever the host runs.
 download_packages() {
@@ -41,47 +36,9 @@ lay_out_releases() {
   done
 }
 
-# add_blob <repository> <file> <media type>: moves the file in, and prints its descriptor.
-add_blob() {
-  local digest
-  digest=sha256:$(openssl dgst -sha256 -r "$2" | head -c 64)
-  mv "$2" "$1/blobs/$digest"
-  jq --null-input --arg digest "$digest" --arg mediaType "application/vnd.oci.image.$3" \
-    --argjson size "$(stat --format %s "$1/blobs/$digest")" '$ARGS.named'
-}
-
-# publish <name:tag>: turns ./root into an image of one layer, whose entry point is its one program.
-publish() {
-  local repository=${1%:*} layer config
-  mkdir -p "$repository"/{blobs,manifests}
-  tar --create --file layer --directory root .
-  layer=$(add_blob "$repository" layer layer.v1.tar)
-  jq --null-input --argjson layer "$layer" --arg program "$(ls root/usr/local/bin)" '{
-    architecture: "amd64", os: "linux", rootfs: {type: "layers", diff_ids: [$layer.digest]},
-    config: {Env: ["PATH=/usr/local/bin:/usr/sbin"], Entrypoint: [$program]}}' >config
-  config=$(add_blob "$repository" config config.v1+json)
-  jq --null-input --argjson layer "$layer" --argjson config "$config" \
-    '{schemaVersion: 2, mediaType: "application/vnd.oci.image.manifest.v1+json", config: $config, layers: [$layer]}' >manifest
-  cp manifest "$repository/manifests/sha256:$(sha256sum <manifest | head -c 64)"
-  mv manifest "$repository/manifests/${1##*:}"
-  rm -r root
-}
-
-add_program() {
-  mkdir -p root/usr/local/bin
-  ln "$1" root/usr/local/bin
-}
-
 add_idle_program() {
   mkdir -p root/usr/local/bin
   tar -xOf "$BINARIES/images/lab.tar" layer.tar | tar -xC root/usr/local/bin
-}
-
-# add_libraries <name or pattern>...: from the guests' image, with the loader and the C library.
-add_libraries() {
-  (cd "$DEBIAN" && printf '%s\n' lib lib64 usr/lib64 && for name in 'ld-linux*' 'libc.so*' "$@"; do
-    compgen -G "usr/lib/x86_64-linux-gnu/$name"
-  done) | tar -cC "$DEBIAN" --files-from - | tar -xC root
 }
 
 add_iptables() {
@@ -118,8 +75,7 @@ build_registry() {
   publish lab/busybox:1
 }
 
-"$LAB_SOURCE/setup/host.sh" jq
-key=$(hash_of setup/kubeadm.sh kubeadm/coredns etcd k3s/pod)
+key=$(hash_of setup/{kubeadm,registry}.sh kubeadm/coredns etcd k3s/pod)
 cached kubeadm/packages 1 "downloading the packages of a kubeadm node" download_packages
 cached kubeadm/releases "${VERSIONS[-1]}" "laying out the Kubernetes releases" lay_out_releases
 cached kubeadm/coredns "$(hash_of kubeadm/coredns)" "building CoreDNS" build_coredns

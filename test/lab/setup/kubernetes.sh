@@ -7,21 +7,6 @@ VERSIONS=(1.33.4 1.34.3)
 CNI_VERSION=1.3.0
 FLAGS=$LAB_SOURCE/../../components/distribution/k3s/flags.json
 
-# from_conda <directory> <package>... -- <file in the packages>...
-from_conda() {
-  local directory=$1 packages=()
-  shift
-  while [[ $1 != -- ]]; do
-    packages+=("$1")
-    shift
-  done
-  shift
-  micromamba create --yes --quiet --no-deps --prefix "$directory/env" --channel conda-forge "${packages[@]}"
-  mkdir "$directory/bin"
-  (cd "$directory/env" && cp "$@" ../bin/)
-  rm -rf "$directory/env"
-}
-
 install_kubernetes() {
   from_conda "$2" kubernetes-{server,node,client}="$1" -- \
     bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubeadm,kube-proxy,kubectl}
@@ -65,4 +50,4 @@ done
 cached kubernetes/cni $CNI_VERSION "installing the CNI plugins" install_cni
 cached kubernetes/etcd "$(hash_of etcd)" "building etcd" build_etcd
 cached kubernetes/images "$(hash_of k3s/pod k3s/pack)" "building the pod images" build_images
-cached releases "$(hash_of "$LAB_SOURCE"/k3s/*.go k3s/go.sum "$FLAGS" setup/kubernetes.sh)" "building the k3s double" build_releases
+cached releases "$(hash_of "$LAB_SOURCE"/k3s/*.go k3s/{go.sum,bundled} "$FLAGS" setup/kubernetes.sh)" "building the k3s double" build_releases

@@ -1,7 +1,8 @@
 import { fail } from "../api/errors";
-import { flag, matching, oneOf, text } from "../api/parameters";
+import { flag, list, matching, oneOf, text } from "../api/parameters";
 import { type Route, route } from "../api/router";
 import { attach, attachedVolumes, copyVolume, settleDetachedVolumes, storeForDisks } from "../vm/drives";
+import { settlePluggedDisks } from "../vm/hotplug";
 import { parseSize } from "../vm/properties";
 import { vmPath } from "./vms";
 
@@ -25,6 +26,16 @@ export const diskRoutes: Route[] = [
       });
     },
   ),
+
+  route(`PUT ${vmPath}/unlink`, { idlist: list }, (call, { idlist }) => {
+    const vm = call.vm("VM.Config.Disk");
+    vm.checkEditable();
+    return vm.exclusively(() => {
+      vm.change(Object.fromEntries(idlist.map((key) => [key, undefined])));
+      settleDetachedVolumes(call.datacenter, vm);
+      settlePluggedDisks(call.datacenter, vm);
+    });
+  }),
 
   route(
     `POST ${vmPath}/move_disk`,

@@ -3,10 +3,11 @@ import { rmSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Call } from "../api/call";
 import { badParameters, fail, forbidden } from "../api/errors";
-import { flag, integer, list, text } from "../api/parameters";
+import { flag, integer, list, matching, text, vmId } from "../api/parameters";
 import { type Route, route } from "../api/router";
 import type { Store, StoredFile } from "../storage";
 import { canAccessVolume } from "../vm/permissions";
+import { parseSize } from "../vm/properties";
 import { volumeId } from "../volumes";
 
 export const storePath = "/nodes/{node}/storage/{storage}";
@@ -127,6 +128,19 @@ export const storageRoutes: Route[] = [
       .filter(({ content, vmid }) => content === (wanted.content || content) && vmid === (wanted.vmid ?? vmid))
       .filter(({ volid }) => canAccessVolume(call, volid));
   }),
+
+  route(
+    `POST ${storePath}/content`,
+    { vmid: vmId, filename: text, size: matching(/^\d+[MG]$/) },
+    async (call, { vmid: owner, filename, size }) => {
+      const { store } = call;
+      call.require(`/storage/${store.id}`, "Datastore.AllocateSpace");
+      if (!filename.startsWith(`vm-${owner}-`)) fail(`illegal name '${filename}' - should be 'vm-${owner}-*'`);
+      if (store.path && !filename.endsWith(".raw")) fail(`unable to parse volume filename '${filename}'`);
+      const wanted = { store, host: call.host.name, owner, format: "raw", size: parseSize(size), isStray: true };
+      return volumeId(await call.datacenter.volumes.allocate(wanted, "disk", filename.replace(/\.raw$/, "")));
+    },
+  ),
 
   route(`GET ${storePath}/content/{volume*}`, {}, (call) => {
     const volid = volumeInPath(call);

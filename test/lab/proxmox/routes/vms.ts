@@ -4,6 +4,7 @@ import { badParameters, fail } from "../api/errors";
 import { flag, list, splitList, text, vmId } from "../api/parameters";
 import { type Route, route } from "../api/router";
 import { allocateDrives, attach, attachedVolumes, checkDrives, settleDetachedVolumes } from "../vm/drives";
+import { settlePluggedDisks } from "../vm/hotplug";
 import { groupOf, optionParameters } from "../vm/options";
 import { requireDeviceAccess, requireOptionPrivileges } from "../vm/permissions";
 import { release, start } from "../vm/power";
@@ -97,6 +98,7 @@ function update(method: "PUT" | "POST"): Route {
         settleDetachedVolumes(call.datacenter, vm, deletions);
         vm.change({ ...deletions, ...(await allocateDrives(call.datacenter, vm, options)) });
         settleDetachedVolumes(call.datacenter, vm);
+        settlePluggedDisks(call.datacenter, vm);
       });
     return method === "PUT" ? work() : call.task("qmconfig", vm.id, work);
   });

@@ -33,6 +33,8 @@ export function checkDrives(call: Call, options: Config): void {
   for (const [key, drive] of drivesIn(options)) {
     const request = requestIn(drive);
     if (request) storeForDisks(call, request.storeId);
+    const volume = call.datacenter.volumes.find(call.host.name, drive.file);
+    if (volume && !canAccessVolume(call, drive.file)) throw forbidden(`/vms/${volume.owner}`, "VM.Config.Disk");
     const source = drive["import-from"];
     if (!source) continue;
     if (request?.amount !== "0") {

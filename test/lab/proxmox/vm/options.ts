@@ -34,7 +34,7 @@ function fields(keys: string, bareKey?: string, check?: (properties: Properties)
 
 function drive(ownKeys: string): Format {
   const limits = ["iops", "mbps"].flatMap((unit) => ["", "_rd", "_wr", "_rd_max", "_wr_max"].map((end) => unit + end));
-  const keys = `file aio backup cache discard format import-from media replicate ro serial size ${limits.join(" ")}`;
+  const keys = `file aio backup cache discard format import-from media replicate ro serial size wwn ${limits.join(" ")}`;
   return checked((value) => printDrive(only(`${keys} ${ownKeys}`, parseDrive(value))));
 }
 

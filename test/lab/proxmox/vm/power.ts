@@ -4,6 +4,7 @@ import { splitList } from "../api/parameters";
 import { type Datacenter, network } from "../datacenter";
 import { buildSeed } from "./cloud-init";
 import { attachedVolumes, settleDetachedVolumes } from "./drives";
+import { settlePluggedDisks } from "./hotplug";
 import { parseNic, parseProperties } from "./properties";
 import type { Vm } from "./vm";
 
@@ -20,9 +21,12 @@ export async function start(datacenter: Datacenter, vm: Vm, warn: (message: stri
   // A VM with nothing to boot, or with no network, runs all the same; nobody can reach it.
   if (disk && macaddr && bridge && !datacenter.faults.deadGuests.has(vm.id)) {
     const vlan = tag ? Number(tag) : undefined;
-    vm.guest = await datacenter.boot({ disk, mac: macaddr.toLowerCase(), bridge: network.bridge, vlan, seed: vm.seed });
+    const { seed, pluggedDisks } = vm;
+    const mac = macaddr.toLowerCase();
+    vm.guest = await datacenter.boot({ disk, mac, bridge: network.bridge, vlan, seed, pluggedDisks });
   }
   vm.started = true;
+  settlePluggedDisks(datacenter, vm);
   vm.powerEvents.push({ action: "start", at: Date.now() });
 }
 
@@ -40,6 +44,7 @@ export async function release(datacenter: Datacenter, vm: Vm): Promise<void> {
   vm.started = false;
   vm.applyPending();
   settleDetachedVolumes(datacenter, vm);
+  settlePluggedDisks(datacenter, vm);
 }
 
 /** Ends the guest, and leaves the VM's status as it is. */

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Guest, Seed } from "../../guests";
+import { scratchDirectory } from "../../paths";
 import { fail } from "../api/errors";
 import { groupOf } from "./options";
 import { type Drive, isDriveKey, parseDrive, parseNic, parseProperties, parseSize } from "./properties";
@@ -34,6 +35,7 @@ export class Vm {
   /** Set while HA manages the VM: the state that it was last asked for. */
   haState?: "started" | "stopped";
   readonly powerEvents: PowerEvent[] = [];
+  readonly pluggedDisks = scratchDirectory("plugged");
   private queue: Promise<unknown> = Promise.resolve();
 
   constructor(

@@ -1,0 +1,18 @@
+apiVersion: v1
+kind: ConfigMap
+metadata: { name: kproximate }
+data: { kpNodeTemplateName: {{ .Values.kproximate.config.kpNodeTemplateName | quote }} }
+{{- range list "controller" "worker" }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: { name: kproximate-{{ . }} }
+spec:
+  selector: { matchLabels: { app: {{ . }} } }
+  template:
+    metadata: { labels: { app: {{ . }} } }
+    spec:
+      nodeSelector: {{ toJson $.Values.nodeSelector }}
+      tolerations: {{ toJson $.Values.tolerations }}
+      containers: [{ name: idle, image: "lab/web:1" }]
+{{- end }}

@@ -1,0 +1,2 @@
+# Where the container runtime looks for its CNI config.
+folder: /etc/cni/net.d

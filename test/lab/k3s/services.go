@@ -1,0 +1,81 @@
+package main
+
+import (
+	"embed"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// What k3s brings along for pods. It costs every guest processor time, so it runs only in a lab that has the part.
+const (
+	helmController      = "/opt/lab-parts/helm/helm-controller"
+	traefikPart         = "/opt/lab-parts/traefik"
+	proxyCertificate    = pair(agentDir + "/client-kube-proxy")
+	proxyKubeconfig     = agentDir + "/kubeproxy.kubeconfig"
+	defaultHelmJobImage = "rancher/klipper-helm:v0.13.3-build20260727"
+)
+
+var serviceControllers = []string{"endpoint", "endpointslice", "attachdetach"}
+
+//go:embed bundled
+var bundled embed.FS
+
+func hasServices() bool { return exists(helmController) }
+
+// startBundled writes the manifests at every start, as k3s does. deployManifests drops those under `disable`.
+func (s *server) startBundled() {
+	names := []string{"coredns.yaml"}
+	if exists(traefikPart) {
+		names = append(names, "traefik.yaml")
+	}
+	values := strings.NewReplacer("CLUSTER_DNS", s.clusterDNS(), "CLUSTER_DOMAIN", s.clusterDomain())
+	for _, name := range names {
+		writeFile(manifestsDir+"/"+name, []byte(values.Replace(string(must(bundled.ReadFile("bundled/"+name))))), 0o600)
+	}
+	if !s.enabled("disable-helm-controller") {
+		check(os.Setenv("CATTLE_ELECTION_LEASE_DURATION", "15s"))
+		check(os.Setenv("CATTLE_ELECTION_RENEW_DEADLINE", "10s"))
+		startElected(helmController, "--kubeconfig="+internalKubeconfig, "--default-job-image="+defaultHelmJobImage)
+	}
+}
+
+func startProxy(c config, apiURL string, credentials nodeCredentials) {
+	proxyCertificate.save(credentials.Proxy)
+	writeKubeconfig(proxyKubeconfig, 0o600, apiURL, credentials.ServerCA, proxyCertificate)
+	// The connection table is the host's to size, and without br_netfilter a reply on the bridge would skip the NAT.
+	startVital(child(kubernetesBinary("kube-proxy"), "--kubeconfig="+proxyKubeconfig, "--hostname-override="+c.nodeName(),
+		"--conntrack-max-per-core=0", "--masquerade-all", "--oom-score-adj=0"))
+}
+
+// keepRoutes does what flannel's host-gw backend does.
+func keepRoutes(api client, name, pods string) {
+	rule := []string{"POSTROUTING", "--table", "nat", "--source", pods, "!", "--destination", pods, "--jump", "MASQUERADE"}
+	if run(nil, "iptables", append([]string{"--wait", "--check"}, rule...)...) != nil {
+		check(run(nil, "iptables", append([]string{"--wait", "--append"}, rule...)...))
+	}
+	type address struct{ Type, Address string }
+	routes := map[string]string{}
+	for ; ; time.Sleep(2 * time.Second) {
+		var nodes struct {
+			Items []struct {
+				Metadata metadata
+				Spec     struct{ PodCIDR netip.Prefix }
+				Status   struct{ Addresses []address }
+			}
+		}
+		_ = api.get(nodesPath+"?resourceVersion=0", &nodes) // the next round tries again
+		for _, node := range nodes.Items {
+			i := slices.IndexFunc(node.Status.Addresses, func(a address) bool { return a.Type == "InternalIP" })
+			if i < 0 || node.Metadata.Name == name || !node.Spec.PodCIDR.IsValid() {
+				continue
+			}
+			podRange, via := node.Spec.PodCIDR.String(), node.Status.Addresses[i].Address
+			if routes[podRange] != via && run(nil, "ip", "route", "replace", podRange, "via", via) == nil {
+				routes[podRange] = via
+			}
+		}
+	}
+}
