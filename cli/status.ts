@@ -23,8 +23,20 @@ interface NodeStatus {
   pendingReboot: boolean | null;
 }
 
+interface VolumeStatus {
+  claim: string | null;
+  size: string;
+  /** As Proxmox names it. */
+  disk: string;
+  /** Null on shared storage. */
+  host: string | null;
+  attachedTo: string | null;
+  backedUp: boolean;
+}
+
 interface Status {
   nodes: NodeStatus[];
+  volumes: VolumeStatus[];
   etcd: { members: number; healthy: number } | null;
   lastSnapshot: Snapshot | null;
   certificates: { holder: string; ageDays: number; daysLeft: number }[];
@@ -59,6 +71,7 @@ export async function status(flags: StackFlags & { json?: boolean }): Promise<nu
   ]);
   const found: Status = {
     nodes: nodes.map((diagnosis) => nodeStatus(diagnosis, cluster, situation)),
+    volumes: volumesOf(situation),
     etcd: servers.length > 0 ? { members: members.length, healthy: answering.length } : null,
     lastSnapshot: snapshots.at(-1) ?? null,
     certificates,
@@ -94,6 +107,16 @@ function nodeStatus(
   };
 }
 
+function volumesOf({ seen: { cluster, machines } }: Situation): VolumeStatus[] {
+  return (cluster?.volumes.flatMap(({ disk }) => disk ?? []) ?? []).map(
+    ({ datastore, name, host, size, claim, isBackedUp }) => {
+      const disk = `${datastore}:${name}`;
+      const attachedTo = Object.values(machines).find(({ volumes }) => volumes?.includes(disk))?.name ?? null;
+      return { claim: claim ?? null, size, disk, host: host || null, attachedTo, backedUp: isBackedUp };
+    },
+  );
+}
+
 async function certificatesOf(
   { kubeconfig }: StoredCluster,
   servers: { name: string; address: string }[],
@@ -110,7 +133,7 @@ async function certificatesOf(
   }));
 }
 
-function inWords({ nodes, etcd, lastSnapshot, certificates }: Status): string {
+function inWords({ nodes, volumes, etcd, lastSnapshot, certificates }: Status): string {
   const rows = nodes.map(({ name, host, address, version, image, olderImage, state, pendingReboot }) => [
     ...[name, host, address, version ?? "-", `${image}${olderImage ? " (older)" : ""}`, state],
     pendingReboot ? "pending" : "-",
@@ -126,5 +149,12 @@ function inWords({ nodes, etcd, lastSnapshot, certificates }: Status): string {
       `${holder}: ${ageDays} days old, ${daysLeft} left`,
     ]),
   ];
-  return `${ofNodes}\n\n${table(facts)}`;
+  const ofVolumes = volumes.map(({ claim, size, disk, host, attachedTo, backedUp }) => {
+    return [claim ?? "-", size, host ?? "shared", attachedTo ?? "-", backedUp ? "yes" : "no", disk];
+  });
+  const tables = [
+    ofVolumes.length > 0 ? [[["CLAIM", "SIZE", "HOST", "NODE", "BACKUP", "DISK"], ...ofVolumes]] : [],
+    [facts],
+  ];
+  return [ofNodes, ...tables.flat().map(table)].join("\n\n");
 }

@@ -22,6 +22,7 @@ import type { ClusterArgs } from "./settings/args";
 import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
 import { fixedNodes, type Plan, planMachines, type PlannedMachine } from "./settings/plan";
 import type { Settings } from "./settings/schema";
+import { volumeOwnerOf } from "./settings/volumes";
 
 /** Certificates last 365 days. Any `up` in the last third of that renews them. */
 const CERTIFICATE_PERIOD_MS = 240 * 24 * 60 * 60 * 1000;
@@ -196,7 +197,8 @@ export class ClusterContext {
         fixedNodes(this.plan).map(({ key }) => [key, (records[key]?.successor ?? records[key])?.identity ?? ""]),
       ),
     );
-    const inputs = { clusterId, access: this.access, claims, identities };
+    const volumeOwner = this.settings.volumes && clusterId.apply((id) => volumeOwnerOf(this.settings, id));
+    const inputs = { clusterId, access: this.access, claims, identities, volumeOwner };
     return new DynamicResource("Teardown", teardown, `${this.name}-teardown`, inputs, {
       parent: this.parent,
       dependsOn: [this.hypervisor.ready],

@@ -11,13 +11,11 @@ import { profileOf } from "./profile";
 import { after, type Prerequisites } from "./pulumi/after";
 import { Protection } from "./pulumi/protection";
 import { copyFile, RemoteScript } from "./pulumi/remote-script";
+import type { AddonSetting } from "./settings/addons";
 import { withoutPrefix } from "./settings/addresses";
 import type { ClusterArgs } from "./settings/args";
 
-export type ControlPlaneArgs = Omit<
-  ClusterArgs,
-  "workers" | "workerTemplate" | "ansible" | "autoscaler" | "flux" | "manifests"
->;
+export type ControlPlaneArgs = Omit<ClusterArgs, "workers" | "workerTemplate" | "ansible" | AddonSetting>;
 
 /** How ClusterComponent makes one in the context that it shares with the other parts. */
 export interface ControlPlanePart {

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { chartFileRules } from "./addons/charts";
 import { manifestRules } from "./addons/manifest-files";
 import { distributionOf } from "./distribution";
 import { hypervisorRules } from "./hypervisor/rules";
@@ -52,6 +53,6 @@ export function checkSettings(args: ClusterArgs, stackName: string): Parsed {
     typeof proxmox === "object" && proxmox && !proxmox.apiToken && process.env.PROXMOX_VE_API_TOKEN;
   const complete = fromEnvironment ? { ...args, proxmox: { ...proxmox, apiToken: fromEnvironment } } : args;
   const distributionRules: Rule = (settings) => distributionOf(settings).rules(settings);
-  const rules = [...commonRules, hypervisorRules, distributionRules, localRules, manifestRules];
+  const rules = [...commonRules, hypervisorRules, distributionRules, localRules, manifestRules, chartFileRules];
   return parseSettings(complete, stackName, rules);
 }

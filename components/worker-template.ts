@@ -7,14 +7,12 @@ import { existingCluster, type Membership } from "./node/membership";
 import { cloneScript, plainCloneScript } from "./node/node-scripts";
 import { after, type Prerequisites } from "./pulumi/after";
 import { unlessAbsent } from "./pulumi/declare-late";
+import type { AddonSetting } from "./settings/addons";
 import type { ClusterArgs } from "./settings/args";
 import { withoutInherited } from "./settings/inherited";
 import { withTopology } from "./settings/plan";
 
-export type WorkerTemplateArgs = Omit<
-  ClusterArgs,
-  "controlPlane" | "workers" | "ansible" | "autoscaler" | "flux" | "manifests"
->;
+export type WorkerTemplateArgs = Omit<ClusterArgs, "controlPlane" | "workers" | "ansible" | AddonSetting>;
 
 /** How ClusterComponent makes one in the context that it shares with the other parts. */
 export interface WorkerTemplatePart {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# Applies, prunes and removes one add-on's objects, from a server. The list of what was applied is a ConfigMap, so it
+# Applies and prunes one add-on's objects, from a server. The list of what was applied is a ConfigMap, so it
 # outlives any one server. A reference is "<namespace> <kind>/<name>".
-# Takes: NODE (the add-on), BATCHES, REFERENCES, PROOFS. To remove: ADDONS, NODE_PREFIX, DRAIN_TIMEOUT.
+# Takes: NODE (the add-on), BATCHES, REFERENCES, PROOFS.
 
 # What passes by itself: a CRD, a namespace or a webhook that a chart is still installing, or a busy API server.
 PASSING='no matches for kind|could not find the requested resource|namespaces? .* (not found|is being terminated)'
@@ -21,16 +21,6 @@ apply_addon() {
     progress "waiting for $2" "$4"
     within "$READY_TIMEOUT" holds "$1" "$2" "$3"
     shift 4
-  done
-}
-
-remove_addons() {
-  local earlier applied='' REFERENCES=()
-  for NODE in "${ADDONS[@]}"; do
-    read_inventory
-    prune
-    [[ $NODE != autoscaler ]] || remove_autoscaled_nodes
-    within 60 kube delete configmap --namespace kube-system "kubestead-$NODE" --ignore-not-found
   done
 }
 
@@ -128,18 +118,4 @@ holds() {
   field "$1" "$2" '{range .status.conditions[*]}{.type}: {.message}{"\n"}{end}'
   sleep 1
   return 1
-}
-
-# Their VMs are removed afterwards, through the hypervisor.
-remove_autoscaled_nodes() {
-  local all name nodes=()
-  all=$(insist kube get nodes --output name)
-  for name in $all; do
-    [[ ! $name =~ ^node/$NODE_PREFIX-[0-9a-f-]{36}$ ]] || nodes+=("$name")
-  done
-  ((${#nodes[@]} > 0)) || return 0
-  progress "draining ${#nodes[@]} autoscaled nodes" 'a disruption budget holds a pod; add fixed workers that it can move to'
-  kube drain "${nodes[@]}" --ignore-daemonsets --delete-emptydir-data --force --skip-wait-for-delete-timeout 60 \
-    --timeout "${DRAIN_TIMEOUT}s"
-  within 60 kube delete "${nodes[@]}" --ignore-not-found
 }

@@ -1,11 +1,12 @@
 import { dump } from "js-yaml";
-import type { ChartSettings } from "../settings/addons";
+import { distributionOf } from "../distribution";
+import { tolerationOf } from "../settings/labels-and-taints";
 import type { Settings } from "../settings/schema";
 
 export interface KubeObject {
   apiVersion: string;
   kind: string;
-  metadata: { name: string; namespace?: string; annotations?: Record<string, string> };
+  metadata: { name: string; namespace?: string; labels?: Record<string, string>; annotations?: Record<string, string> };
   [field: string]: unknown;
 }
 
@@ -24,8 +25,26 @@ export interface Proof {
   likelyCause: string;
 }
 
+export interface Release {
+  name: string;
+  namespace: string;
+  /** Fields of the HelmChart's spec that say where the chart is. */
+  source: Record<string, unknown>;
+  /** Ours. They hold no secret. */
+  values: object;
+  /** YAML by file name, which Helm lays over `values` in this order. They go into a Secret. */
+  valueFiles: Record<string, string>;
+  /** What the chart needs in the cluster first. */
+  needs: KubeObject[];
+  isBootstrap?: boolean;
+  /** A label selector for storage classes that must go first, since Helm could not change them. */
+  outdatedClasses?: string;
+}
+
 /** Objects that are applied, pruned and removed together. */
 export interface Addon {
+  /** It is deployed and available before the documents are applied. */
+  release?: Release;
   documents: Document[];
   proofs: Proof[];
 }
@@ -47,37 +66,23 @@ export function secretObject(namespace: string, name: string, entries: Record<st
   return { apiVersion: "v1", kind: "Secret", metadata: { namespace, name }, data: Object.fromEntries(data) as object };
 }
 
-interface Release {
-  name: string;
-  namespace: string;
-  chart: ChartSettings;
-  values: object;
-  secretValues?: object;
+/** For pods that need the host's network or devices. */
+export function privilegedNamespace(name: string): KubeObject {
+  return {
+    apiVersion: "v1",
+    kind: "Namespace",
+    metadata: { name, labels: { "pod-security.kubernetes.io/enforce": "privileged" } },
+  };
 }
 
-/** What has k3s's Helm controller install a chart. Helm merges our values, then the secret ones, then the user's. */
-export function helmRelease({ name, namespace, chart, values, secretValues = {} }: Release): KubeObject[] {
-  const files = { "secrets.yaml": yaml(secretValues), "overrides.yaml": yaml(chart.values) };
-  const secret = secretObject("kube-system", `kubestead-${name}-values`, files);
-  const spec = {
-    chart: chart.address,
-    version: chart.version,
-    targetNamespace: namespace,
-    valuesContent: yaml(values),
-    valuesSecrets: [{ name: secret.metadata.name, keys: Object.keys(files) }],
-  };
-  return [
-    secret,
-    { apiVersion: "helm.cattle.io/v1", kind: "HelmChart", metadata: { namespace: "kube-system", name }, spec },
-  ];
+/** For the pods that hold a Proxmox token, so that it reaches no worker. */
+export function onServers(settings: Settings): object {
+  const { serverLabels } = distributionOf(settings);
+  return { nodeSelector: serverLabels, tolerations: settings.controlPlane!.taints.map(tolerationOf) };
 }
 
 /** A chart's `clusterDomain`. Left out when it is the charts' default, since any new value upgrades a release. */
 export function clusterDomain({ kubernetes }: Settings): string | undefined {
   const domain = kubernetes.serverConfig["cluster-domain"]?.toString();
   return domain === "cluster.local" ? undefined : domain;
-}
-
-export function helmLogHint(release: string): string {
-  return `see \`kubectl logs -n kube-system job/helm-install-${release}\``;
 }

@@ -1,9 +1,10 @@
 import type { FluxSettings } from "../settings/addons";
-import { type Addon, documentOf, helmLogHint, helmRelease, KEEP, type KubeObject, secretObject } from "./addon";
+import { OUR_RELEASES } from "../settings/rules/charts";
+import { type Addon, documentOf, KEEP, type KubeObject, secretObject } from "./addon";
+import { fromPinned } from "./release";
 
 /** The name that `flux bootstrap` gives its namespace, source and login, and that repositories refer to. */
 const NAME = "flux-system";
-const RELEASE = "flux";
 const metadata = { namespace: NAME, name: NAME };
 
 /**
@@ -18,9 +19,9 @@ export function flux(settings: FluxSettings, clusterDomain?: string): Addon {
     imageAutomationController: { create: false },
     imageReflectionController: { create: false },
   };
+  const needs = [{ apiVersion: "v1", kind: "Namespace", metadata: { name: NAME, annotations: KEEP } }];
+  const release = { name: OUR_RELEASES.flux, namespace: NAME, ...fromPinned(chart), values, needs };
   const objects: KubeObject[] = [
-    { apiVersion: "v1", kind: "Namespace", metadata: { name: NAME, annotations: KEEP } },
-    ...helmRelease({ name: RELEASE, namespace: NAME, chart, values }),
     ...(secret ? [login(secret)] : []),
     {
       apiVersion: "source.toolkit.fluxcd.io/v1",
@@ -46,9 +47,9 @@ export function flux(settings: FluxSettings, clusterDomain?: string): Addon {
     namespace: NAME,
     object: `GitRepository.source.toolkit.fluxcd.io/${NAME}`,
     condition: "condition=Ready",
-    likelyCause: `flux.url, flux.branch or flux.secret is wrong, or Flux does not run; ${helmLogHint(RELEASE)}`,
+    likelyCause: "flux.url, flux.branch or flux.secret is wrong",
   };
-  return { documents: objects.map(documentOf), proofs: [fetched] };
+  return { release, documents: objects.map(documentOf), proofs: [fetched] };
 }
 
 function login({ username, password, privateKey, knownHosts }: NonNullable<FluxSettings["secret"]>): KubeObject {

@@ -2,16 +2,25 @@ import * as pulumi from "@pulumi/pulumi";
 import type { ClusterContext } from "../cluster-context";
 import type { Membership } from "../node/membership";
 import type { Rollout } from "../node/rollout";
+import { chartAddon } from "../plan/addons";
 import { after, type Prerequisites } from "../pulumi/after";
 import { unlessAbsent } from "../pulumi/declare-late";
 import { type Login, RemoteScript } from "../pulumi/remote-script";
+import { inInstallOrder } from "../settings/charts";
+import type { Settings } from "../settings/schema";
 import type { WorkerTemplate } from "../worker-template";
 import { type Addon, clusterDomain } from "./addon";
+import { userChart } from "./charts";
 import { flux } from "./flux";
 import { kproximate, nodePrefix } from "./kproximate";
 import { userManifests } from "./manifest-files";
-import { type AddonName, applyScript, removeScript, unplannedScript } from "./scripts";
+import { metallb } from "./metallb";
+import { proxmoxCsi } from "./proxmox-csi";
+import { applyScript, removeScript, unplannedScript } from "./scripts";
 import { wantedAddons, wantedReferences } from "./wanted";
+
+/** The add-ons that earlier state formats knew. */
+const RELEASED = ["autoscaler", "flux", "manifests"];
 
 export interface AddonsPart {
   context: ClusterContext;
@@ -22,7 +31,7 @@ export interface AddonsPart {
   template: WorkerTemplate | undefined;
 }
 
-/** Puts the autoscaler, Flux and the user's manifests into the cluster, and takes out what leaves the settings. */
+/** Puts each add-on into the cluster, and takes out what leaves the settings. */
 export function installAddons(name: string, part: AddonsPart, parent: pulumi.Resource): pulumi.Resource[] {
   const { context, cluster, rollout, template } = part;
   const { settings, resolvedSettings, ledger } = context;
@@ -48,7 +57,7 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
   }
 
   function install(
-    addonName: AddonName,
+    addonName: string,
     addon: pulumi.Output<Addon>,
     prerequisites: (pulumi.Resource | Prerequisites)[],
   ): pulumi.Resource {
@@ -56,38 +65,64 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
       .all([addon, cluster.bootstrapId!, outcome, isPlanned])
       .apply(([known, bootstrapId, { reinstalls }, planned]) =>
         planned || addonName !== "manifests"
-          ? applyScript(settings, addonName, known, bootstrapId + (reinstalls[addonName] || ""))
+          ? applyScript(settings, addonName, known, { bootstrapId, reinstalls: reinstalls[addonName] })
           : unplannedScript(settings),
       );
     const opts = { parent, dependsOn: after(rollout.done, ...prerequisites) };
     const applied = new RemoteScript(`${name}-${addonName}`, { login, runs: "onChange", text }, opts);
     installed.push(applied);
-    disarm(`${name}-${addonName}-removal`);
+    if (RELEASED.includes(addonName)) disarm(`${name}-${addonName}-removal`);
     return applied;
   }
 
+  const from = (make: (known: Settings) => Addon): pulumi.Output<Addon> => resolvedSettings.apply(make);
+
+  // What others claim comes first: a claim that is made before its class would get another.
+  const basics: pulumi.Resource[] = [];
+  if (settings.loadBalancer) basics.push(install("load-balancer", from(metallb), []));
+  if (settings.volumes) {
+    const { access, ready } = context.hypervisor.volumes!(`${name}-volumes`, parent);
+    const addon = pulumi.all([resolvedSettings, access]).apply((known) => proxmoxCsi(...known));
+    basics.push(install("volumes", addon, [ready]));
+  }
   if (template?.autoscaling) {
     const queuePassword = context.randomSecret(`${name}-autoscaler-queue-password`, { parent });
     const addon = pulumi
       .all([resolvedSettings, template.autoscaling, queuePassword])
       .apply(([known, scaling, password]) => kproximate(known, { ...scaling, queuePassword: password }));
-    install("autoscaler", addon, [template.ready]);
+    install("autoscaler", addon, [template.ready, ...basics]);
   }
+
+  const charts = new Map<string, pulumi.Resource>();
+  for (const chart of inInstallOrder(settings.charts)) {
+    const { after: others, bootstrap } = settings.charts[chart]!;
+    const prerequisites = [...(bootstrap ? [] : basics), ...others.map((other) => charts.get(other)!)];
+    charts.set(
+      chart,
+      install(
+        chartAddon(chart),
+        from((known) => userChart(chart, known.charts[chart]!)),
+        prerequisites,
+      ),
+    );
+  }
+
   const gitOps =
     settings.flux &&
     install(
       "flux",
-      resolvedSettings.apply((known) => flux(known.flux!, clusterDomain(known))),
-      [],
+      from((known) => flux(known.flux!, clusterDomain(known))),
+      basics,
     );
+  // Beside the charts: one may need a Secret from here, and an object from here waits for its CRD by itself.
   if (settings.manifests.length > 0) {
-    const addon = resolvedSettings.apply((known) => ({ documents: userManifests(known).documents, proofs: [] }));
-    install("manifests", addon, gitOps ? [gitOps] : []);
+    const addon = from((known) => ({ documents: userManifests(known).documents, proofs: [] }));
+    install("manifests", addon, gitOps ? [gitOps] : basics);
   }
 
   // Last, since another add-on may be about to take an object over.
   const text = pulumi.all([outcome, ledger.clusterId]).apply(([{ droppedAddons, plannedAt }, clusterId]) => {
-    const dropped = droppedAddons.filter((addon) => !wantedAddons(settings).includes(addon as AddonName));
+    const dropped = droppedAddons.filter((addon) => !wantedAddons(settings).includes(addon));
     return dropped.length > 0
       ? removeScript(settings, dropped, nodePrefix(settings, clusterId), String(plannedAt))
       : "";

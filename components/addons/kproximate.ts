@@ -1,10 +1,11 @@
 import { createHmac } from "node:crypto";
+import { OUR_RELEASES } from "../settings/rules/charts";
 import type { Settings } from "../settings/schema";
-import { type Addon, clusterDomain, documentOf, helmLogHint, helmRelease, type Proof } from "./addon";
+import { type Addon, clusterDomain, onServers } from "./addon";
+import { fromPinned } from "./release";
 
 /** Both release and namespace. The chart finds RabbitMQ only under this release name. */
-const NAME = "kproximate";
-const ON_SERVERS = { "node-role.kubernetes.io/control-plane": "true" };
+const NAME = OUR_RELEASES.autoscaler;
 
 export interface Scaling {
   templateName: string;
@@ -25,12 +26,14 @@ export function nodePrefix({ name }: Settings, clusterId: string): string {
  * shapes a clone. Files and commands may be secret; keyed with the node token, the hash tells nothing of them.
  */
 export function templateName(settings: Settings, plainName: string, nodeToken: string, patch = ""): string {
-  const { version, agentConfig, registries } = settings.kubernetes;
+  const { version, agentConfig, registries, kubeadm } = settings.kubernetes;
   const { description, hosts, ...machine } = settings.workerTemplate!;
   const { bridge, vlan } = settings.proxmox!;
   const shape = [version, agentConfig, registries, settings.guest, settings.image, settings.network?.dns, machine];
   const hash = createHmac("sha256", nodeToken)
-    .update(JSON.stringify([...shape, bridge, vlan, settings.autoscaler!.revision, ...(patch ? [patch] : [])]))
+    .update(
+      JSON.stringify([...shape, bridge, vlan, settings.autoscaler!.revision, ...[patch, kubeadm].filter(Boolean)]),
+    )
     .digest("hex");
   return `${shortened(plainName, 54)}-${hash.slice(0, 8)}`;
 }
@@ -41,19 +44,22 @@ function shortened(name: string, length: number): string {
 
 export function kproximate(settings: Settings, scaling: Scaling): Addon {
   const [pmUserID = "", pmToken] = scaling.apiToken.split("=");
-  const release = helmRelease({
+  const secretValues = {
+    kproximate: { secrets: { pmToken } },
+    rabbitmq: { auth: { password: scaling.queuePassword } },
+  };
+  const release = {
     name: NAME,
     namespace: NAME,
-    chart: settings.autoscaler!.chart,
+    ...fromPinned(settings.autoscaler!.chart, secretValues),
     values: values(settings, scaling, pmUserID),
-    secretValues: { kproximate: { secrets: { pmToken } }, rabbitmq: { auth: { password: scaling.queuePassword } } },
-  });
-  const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: NAME } };
-  return { documents: [namespace, ...release].map(documentOf), proofs: proofs(scaling) };
+    needs: [{ apiVersion: "v1", kind: "Namespace", metadata: { name: NAME } }],
+  };
+  return { release, documents: [], proofs: [] };
 }
 
 function values(settings: Settings, scaling: Scaling, pmUserID: string): object {
-  const { autoscaler, proxmox, workerTemplate, controlPlane, timeouts } = settings;
+  const { autoscaler, proxmox, workerTemplate, timeouts } = settings;
   const config = {
     pmUrl: `${autoscaler!.endpoint ?? proxmox!.endpoint[0]}/api2/json`,
     pmUserID,
@@ -74,32 +80,12 @@ function values(settings: Settings, scaling: Scaling, pmUserID: string): object 
     waitSecondsForJoin: Math.max(1800, 3 * timeouts.ready),
     waitSecondsForProvision: 600,
   };
-  // On a server, it never evicts itself or its queue, and its token reaches no worker.
-  const placement = { nodeSelector: ON_SERVERS, tolerations: controlPlane!.taints.map(toleration) };
+  // There it never evicts itself or its queue.
+  const placement = onServers(settings);
   // The chart's own image, bitnami/rabbitmq, was withdrawn.
   return {
     kproximate: { config },
     ...placement,
     rabbitmq: { image: { repository: "bitnamilegacy/rabbitmq" }, clusterDomain: clusterDomain(settings), ...placement },
   };
-}
-
-function toleration(taint: string): object {
-  return { key: taint.split(/[=:]/)[0], operator: "Exists", effect: taint.split(":").at(-1) };
-}
-
-function proofs(scaling: Scaling): Proof[] {
-  const configured = {
-    namespace: NAME,
-    object: `configmap/${NAME}`,
-    condition: `jsonpath={.data.kpNodeTemplateName}=${scaling.templateName}`,
-    likelyCause: `Helm could not install the chart; ${helmLogHint(NAME)}`,
-  };
-  const running = ["controller", "worker"].map((part) => ({
-    namespace: NAME,
-    object: `deployment/${NAME}-${part}`,
-    condition: "condition=Available",
-    likelyCause: `an image cannot be pulled, or RabbitMQ does not start; see \`kubectl get pods -n ${NAME}\``,
-  }));
-  return [configured, ...running];
 }

@@ -16,7 +16,9 @@ export function userManifests({ manifests }: Settings): ReturnType<typeof readMa
 
 /** The objects that kubestead applies itself, as `referenceTo` names them. */
 const OURS = {
-  controlPlane: /^kube-system ConfigMap\/kubestead(-(autoscaler|flux|manifests))?$/,
+  controlPlane: /^kube-system ConfigMap\/kubestead(-(autoscaler|flux|manifests|load-balancer|volumes|chart-.+))?$/,
+  loadBalancer: /Namespace\/metallb-system$|^metallb-system (IPAddressPool|L2Advertisement)\S+\/kubestead$/,
+  volumes: /Namespace\/csi-proxmox$/,
   autoscaler: /Namespace\/kproximate$|^kube-system (HelmChart\S+\/kproximate|Secret\/kubestead-kproximate-values)$/,
   flux: /Namespace\/flux-system$|^kube-system (HelmChart\S+\/flux|Secret\/kubestead-flux-values)$|^flux-system (Secret|(GitRepository|Kustomization)\S+)\/flux-system$/,
 };

@@ -1,28 +1,40 @@
 import { distributionOf } from "../distribution";
+import { SERVER_LABEL } from "../distribution/contract";
+import { digest } from "../settings/digest";
 import type { Settings } from "../settings/schema";
 import type { Variables } from "../shell/variables";
 import { stepScript } from "../shell/step";
-import type { Addon, Document, KubeObject } from "./addon";
+import { type Addon, type Document, documentOf, yaml } from "./addon";
 import { referenceTo } from "./manifests";
+import { helmChartOf, valuesSecretOf } from "./release";
+import { secretsIn, secretsInValues } from "./secrets";
 
-/** The top-level setting that an add-on comes from. */
-export type AddonName = "autoscaler" | "flux" | "manifests";
-
-const SHORTEST_SECRET = 4;
-
-function addonScript(step: string, settings: Settings, name: string, variables: Variables): string {
-  return stepScript(step, [distributionOf(settings).scripts.admin, "addons/addon"], settings, {
-    NODE: name,
-    ...variables,
-  });
+/** When, and for which cluster, an add-on is applied. */
+export interface Turn {
+  /** It stands for the cluster's data, so that a restored cluster gets the objects again. */
+  bootstrapId: string;
+  /** How often the add-on has been found missing. */
+  reinstalls?: number;
+  /** Before nodes are Ready, a release is deployed and nothing is awaited. */
+  isEarly?: boolean;
 }
 
-/** `nonce` stands for the cluster's data, so that a restored cluster gets the objects again. */
-export function applyScript(settings: Settings, name: AddonName, { documents, proofs }: Addon, nonce: string): string {
-  const batches = [documents.filter(holdsOthers), documents.filter((document) => !holdsOthers(document))];
-  const objects = batches.flat().flatMap((document) => document.objects);
-  return addonScript("apply_addon", settings, name, {
-    BATCHES: batches.map((batch) => batch.map(({ text }) => `---\n${text}${lineEnd(text)}`).join("")).filter(Boolean),
+function addonScript(step: string, settings: Settings, name: string, variables: Variables): string {
+  const ofHelm =
+    step === "apply_addon" ? [] : ["addons/release", "addons/workloads", "addons/removal", "addons/attachments"];
+  const libraries = [distributionOf(settings).scripts.admin, "addons/addon", ...ofHelm];
+  return stepScript(step, libraries, settings, { NODE: name, ...variables });
+}
+
+export function applyScript(
+  settings: Settings,
+  name: string,
+  { release, documents, proofs }: Addon,
+  turn: Turn,
+): string {
+  const objects = inBatches(documents).flatMap((batch) => batch.flatMap((document) => document.objects));
+  const variables = {
+    BATCHES: batchTexts(documents),
     REFERENCES: objects.map(referenceTo),
     PROOFS: proofs.flatMap(({ namespace, object, condition, likelyCause }) => [
       namespace,
@@ -32,18 +44,54 @@ export function applyScript(settings: Settings, name: AddonName, { documents, pr
     ]),
     SECRETS: objects.flatMap(secretsIn),
     // Another name would apply every add-on again.
-    TURN: nonce,
+    TURN: turn.bootstrapId + (turn.reinstalls || ""),
+  };
+  if (!release) return addonScript("apply_addon", settings, name, variables);
+
+  const [first, helmChart] = [[...release.needs, valuesSecretOf(release)], helmChartOf(release, name)];
+  return addonScript("apply_release", settings, name, {
+    ...variables,
+    ...helmVariables(settings),
+    RELEASE: release.name,
+    RELEASE_NAMESPACE: release.namespace,
+    IS_BOOTSTRAP: String(release.isBootstrap ?? false),
+    IS_EARLY: Number(turn.isEarly ?? false),
+    OUTDATED_CLASSES: release.outdatedClasses ?? "",
+    FIRST_BATCHES: batchTexts(first.map(documentOf)),
+    HELM_CHART: yaml(helmChart),
+    DIGEST: digest([first, helmChart, turn.bootstrapId]),
+    REFERENCES: [...first, helmChart, ...objects].map(referenceTo),
+    SECRETS: [...variables.SECRETS, ...first.flatMap(secretsIn), ...secretsInValues(release)],
   });
+}
+
+function helmVariables(settings: Settings): Variables {
+  const distribution = distributionOf(settings);
+  return {
+    CONTROLLER: distribution.helmController(settings),
+    SERVER_LABEL_VALUE: distribution.serverLabels[SERVER_LABEL]!,
+  };
 }
 
 /** With the autoscaler go the Nodes whose names open with `nodePrefix`. A new `nonce` has it run again. */
 export function removeScript(settings: Settings, names: string[], nodePrefix: string, nonce: string): string {
   const variables = { ADDONS: names, NODE_PREFIX: nodePrefix, DRAIN_TIMEOUT: settings.timeouts.drain, NONCE: nonce };
-  return addonScript("remove_addons", settings, "add-ons", variables);
+  return addonScript("remove_addons", settings, "add-ons", { ...variables, ...helmVariables(settings) });
 }
 
 export function unplannedScript(settings: Settings): string {
   return addonScript("refuse_unplanned", settings, "manifests", {});
+}
+
+/** Namespaces and CRDs go first. */
+function inBatches(documents: Document[]): Document[][] {
+  return [documents.filter(holdsOthers), documents.filter((document) => !holdsOthers(document))];
+}
+
+function batchTexts(documents: Document[]): string[] {
+  return inBatches(documents)
+    .map((batch) => batch.map(({ text }) => `---\n${text}${lineEnd(text)}`).join(""))
+    .filter(Boolean);
 }
 
 function holdsOthers({ objects }: Document): boolean {
@@ -53,12 +101,4 @@ function holdsOthers({ objects }: Document): boolean {
 /** One more line break would become part of a closing `|+` block. */
 function lineEnd(text: string): string {
   return text.endsWith("\n") ? "" : "\n";
-}
-
-/** The API server's refusal may quote a Secret's values, line by line. */
-function secretsIn({ kind, data, stringData }: KubeObject): string[] {
-  if (kind !== "Secret") return [];
-  return [data, stringData]
-    .flatMap((entries) => Object.values(entries ?? {}).flatMap((value) => String(value).split("\n")))
-    .filter((line) => line.trim().length >= SHORTEST_SECRET);
 }

@@ -1,11 +1,32 @@
+import { chartAddon } from "../plan/addons";
+import type { WantedServices } from "../plan/situation";
+import { inInstallOrder } from "../settings/charts";
+import { OUR_RELEASES } from "../settings/rules/charts";
 import type { Settings } from "../settings/schema";
 import { userManifests } from "./manifest-files";
 import { referenceTo } from "./manifests";
-import type { AddonName } from "./scripts";
 
-export function wantedAddons({ autoscaler, flux, manifests }: Settings): AddonName[] {
-  const wanted = { autoscaler, flux, manifests: manifests.length > 0 };
-  return (Object.keys(wanted) as AddonName[]).filter((name) => wanted[name]);
+/** As their lists in the cluster are named. */
+export function wantedAddons({ autoscaler, flux, manifests, loadBalancer, volumes, charts }: Settings): string[] {
+  const wanted = { autoscaler, flux, manifests: manifests.length > 0, "load-balancer": loadBalancer, volumes };
+  const ours = Object.entries(wanted).flatMap(([name, isWanted]) => (isWanted ? name : []));
+  return [...ours, ...inInstallOrder(charts).map(chartAddon)];
+}
+
+/** What the plan needs to know of them. */
+export function wantedServices(settings: Settings): WantedServices {
+  const { charts, loadBalancer, volumes } = settings;
+  const sections = Object.keys(OUR_RELEASES) as (keyof typeof OUR_RELEASES)[];
+  return {
+    charts: Object.entries(charts).map(([name, { namespace = name, bootstrap }]) => ({ name, namespace, bootstrap })),
+    releases: [
+      ...Object.keys(charts),
+      ...sections.flatMap((section) => (settings[section] ? OUR_RELEASES[section] : [])),
+    ],
+    addresses: loadBalancer?.addresses ?? [],
+    datastores: volumes?.datastores ?? [],
+    backsUpVolumes: volumes?.backup,
+  };
 }
 
 /** The objects of `manifests`, as the cluster's inventory lists them. */

@@ -5,6 +5,7 @@ import type { Settings } from "../settings/schema";
 import type { Variables } from "../shell/variables";
 
 export const API_PORT = 6443;
+export const SERVER_LABEL = "node-role.kubernetes.io/control-plane";
 
 /** What lets a node in. Only servers are ever given the two secrets. */
 export type Credentials = ServerCredentials | WorkerCredentials;
@@ -66,6 +67,10 @@ export interface Distribution {
   /** The libraries that define `SHELL_FUNCTIONS`. `server` holds those of `node` that a worker can do without. */
   scripts: { node: string; admin: string; server?: string };
   rules: Rule;
+  /** What it labels a server with. */
+  serverLabels: Record<string, string>;
+  /** The objects that give it k3s's Helm controller, as YAML. Empty if it has that already. */
+  helmController(settings: Settings): string;
   /** Its settings that cannot change on a live cluster. */
   changeRules(settings: Settings): ChangeRule[];
   /** The version as a kubelet reports it. */

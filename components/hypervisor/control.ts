@@ -32,8 +32,10 @@ export interface ObservedMachine extends MachineClaim {
   formerIdentity: string;
   hardware: FixedAtBoot;
   bootSlot: string;
-  /** GiB by slot. */
+  /** Its own, in GiB by slot. */
   disks: Record<string, number>;
+  /** The disks that the CSI plugin has attached, as `storage:name`. */
+  volumes?: string[];
   /** It uses nothing that its host alone has. */
   canMigrate?: boolean;
   /** The host that it left for that host's maintenance, and goes back to. */
@@ -61,9 +63,18 @@ export function absentHostFix(host: string, members: string[]): string {
 export interface WantedDisk {
   /** Absent for the boot disk, which stays wherever the machine has it. */
   slot?: string;
+  /** Where it goes when a volume is in its slot. */
+  spareSlot?: string;
   size: number;
   /** The hypervisor's own words for a new one. */
   options?: string;
+}
+
+export function slotOn(
+  { disks, bootSlot }: ObservedMachine,
+  { slot = bootSlot, spareSlot = slot }: WantedDisk,
+): string {
+  return spareSlot in disks && !(slot in disks) ? spareSlot : slot;
 }
 
 /** A live machine as the settings want it. */
@@ -99,6 +110,10 @@ export interface HostControl {
   /** The API address that answers. */
   endpoint(): Promise<string>;
   shutDown(machine: ObservedMachine): Promise<void>;
+  /** Pulls the plug. */
+  stop(machine: ObservedMachine): Promise<void>;
+  /** The disks of this owner on every storage that answers, each in words. */
+  listVolumes(ownerId: number): Promise<string[]>;
   /** Live. `home` is where it should return to, if that is not `target`. */
   migrate(machine: ObservedMachine, target: string, home: string): Promise<void>;
 }

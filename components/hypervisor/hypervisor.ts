@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { VolumeAccess } from "../addons/proxmox-csi";
 import type { Prerequisites } from "../pulumi/after";
 import type { Inherited } from "../settings/inherited";
 import type { Placement } from "../settings/placement";
@@ -118,6 +119,12 @@ export interface Template {
   autoscalerToken?: pulumi.Output<string>;
 }
 
+export interface Volumes {
+  /** Secret. */
+  access: pulumi.Output<VolumeAccess>;
+  ready: Prerequisites;
+}
+
 /** Makes machines and templates. It takes cloud-config as text, and knows nothing of Kubernetes. */
 export interface Hypervisor {
   /** False when a new machine can be given no more than a user, keys and an address. */
@@ -126,4 +133,6 @@ export interface Hypervisor {
   readonly ready: pulumi.Resource;
   machine(name: string, spec: MachineSpec, parent: pulumi.Resource): Machine;
   template(name: string, spec: TemplateSpec, parent: pulumi.Resource): Template;
+  /** Absent where there is no CSI plugin. */
+  volumes?(name: string, parent: pulumi.Resource): Volumes;
 }

@@ -20,10 +20,14 @@ export function inPlaceDigests(settings: Settings, machine: PlannedMachine): Dig
 }
 
 /** Every setting that can reach the files which a node's service reads as it starts. */
-export function restartDigests({ kubernetes, controlPlane }: Settings, { role }: PlannedMachine): Digests {
+export function restartDigests(settings: Settings, { role }: PlannedMachine): Digests {
+  const { kubernetes, controlPlane } = settings;
+  const loadBalancer = settings.loadBalancer !== undefined;
   const { registries, kubeadm, imageRepository, agentConfig, serverConfig, apiAddress, apiHostname } = kubernetes;
   const ofRole =
-    role === "server" ? { serverConfig, apiAddress, apiHostname, backup: controlPlane!.backup } : { agentConfig };
+    role === "server"
+      ? { serverConfig, apiAddress, apiHostname, loadBalancer, backup: controlPlane!.backup }
+      : { agentConfig };
   return digestsOf({ ...ofRole, registries, kubeadm, imageRepository });
 }
 

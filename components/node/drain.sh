@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # Run on a server: takes a node out of service, puts it back, or sees it off.
-# Takes: ROLE, NODES, PEERS, MAY_BE_DEAD, DRAIN_TIMEOUT.
+# Takes: ROLE, NODES, PEERS, MAY_BE_DEAD, IS_OFF, DRAIN_TIMEOUT.
+
+OUT_OF_SERVICE=node.kubernetes.io/out-of-service=kubestead:NoExecute
 
 # Each answer is assigned before it is tested, so that no answer at all is a failure and not a "no".
 drain_node() {
@@ -10,7 +12,10 @@ drain_node() {
   require_healthy_peers
   [[ $MAY_BE_DEAD == 0 ]] || within 10 kube --request-timeout 5s get --raw "/api/v1/nodes/$NODE/proxy/healthz" || return 0
   others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE,spec.unschedulable=false")
-  [[ -z $others ]] || drain
+  [[ -n $others ]] || return 0
+  drain
+  # A machine that stops sooner would keep its volumes from their pods for six minutes.
+  wait_for_detachment "$NODE" || true
 }
 
 require_healthy_peers() {
@@ -52,6 +57,7 @@ uncordon() {
   local by_us
   by_us=$(insist kube get node "$1" --output 'jsonpath={.metadata.annotations.kubestead\.io/cordoned}')
   [[ -n $by_us ]] || return 0
+  within 60 is_taken_off taint "$1" "$OUT_OF_SERVICE"
   within 60 kube uncordon "$1"
   within 60 kube annotate node "$1" kubestead.io/cordoned-
 }
@@ -62,12 +68,24 @@ uncordon_node() {
   uncordon "$NODE"
 }
 
-deregister() {
+leave_etcd() {
   progress 'leaving the cluster' 'the API does not answer on the server; has etcd lost its majority?'
   within 60 kube get --raw /readyz
-  if [[ $ROLE == server ]]; then
-    progress 'leaving etcd' 'etcd did not let the member go; are the other servers healthy?'
-    remove_etcd_member "$NODE"
-  fi
+  [[ $ROLE == server ]] || return 0
+  progress 'leaving etcd' 'etcd did not let the member go; are the other servers healthy?'
+  remove_etcd_member "$NODE"
+}
+
+deregister() {
+  leave_etcd
+  [[ $IS_OFF == 0 ]] || free_volumes
   within 60 kube delete node "$NODE" --ignore-not-found
+}
+
+# The taint tells Kubernetes that nothing is mounted there any more. If this fails, it frees them later by itself.
+free_volumes() {
+  ! has_no_attachment "$NODE" && [[ -n $(insist kube get node "$NODE" --ignore-not-found --output name) ]] || return 0
+  within 60 kube annotate node "$NODE" --overwrite kubestead.io/cordoned=true
+  within 60 kube taint node "$NODE" --overwrite "$OUT_OF_SERVICE"
+  wait_for_detachment "$NODE" || true
 }

@@ -14,6 +14,8 @@ export interface Operations {
   awaitAnswer(step: Step): Promise<void>;
   awaitReady(step: Step): Promise<void>;
   update(step: Step): Promise<void>;
+  /** Those with `bootstrap`, through the server that the step names. */
+  installCharts(step: Step): Promise<void>;
   download(step: Step): Promise<void>;
   takeSnapshot(step: Step): Promise<void>;
   /** Upgrades its packages if a patch is due. Gives the step with the reboot that they ask for, if they do. */
@@ -31,7 +33,7 @@ export interface Operations {
   shutDown(step: Step): Promise<void>;
   /** Fails if the node holds a volume, as of this moment, and has no consent. */
   checkVolumes(step: Step): Promise<void>;
-  /** Takes the node out of etcd, and deletes its Node. It never needs the machine. */
+  /** Takes the node out of etcd, and deletes its Node. A VM that still has volumes is stopped first. */
   deregister(step: Step): Promise<void>;
   deleteMachine(step: Step): Promise<void>;
 }
@@ -58,6 +60,8 @@ const LIFECYCLE: Phase[] = [
   { work: ["recover"], run: together((step, act) => act.recover(step)), looksAgain: true },
   { work: ["startService"], run: together((step, act) => act.startService(step)), isAttempt: true, looksAgain: true },
   { work: ["repair"], role: "server", run: inLanes(roll), looksAgain: true },
+  // No node can be Ready before a chart has brought its pod network.
+  { work: ["installCharts"], run: together((step, act) => act.installCharts(step)), looksAgain: true },
   { work: ["awaitAnswer"], run: together((step, act) => act.awaitAnswer(step)), isAttempt: true, looksAgain: true },
   { work: ["awaitReady"], run: together((step, act) => act.awaitReady(step)), isAttempt: true, looksAgain: true },
   { work: ["migrate"], run: inLanes((step, act) => act.migrate(step)), isAttempt: true, looksAgain: true },

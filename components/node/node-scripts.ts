@@ -19,7 +19,7 @@ const NODE_STEPS =
   "await_boot await_ready start_services download_release record_applied join_as_fixed_node update_node roll_node patch_node";
 const SERVER_STEPS = "regain_majority forget_membership";
 const ADMIN_STEPS =
-  "cordon_nodes drain_node uncordon_node deregister label_nodes locate_nodes snapshot_for_occasion prune_storage_last";
+  "cordon_nodes drain_node uncordon_node leave_etcd deregister label_nodes locate_nodes snapshot_for_occasion prune_storage_last";
 
 function librariesOf(settings: Settings, role: Member["credentials"]["role"]): string[] {
   const { node, admin, server } = distributionOf(settings).scripts;
@@ -50,7 +50,10 @@ export function rolloutPrograms(settings: Settings): Record<string, string> {
   return {
     server: program(librariesOf(settings, "server"), `run_step ${NODE_STEPS} ${SERVER_STEPS}`),
     worker: program(librariesOf(settings, "worker"), `run_step ${NODE_STEPS}`),
-    admin: program([admin, "node/drain", "node/admin", "addons/addon"], `run_step ${ADMIN_STEPS}`),
+    admin: program(
+      [admin, "node/drain", "node/admin", "addons/addon", "addons/attachments"],
+      `run_step ${ADMIN_STEPS}`,
+    ),
     observe: program([node, admin, "addons/addon", "plan/observe"], "observe_node observe_cluster"),
   };
 }

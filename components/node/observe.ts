@@ -7,9 +7,6 @@ import { hasUnknowns } from "../pulumi/provider-values";
 import type { RolloutInputs } from "./rollout-inputs";
 import type { Scripts } from "./scripts";
 
-/** In the order of their removal. */
-export const ADDONS = ["manifests", "flux", "autoscaler"];
-
 /** All are asked side by side, so any number of dead nodes up to this costs one wait. */
 const NODES_AT_ONCE = 50;
 const NODE_SECONDS = 8;
@@ -70,7 +67,7 @@ export async function observeCluster(
   server: string,
   countsPods: boolean,
 ): Promise<ClusterView> {
-  const variables = { ADDONS, REFERENCES: references, COUNTS_PODS: Number(countsPods) };
+  const variables = { REFERENCES: references, COUNTS_PODS: Number(countsPods) };
   return readClusterView(
     await scripts.ask(server, "observe_cluster", variables, { limitSeconds: CLUSTER_SECONDS }),
     server,

@@ -195,8 +195,23 @@ export class LiveOperations implements Operations {
     if (refusal) throw new Error(refusal);
   }
 
-  async deregister({ name, role }: Step): Promise<void> {
-    if (this.situation.seen.cluster) await this.onAdmin("deregister", { NODE: name, ROLE: role }, name);
+  async deregister({ key, name, role, work, diagnosis }: Step): Promise<void> {
+    if (!this.situation.seen.cluster) return;
+    const variables = { NODE: name, ROLE: role };
+    const machine = (await this.control.observe(this.inputs.claims.filter((claim) => claim.key === key)))[key];
+    const holdsVolumes = machine?.name === name && machine.isRunning && (machine.volumes ?? []).length > 0;
+    const joinsAgain = work === "strikeOff" && diagnosis !== undefined;
+    if (holdsVolumes && !joinsAgain) {
+      // Of two members, etcd needs both in order to let one go.
+      await this.onAdmin("leave_etcd", variables, name);
+      await this.scripts.announce(name, "stopping the VM, which still has volumes");
+      await this.control.hosts!.stop(machine);
+    }
+    await this.onAdmin("deregister", { ...variables, IS_OFF: Number(!holdsVolumes || !joinsAgain) }, name);
+  }
+
+  async installCharts({ name }: Step): Promise<void> {
+    for (const script of this.inputs.bootstrapCharts) await this.scripts.run(name, script, SHORT_WAIT_SECONDS);
   }
 
   async deleteMachine({ key, name, work }: Step): Promise<void> {

@@ -33,6 +33,8 @@ export interface RolloutInputs extends Reach {
   wanted: WantedCluster;
   /** By role: the files that a service reads as it starts. */
   filePaths: Record<string, string[]>;
+  /** Secret. The scripts that deploy the charts with `bootstrap`, in their order. */
+  bootstrapCharts: string[];
   /** Filled in by `check`, from the last rollout that ran to its end. */
   earlierMembers: Member[];
 }

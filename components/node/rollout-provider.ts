@@ -1,6 +1,7 @@
 // Observes and plans in `check`, which runs in a preview too, and acts in `create` and `update`.
 import { isDeepStrictEqual } from "node:util";
 import { controlOf } from "../hypervisor/access";
+import { droppedAddons } from "../plan/addons";
 import { departingOf, isAbandoned } from "../plan/departures";
 import { makePlan } from "../plan/plan";
 import { type Member, NO_PROGRESS, type Situation } from "../plan/situation";
@@ -11,7 +12,6 @@ import type { StoredProvider } from "../pulumi/dynamic-resource";
 import { say, warn } from "../pulumi/engine";
 import { failures, hasUnknowns, isUnknown, plain } from "../pulumi/provider-values";
 import { rollOut } from "./lifecycle";
-import { ADDONS } from "./observe";
 import { LiveOperations } from "./operations";
 import type { RolloutInputs } from "./rollout-inputs";
 import { Scripts } from "./scripts";
@@ -71,10 +71,10 @@ function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutSta
   const nodes = news.wanted.nodes.map((node) => {
     const earlier = olds.wanted?.nodes.find(({ key, identity }) => key === node.key && identity === node.identity);
     // Today's image may leave other slots free.
-    const disks = node.shape.disks.map((disk, index) => ({
-      ...disk,
-      slot: (earlier?.shape.disks[index] ?? disk).slot,
-    }));
+    const disks = node.shape.disks.map((disk, index) => {
+      const { slot, spareSlot } = earlier?.shape.disks[index] ?? disk;
+      return { ...disk, slot, spareSlot };
+    });
     const { endpoint } = node.applied.restart;
     const restart = { ...node.applied.restart, endpoint: known(endpoint, earlier?.applied.restart.endpoint)! };
     return { ...node, shape: { ...node.shape, disks }, applied: { ...node.applied, restart } };
@@ -89,7 +89,7 @@ function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutSta
 }
 
 function outcomeOf(earlier: Outcome, plan: RunPlan, { wanted, seen: { cluster } }: Situation): Outcome {
-  const dropped = ADDONS.filter((addon) => cluster?.addons.includes(addon) && !wanted.addons.includes(addon));
+  const dropped = cluster ? droppedAddons(wanted, cluster) : [];
   const adminServer = cluster?.adminServer ?? earlier.adminServer;
   return { ...earlier, left: leftInWords(plan), adminServer, droppedAddons: dropped };
 }

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { wantedAddons, wantedReferences } from "../addons/wanted";
+import { bootstrapChartScripts } from "../addons/bootstrap-charts";
+import { wantedAddons, wantedReferences, wantedServices } from "../addons/wanted";
 import type { ClusterContext } from "../cluster-context";
 import type { WantedNode } from "../plan/situation";
 import type { PlanEntry } from "../plan/words";
@@ -70,6 +71,7 @@ export class Rollout {
       programs: rolloutPrograms(settings),
       filePaths: Object.fromEntries(firsts.map((planned) => [planned.role, filePathsOf(settings, planned)])),
       bootstrapId: cluster?.bootstrapId ?? "",
+      bootstrapCharts: cluster?.bootstrapId ? bootstrapChartScripts(context, cluster.bootstrapId) : [],
       wanted: {
         nodes: members.map(({ node, member }) => wantedNode(node, member, cluster!, context)),
         version: context.distribution.release(settings),
@@ -83,6 +85,7 @@ export class Rollout {
         discardVolumesOn: settings.discardVolumesOn,
         discardObjects: settings.discardObjects,
         addons: wantedAddons(settings),
+        services: wantedServices(settings),
         references,
         patch: patch === undefined ? undefined : { text: patch, digest: digest(patch) },
         awayHosts,

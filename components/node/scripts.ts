@@ -13,7 +13,7 @@ export class Scripts {
 
   onNode(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
     const { program, variables: own } = this.reach.logins[name]!;
-    return this.act(
+    return this.run(
       name,
       `${this.reach.programs[program]}${own}${assignments(variables)}run_step ${step}\n`,
       patienceSeconds,
@@ -24,7 +24,7 @@ export class Scripts {
   onAdmin(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
     const { ready, drain } = this.reach.timeouts;
     const all = { SECRETS: [], READY_TIMEOUT: ready, DRAIN_TIMEOUT: drain, ...variables };
-    return this.act(name, `${this.reach.programs.admin}${assignments(all)}run_step ${step}\n`, patienceSeconds);
+    return this.run(name, `${this.reach.programs.admin}${assignments(all)}run_step ${step}\n`, patienceSeconds);
   }
 
   /** One attempt at a function of observe.sh. It is sent no secret. */
@@ -51,7 +51,7 @@ export class Scripts {
     this.ssh.close();
   }
 
-  private async act(name: string, script: string, patienceSeconds: number): Promise<string> {
+  async run(name: string, script: string, patienceSeconds: number): Promise<string> {
     // This fails once the engine has gone, so that no step begins after a `pulumi up` has been killed.
     await requireEngine();
     const onProgress = (line: string): void => void showStatus(line).catch(() => {});

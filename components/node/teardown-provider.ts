@@ -13,6 +13,8 @@ export interface Teardown {
   claims: MachineClaim[];
   /** Of each wanted machine, by key. */
   identities: Record<string, string>;
+  /** With `volumes`. */
+  volumeOwner?: number;
 }
 
 /** More than this, and Proxmox's lock on a storage times out. */
@@ -27,7 +29,7 @@ async function removeOutdated({ access, clusterId, claims, identities }: Teardow
   await inTurn(outdated, AT_ONCE, (machine) => control.remove(machine));
 }
 
-async function removeAll({ access, clusterId, claims }: Teardown, provider: Deleting): Promise<void> {
+async function removeAll({ access, clusterId, claims, volumeOwner }: Teardown, provider: Deleting): Promise<void> {
   const control = controlOf(
     access.proxmox ? { proxmox: await workingAccess(access.proxmox, provider) } : access,
     clusterId,
@@ -36,6 +38,11 @@ async function removeAll({ access, clusterId, claims }: Teardown, provider: Dele
   const inReach = machines.filter(({ isOutOfReach }) => !isOutOfReach);
   await inTurn(inReach, AT_ONCE, (machine) => control.remove(machine));
   await control.removeRemains();
+
+  const volumes = volumeOwner ? await control.hosts!.listVolumes(volumeOwner) : [];
+  const how = "To delete one, run `pvesm free <its id>` on its host.";
+  if (volumes.length > 0)
+    await warn([`The cluster's volumes are left, with their data. ${how}`, ...volumes].join("\n  - "));
 
   for (const { name: host, isUp } of (await control.hosts?.observe()) ?? []) {
     const vms = machines.filter((machine) => machine.host === host).map(({ name, vmId }) => `VM ${vmId} (${name})`);

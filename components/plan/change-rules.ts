@@ -8,12 +8,15 @@ import { ONE_MINOR_AT_A_TIME } from "../settings/versions";
 
 /** What must hold before any machine is touched. */
 export function standingChangeRules(settings: Settings, plan: Plan): ChangeRule[] {
-  const { kubernetes, controlPlane, network, image, guest } = settings;
+  const { kubernetes, controlPlane, network, image, guest, volumes } = settings;
   const nodes = fixedNodes(plan);
   return [
     ruled("network.dns", network?.dns.join(" ") || "unset", "newMachines", FOR_NEW_MACHINES),
     ruled("image", digest([image, guest.cloudConfig]), "firstBoot", FOR_NEW_MACHINES),
     ...hypervisorChangeRules(settings),
+    ...(volumes
+      ? [fixed("volumes.ownerId", String(volumes.ownerId ?? "unset"), "it names the volumes; put it back")]
+      : []),
     ...(nodes.length === 0
       ? []
       : [

@@ -3,7 +3,7 @@ import type { ObservedMachine } from "../hypervisor/control";
 import { type Holds, isServerKey } from "./safety";
 import type { ClusterView, Member, Observation, Situation } from "./situation";
 import type { PlanPart, RunPlan, Step } from "./steps";
-import { volumesHeldBy } from "./volumes";
+import { volumeInWords, volumesHeldBy, volumesStrandedBy } from "./volumes";
 import { counted } from "./words";
 
 export type Departing = Pick<Member, "key" | "name" | "role">;
@@ -86,10 +86,21 @@ export function volumeRefusals(cluster: ClusterView, situation: Situation): stri
   const departing = departingOf(situation);
   const names = departing.map(({ name }) => name);
   return departing.flatMap(({ key, name }) => {
-    const hasData = situation.seen.machines[key]?.isBlank === false;
-    const volumes =
-      hasData && !situation.wanted.discardVolumesOn.includes(name) ? volumesHeldBy(name, cluster, names) : [];
-    const fix = `move their data, or add ${name} to discardVolumesOn`;
-    return volumes.length > 0 ? `${name} cannot go: it holds the local volumes ${volumes.join(", ")}; ${fix}` : [];
+    if (situation.seen.machines[key]?.isBlank !== false || situation.wanted.discardVolumesOn.includes(name)) return [];
+    const [held, stranded] = [volumesHeldBy(name, cluster, names), volumesStrandedBy(name, cluster, names)];
+    const consent = `or add ${name} to discardVolumesOn`;
+    if (held.length > 0)
+      return `${name} cannot go: it holds the local volumes ${held.join(", ")}; move their data, ${consent}`;
+    const host = stranded[0]?.disk!.host;
+    if (!host || willHaveWorker(host, cluster, situation)) return [];
+    const needs = `it is the last node on ${host} for ${stranded.map(volumeInWords).join(", ")}`;
+    return `${name} cannot go: ${needs}; give that host another worker, ${consent}, which leaves them unused`;
   });
+}
+
+/** New nodes join before any is removed. */
+function willHaveWorker(host: string, { nodes }: ClusterView, { wanted }: Situation): boolean {
+  return wanted.nodes.some(
+    (it) => it.host === host && it.taints.length === 0 && !nodes.some(({ name }) => name === it.name),
+  );
 }

@@ -1,5 +1,5 @@
 // How one node is, and how it differs from what is wanted.
-import type { FixedAtBoot, ObservedMachine, Shape } from "../hypervisor/control";
+import { type FixedAtBoot, type ObservedMachine, type Shape, slotOn } from "../hypervisor/control";
 import type { Digests, KubeNode, NodeReport, Situation, WantedNode } from "./situation";
 
 /**
@@ -113,8 +113,9 @@ export function hardwareEdits(machine: ObservedMachine, { hardware, disks }: Sha
   const fields = (["cores", "sockets", "memory", "cpuType", "pci"] as const)
     .filter((field) => machine.hardware[field] !== hardware[field])
     .map((field) => `${field} ${inWords(field, machine.hardware[field])} to ${inWords(field, hardware[field])}`);
-  const growth = disks.flatMap(({ slot, size }) => {
-    const present = machine.disks[slot ?? machine.bootSlot];
+  const growth = disks.flatMap((disk) => {
+    const { slot, size } = disk;
+    const present = machine.disks[slotOn(machine, disk)];
     if (present === undefined) return `a further disk of ${size}G`;
     return present < size ? `${slot ? "extra disk" : "disk"} ${present}G to ${size}G` : [];
   });
@@ -138,7 +139,6 @@ function labelEdits({ labels, taints }: WantedNode, { annotations, ...has }: Kub
 /** A disk never shrinks, so settings that are taken back leave it larger than they say. */
 export function keepsLargerDisk({ machine, node, isDue }: Diagnosis): boolean {
   return (
-    !isDue &&
-    node.shape.disks.some(({ slot, size }) => machine && (machine.disks[slot ?? machine.bootSlot] ?? 0) >= size + 1)
+    !isDue && node.shape.disks.some((disk) => machine && (machine.disks[slotOn(machine, disk)] ?? 0) >= disk.size + 1)
   );
 }

@@ -30,13 +30,10 @@ export function deletionsOf(
     const claims = `with ${counted(along.length, "volume claim")} (${along.map(({ name }) => name).join(", ")})`;
     return { object: nameOf(object), reasons: along.length > 0 ? [claims] : [] };
   });
-  const addons = cluster.addons
-    .filter((addon) => addon !== "manifests" && !wanted.addons.includes(addon))
-    .map((addon) => ({ object: `the ${addon} add-on`, reasons: addon === "autoscaler" ? ["with its nodes"] : [] }));
   const refusal =
     `manifests: this edit would delete what is bound to data: ${atStake.map(nameOf).join(", ")}; put it back, or ` +
     `add ${atStake.map(({ kind, name }) => `${kind}/${name}`).join(", ")} to discardObjects`;
-  return { deletions: [...objects, ...addons], refusals: atStake.length > 0 ? [refusal] : [] };
+  return { deletions: objects, refusals: atStake.length > 0 ? [refusal] : [] };
 }
 
 function takesAlong({ kind, name, namespace }: DroppedObject, claim: Claim): boolean {

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What a plan is made from. It changes nothing, and writes no log. Each line that it prints is a word and its value.
-# Takes: NODE, ROLE, FILE_PATHS, ASKS_FOR_ITS_NODE. For the cluster: ADDONS, REFERENCES, COUNTS_PODS.
+# Takes: NODE, ROLE, FILE_PATHS, ASKS_FOR_ITS_NODE. For the cluster: REFERENCES, COUNTS_PODS.
 
 say() { printf '%s %s\n' "$1" "$(tr -d '\n' <<<"$2")"; }
 
@@ -33,7 +33,7 @@ state_of_services() {
 
 # Each answer is assigned before it is used, so that no answer at all is a failure and not an empty list.
 observe_cluster() {
-  local answer reference
+  local answer addons reference
   answer=$(insist kube get nodes,persistentvolumes,persistentvolumeclaims --all-namespaces --output json)
   say objects "$answer"
   answer=$(insist etcd_members)
@@ -43,10 +43,19 @@ observe_cluster() {
       'jsonpath={range .items[*]}{.spec.nodeName}/{.metadata.ownerReferences[0].kind} {end}')
     say pods "$answer"
   fi
-  answer=$(insist kube --namespace kube-system get configmaps "${ADDONS[@]/#/kubestead-}" --ignore-not-found --output \
+  addons=$(insist kube --namespace kube-system get configmaps --sort-by .metadata.creationTimestamp --output \
     'jsonpath={range .items[*]}{.metadata.name} {end}')
-  say addons "$answer"
-  [[ $answer == *kubestead-manifests* ]] || return 0
+  say addons "$addons"
+  if [[ $addons == *kubestead-chart-* ]]; then
+    answer=$(insist field kube-system helmcharts.helm.cattle.io '{range .items[*]}{.metadata.name}={.spec.targetNamespace} {end}')
+    say charts "$answer"
+  fi
+  if [[ $addons == *kubestead-load-balancer* ]]; then
+    answer=$(insist kube get services --all-namespaces --output \
+      'jsonpath={range .items[?(@.metadata.annotations.metallb\.io/ip-allocated-from-pool=="kubestead")]}{.status.loadBalancer.ingress[0].ip}={.metadata.namespace}/{.metadata.name} {end}')
+    say addresses "$answer"
+  fi
+  [[ " $addons" == *' kubestead-manifests '* ]] || return 0
   answer=$(insist field kube-system configmap/kubestead-manifests '{.data.objects}')
   while read -r reference; do
     describe_dropped "$reference"

@@ -1,5 +1,6 @@
 // The plan: one pure function from the settings, what is remembered and what is seen, to a step for each node.
 import { isUpgrade, ONE_MINOR_AT_A_TIME, parseVersion } from "../settings/versions";
+import { planAddons } from "./addons";
 import { awayRefusals, migrationTargets, planAway, planReturn, strandedClones } from "./away";
 import { departuresOf } from "./departures";
 import { CORDONED, diagnose, type Diagnosis, keepsLargerDisk } from "./diagnosis";
@@ -32,7 +33,7 @@ export function makePlan(situation: Situation): RunPlan {
     },
     ...planRebuilds(nodes, holds, situation),
     departuresOf(holds, situation),
-    seen.cluster ? deletionsOf(wanted, seen.cluster) : {},
+    ...(seen.cluster ? [deletionsOf(wanted, seen.cluster), planAddons(nodes, seen.cluster, situation)] : []),
     larger.length > 0
       ? { warnings: [`${larger.join(", ")}: a disk is larger than the settings say, and keeps its size`] }
       : {},

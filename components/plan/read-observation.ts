@@ -1,5 +1,14 @@
 // Turns what observe.sh prints into the data that a plan is made from.
-import type { Applied, Claim, ClusterView, DroppedObject, KubeNode, NodeReport, Volume } from "./situation";
+import type {
+  Applied,
+  Claim,
+  ClusterView,
+  DroppedObject,
+  KubeNode,
+  NodeReport,
+  ProxmoxDisk,
+  Volume,
+} from "./situation";
 
 /** As much of a Node, a PersistentVolume and a claim as a plan needs. */
 interface ApiObject {
@@ -14,7 +23,9 @@ interface ApiObject {
   spec?: {
     taints?: { key: string; value?: string; effect: string }[];
     nodeAffinity?: { required?: { nodeSelectorTerms: Volume["terms"] } };
-    volumeName?: string;
+    capacity?: { storage: string };
+    claimRef?: { namespace: string; name: string };
+    csi?: { driver: string; volumeHandle: string; volumeAttributes?: Record<string, string> };
     unschedulable?: boolean;
   };
   status?: {
@@ -24,6 +35,7 @@ interface ApiObject {
   };
 }
 
+const INVENTORY = /^kubestead-(manifests|flux|autoscaler|load-balancer|volumes|chart-.+)$/;
 const NEVER_DELETED = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 function valuesOf(word: string, printed: string): string[] {
@@ -54,6 +66,10 @@ export function readReport(printed: string): NodeReport {
 /** `references` are those that `manifests` lists now. */
 export function readClusterView(printed: string, adminServer: string, references: string[]): ClusterView {
   const words = (word: string): string[] => valuesOf(word, printed).flatMap((line) => line.match(/\S+/g) ?? []);
+  const pairs = (word: string): Record<string, string> =>
+    Object.fromEntries(
+      words(word).flatMap((pair) => (pair.startsWith("=") ? [] : [pair.split("=") as [string, string]])),
+    );
   const { items } = JSON.parse(valuesOf("objects", printed)[0]!) as { items: ApiObject[] };
   const ofKind = (kind: string): ApiObject[] => items.filter((item) => item.kind === kind);
   const pods: ClusterView["pods"] = {};
@@ -67,10 +83,13 @@ export function readClusterView(printed: string, adminServer: string, references
       name: metadata.name,
       isBound: status?.phase === "Bound",
       terms: spec?.nodeAffinity?.required?.nodeSelectorTerms,
+      disk: readDisk(spec),
     })),
     claims: ofKind("PersistentVolumeClaim").map(readClaim),
     pods,
-    addons: words("addons").map((name) => name.replace("kubestead-", "")),
+    addons: words("addons").flatMap((name) => INVENTORY.exec(name)?.[1] ?? []),
+    chartNamespaces: pairs("charts"),
+    addresses: pairs("addresses"),
     dropped: valuesOf("dropped", printed).flatMap((line) => readDropped(line, references)),
   };
 }
@@ -88,6 +107,15 @@ function readNode({ metadata: { name, labels = {}, annotations = {} }, spec, sta
     version: status?.nodeInfo?.kubeletVersion ?? "",
     bootId: status?.nodeInfo?.bootID ?? "",
   };
+}
+
+/** The plugin's handle reads region/zone/storage/name. */
+function readDisk({ csi, capacity, claimRef }: ApiObject["spec"] = {}): ProxmoxDisk | undefined {
+  if (csi?.driver !== "csi.proxmox.sinextra.dev") return undefined;
+  const [, host = "", datastore = "", ...name] = csi.volumeHandle.split("/");
+  const isBackedUp = /^(1|true)$/.test(csi.volumeAttributes?.backup ?? "");
+  const claim = claimRef && `${claimRef.namespace}/${claimRef.name}`;
+  return { datastore, name: name.join("/"), host, size: capacity?.storage ?? "", isBackedUp, claim };
 }
 
 function readClaim({ metadata, status }: ApiObject): Claim {

@@ -3,7 +3,7 @@ import type { Diagnosis } from "./diagnosis";
 import { type Holds, isUpForRebuild } from "./safety";
 import type { ClusterView, Situation } from "./situation";
 import { type PlanPart, stepFor } from "./steps";
-import { volumesHeldBy } from "./volumes";
+import { volumeInWords, volumesHeldBy, volumesStrandedBy } from "./volumes";
 import { counted } from "./words";
 
 /** In the order of their turns: those that are down, then the servers, then each pool. */
@@ -41,9 +41,11 @@ export function dataRefusals(
 ): string[] {
   const { name } = node;
   const volumes = cluster ? volumesHeldBy(name, cluster, [name]) : [];
+  const stranded = cluster && node.host !== machine!.host ? volumesStrandedBy(name, cluster, [name]) : [];
   const extraDisks = Object.keys(machine!.disks).length - 1;
   const data = [
     ...(volumes.length > 0 ? [`the local volumes ${volumes.join(", ")}`] : []),
+    ...stranded.map((volume) => `the last way to ${volumeInWords(volume)} on ${machine!.host}`),
     ...(extraDisks > 0 ? [counted(extraDisks, "extra disk")] : []),
   ];
   if (data.length === 0 || wanted.discardVolumesOn.includes(name)) return [];

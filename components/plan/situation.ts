@@ -27,6 +27,7 @@ export interface WantedCluster {
   discardVolumesOn: string[];
   discardObjects: string[];
   addons: string[];
+  services: WantedServices;
   /** The objects of `manifests`, as the cluster's inventory lists them. */
   references: string[];
   /** `maintenance.patch`, and the digest by which a node knows it. */
@@ -36,6 +37,16 @@ export interface WantedCluster {
   /** The keys of the labels that the settings give a clone. */
   cloneLabels: string[];
   sshKey: number;
+}
+
+export interface WantedServices {
+  charts: { name: string; namespace: string; bootstrap: boolean }[];
+  /** The names of those, and of our own add-ons' releases. */
+  releases: string[];
+  /** The ranges of `loadBalancer`. */
+  addresses: string[];
+  datastores: string[];
+  backsUpVolumes?: boolean;
 }
 
 export interface Member {
@@ -127,8 +138,12 @@ export interface ClusterView {
   claims: Claim[];
   /** How many pods a drain would move, by node. Asked only when a node is to go. */
   pods: Record<string, number>;
-  /** The add-ons that have objects in the cluster. */
+  /** The add-ons that have objects in the cluster, the oldest first. */
   addons: string[];
+  /** By release: the namespace that its HelmChart installs into. */
+  chartNamespaces: Record<string, string>;
+  /** By address of `loadBalancer`: the Service that has it, as `namespace/name`. */
+  addresses: Record<string, string>;
   /** The objects that `manifests` has made and no longer lists. */
   dropped: DroppedObject[];
 }
@@ -158,6 +173,19 @@ export interface Volume {
   isBound: boolean;
   /** Absent when any node can reach it. */
   terms?: { matchExpressions?: Requirement[]; matchFields?: Requirement[] }[];
+  /** Set when the Proxmox CSI plugin has made it. Then it outlives every node. */
+  disk?: ProxmoxDisk;
+}
+
+export interface ProxmoxDisk {
+  datastore: string;
+  name: string;
+  /** Empty on shared storage. */
+  host: string;
+  size: string;
+  isBackedUp: boolean;
+  /** As `namespace/name`. */
+  claim?: string;
 }
 
 export interface Claim {

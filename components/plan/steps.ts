@@ -22,6 +22,7 @@ export type Work =
   | Remedy
   | "update"
   | "notice"
+  | "installCharts"
   | "strikeOff"
   | "join"
   | "label"

@@ -1,34 +1,12 @@
 import type { Input } from "@pulumi/pulumi";
 import { z } from "zod";
+import { charts, pinnedChart, type Tree } from "./charts";
 import { apiToken, password, privateKey } from "./credentials";
-import { type Field, flag, integer, line, matching, normal, refuse, type Scalar, secret, verbatim } from "./fields";
+import { type Field, flag, integer, line, matching, normal, refuse, secret, verbatim } from "./fields";
+import { loadBalancer } from "./load-balancer";
 import { MAX_NODES } from "./machines";
 import { endpoint } from "./proxmox";
-
-type Tree = Record<string, unknown>;
-
-export interface ChartSettings {
-  address: string;
-  version: string;
-  values: Tree;
-}
-
-type ChartArgs = { address?: Scalar; version?: Scalar; values?: Tree };
-
-function chart(address: string, version: string): z.ZodPrefault<z.ZodType<ChartSettings, ChartArgs>> {
-  return z
-    .strictObject({
-      address: matching(/^oci:\/\/[\w.:/-]+$/, `give an OCI address such as ${address}`)
-        .prefault(address)
-        .describe("Where the Helm chart is pulled from."),
-      version: matching(/^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/, `give an exact version such as ${version}`)
-        .prefault(version)
-        .describe("Its version."),
-      values: z.record(z.string(), z.unknown()).prefault({}).describe("Helm values, laid over kubestead's own."),
-    })
-    .prefault({})
-    .describe("The Helm chart.");
-}
+import { volumes } from "./volumes";
 
 const headroom = line((text) => {
   const share = text.endsWith("%") ? Number(text.slice(0, -1)) / 100 : Number(text);
@@ -42,7 +20,7 @@ const autoscaler = z.strictObject({
   endpoint: endpoint.optional().describe("The API as pods reach it. Default: the first `proxmox.endpoint`."),
   insecure: flag.optional().describe("Let it skip the check of the API's certificate. Default: `proxmox.insecure`."),
   revision: integer(0, 9999).prefault(0).describe("Change it to have every autoscaled node replaced."),
-  chart: chart("oci://ghcr.io/jedrw/kproximate", "0.3.1"),
+  chart: pinnedChart("oci://ghcr.io/jedrw/kproximate", "0.3.1"),
 });
 
 /** Flux does not take the short form that git hosts offer for copying, so it is spelled out. */
@@ -80,7 +58,7 @@ const flux = z.strictObject({
     })
     .optional()
     .describe("The login for a private repository."),
-  chart: chart("oci://ghcr.io/fluxcd-community/charts/flux2", "2.18.3"),
+  chart: pinnedChart("oci://ghcr.io/fluxcd-community/charts/flux2", "2.18.3"),
 });
 
 type Manifest = Input<string> | Tree;
@@ -96,9 +74,14 @@ const manifests: Field<(string | Tree)[], Manifest | Manifest[]> = normal(
 
 /** The top-level settings for what runs in the cluster. */
 export const addons = {
+  charts: charts.prefault({}).describe("Helm charts, by the name of the release."),
+  loadBalancer: loadBalancer.optional().describe("Addresses on your network for Services, through MetalLB."),
+  volumes: volumes.optional().describe("Volumes on Proxmox's storages, which outlive any node."),
   autoscaler: autoscaler.optional().describe("Add and remove clones of the template as pods need them."),
   flux: flux.optional().describe("Install Flux, and keep the cluster as a git repository describes it."),
   manifests: manifests.prefault([]).describe("Your own objects: YAML texts, paths of YAML files, or maps."),
 };
+
+export type AddonSetting = keyof typeof addons;
 
 export type FluxSettings = z.output<typeof flux>;

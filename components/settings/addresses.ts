@@ -63,3 +63,36 @@ export function addressAfter(address: string, steps: number): string {
   bytes.writeUInt32BE((bytes.readUInt32BE() + steps) >>> 0);
   return bytes.join(".");
 }
+
+/** `first-last`, or a CIDR. */
+export type AddressRange = string;
+
+export const addressRange: Field<AddressRange, Scalar> = line((text) => {
+  const example = "a range such as 192.168.100.240-192.168.100.250, or 192.168.100.240/29";
+  const [start = "", end = start, ...rest] = text.split(/\s*[-–—]\s*/);
+  const first = readAddress(start, example);
+  if (first.includes("/") && text === start)
+    return networkOf(first) === first
+      ? first
+      : refuse(`that covers all of ${networkOf(first)}; give that, or first-last`);
+  // As in 192.168.100.240-250.
+  const last = readAddress(/^\d+$/.test(end) ? first.replace(/\d+$/, end) : end, example);
+  if (rest.length > 0 || `${first}${last}`.includes("/")) refuse(`give ${example}`);
+  return numberOf(first) <= numberOf(last)
+    ? `${first}-${last}`
+    : refuse("it runs backwards; give the lower address first");
+});
+
+export function endsOf(range: AddressRange): [first: string, last: string] {
+  if (range.includes("/")) return [withoutPrefix(range), String(IPv4.broadcastAddressFromCIDR(range))];
+  return range.split("-") as [string, string];
+}
+
+export function covers(range: AddressRange, address: string): boolean {
+  const [first, last] = endsOf(range);
+  return numberOf(first) <= numberOf(address) && numberOf(address) <= numberOf(last);
+}
+
+function numberOf(address: string): number {
+  return Buffer.from(IPv4.parse(address).toByteArray()).readUInt32BE();
+}

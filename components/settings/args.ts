@@ -23,6 +23,12 @@ export type ClusterArgs = {
   workers?: Record<string, WorkersConfig>;
   /** A template whose clones join by themselves. */
   workerTemplate?: WorkerTemplateConfig;
+  /** Helm charts, by the name of the release. */
+  charts?: Record<string, ChartsConfig>;
+  /** Addresses on your network for Services, through MetalLB. */
+  loadBalancer?: LoadBalancerConfig;
+  /** Volumes on Proxmox's storages, which outlive any node. */
+  volumes?: VolumesConfig;
   /** Add and remove clones of the template as pods need them. */
   autoscaler?: AutoscalerConfig;
   /** Install Flux, and keep the cluster as a git repository describes it. */
@@ -112,6 +118,99 @@ export type AnsibleConfig = {
    * @default "afterReady"
    */
   when?: "beforeInstall" | "afterReady";
+};
+
+export type ChartsConfig = {
+  /** The chart's repository. */
+  repo?: string | number;
+  /** Its name in `repo`, an `oci://` address, or the path of a `.tgz`. */
+  chart: string | number;
+  /** Its exact version. Needed unless it is a file. */
+  version?: string | number;
+  /** Where it is installed. It is made if it is missing. Default: the name. */
+  namespace?: string | number;
+  /** Path of a values file. */
+  valuesFile?: string | number;
+  /** Helm values, laid over the file's: a map or YAML text. Any may be secret. */
+  values?: Input<string> | Record<string, unknown>;
+  /** For a private repository or registry. */
+  login?: ChartsLoginConfig;
+  /** Other charts that must be available first. */
+  after?: string | number | (string | number)[];
+  /**
+   * Install it before nodes must be Ready, as a pod network needs.
+   * @default false
+   */
+  bootstrap?: string | number | boolean;
+};
+
+export type ChartsLoginConfig = {
+  /** User name. */
+  username: string | number;
+  /** Secret. Password or token. */
+  password: Input<string>;
+};
+
+export type LoadBalancerConfig = {
+  /** Free addresses in `network.subnet`: a range `first-last`, a CIDR, or a list of them. */
+  addresses: string | number | (string | number)[];
+  /** The Helm chart. */
+  chart?: LoadBalancerChartConfig;
+};
+
+export type LoadBalancerChartConfig = {
+  /**
+   * Where the Helm chart is pulled from.
+   * @default "oci://quay.io/metallb/chart/metallb"
+   */
+  address?: string | number;
+  /**
+   * Its version.
+   * @default "0.16.1"
+   */
+  version?: string | number;
+  /** Helm values, laid over kubestead's own. */
+  values?: Record<string, unknown>;
+};
+
+export type VolumesConfig = {
+  /** Proxmox storages. Each gets a storage class `proxmox-<id>`, and the first is the default. */
+  datastores: string | number | (string | number)[];
+  /**
+   * Include the volumes that are made from now on in Proxmox's backups of VMs.
+   * @default false
+   */
+  backup?: string | number | boolean;
+  /** Secret. A Proxmox token for the plugin. Default: kubestead makes a role, user and token. */
+  apiToken?: Input<string> | VolumesApiTokenConfig;
+  /** The API as pods reach it. Default: the `proxmox.endpoint` that answers. */
+  endpoint?: string | number;
+  /** The VM id in the volumes' names. Give it only to restore into a new stack. Default: the cluster's own. */
+  ownerId?: string | number;
+  /** The Helm chart. */
+  chart?: VolumesChartConfig;
+};
+
+export type VolumesApiTokenConfig = {
+  /** As a map: `user@realm!name`. */
+  id: string;
+  /** Secret. As a map: the UUID. */
+  secret: Input<string>;
+};
+
+export type VolumesChartConfig = {
+  /**
+   * Where the Helm chart is pulled from.
+   * @default "oci://ghcr.io/sergelogvinov/charts/proxmox-csi-plugin"
+   */
+  address?: string | number;
+  /**
+   * Its version.
+   * @default "0.5.9"
+   */
+  version?: string | number;
+  /** Helm values, laid over kubestead's own. */
+  values?: Record<string, unknown>;
 };
 
 export type AutoscalerConfig = {
@@ -431,7 +530,7 @@ export type KubernetesRegistriesConfigsTlsConfig = {
 };
 
 export type KubernetesKubeadmConfig = {
-  /** `routes` (the default), or the URL of a pod network's manifest, or its path on the first server. */
+  /** `routes` (the default), `none` for one from a chart, or a manifest's URL or path on the first server. */
   podNetwork?: string | number;
   /** Fields of every node's KubeletConfiguration. */
   kubelet?: Record<string, unknown>;

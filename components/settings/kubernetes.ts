@@ -67,11 +67,11 @@ const fields = z.record(z.string(), z.json(), { error: "give a map of fields, no
 
 const kubeadm = z.strictObject({
   podNetwork: matching(
-    /^(routes|(https?:\/\/|\/)\S+)$/,
-    "give routes, a manifest's URL, or its path on the first server",
+    /^(routes|none|(https?:\/\/|\/)\S+)$/,
+    "give routes, none, a manifest's URL, or its path on the first server",
   )
     .optional()
-    .describe("`routes` (the default), or the URL of a pod network's manifest, or its path on the first server."),
+    .describe("`routes` (the default), `none` for one from a chart, or a manifest's URL or path on the first server."),
   kubelet: fields.optional().describe("Fields of every node's KubeletConfiguration."),
   kubeProxy: fields.optional().describe("Fields of the KubeProxyConfiguration, when the cluster is made."),
   containerd: fields.optional().describe("Merged into the `io.containerd.grpc.v1.cri` table of containerd's config."),
@@ -113,3 +113,8 @@ export const kubernetes = z.strictObject({
       "A cluster that exists already, in place of `controlPlane`: a map, or a `kubeadm join` line as a secret.",
     ),
 });
+
+/** What the user has under k3s's `disable`. */
+export function disabledParts({ serverConfig }: z.output<typeof kubernetes>): string[] {
+  return String(serverConfig.disable ?? "").match(/[^\s,]+/g) ?? [];
+}

@@ -98,3 +98,7 @@ const SELF_SET =
 export function kubeletMaySet(label: string): boolean {
   return !/(^|\.)(kubernetes|k8s)\.io\//.test(label) || SELF_SET.test(label);
 }
+
+export function tolerationOf(taint: string): object {
+  return { key: taint.split(/[=:]/)[0], operator: "Exists", effect: taint.split(":").at(-1) };
+}

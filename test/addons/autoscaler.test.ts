@@ -15,21 +15,10 @@ interface Scaled {
   text: string;
 }
 
-/** Runs `up` while playing the Helm controller. */
-async function upWithChart(lab: Lab, stack: Stack, cluster: Cluster, formerTemplate?: string): Promise<Scaled> {
-  const [{ text }, values] = await Promise.all([
-    stack.up("--skip-preview").orThrow(),
-    cluster.installKproximate(formerTemplate),
-  ]);
-  return { stack, cluster, scaler: new Kproximate(lab, values), text };
-}
-
-/** The kubeconfig is needed to play Helm, so the cluster comes first. */
-async function upWithoutChart(lab: Lab, stack: Stack): Promise<Cluster> {
-  await stack.up("--skip-preview").orThrow();
+async function upWithChart(lab: Lab, stack: Stack): Promise<Scaled> {
+  const { text } = await stack.up("--skip-preview").orThrow();
   const cluster = new Cluster(lab, (await stack.outputs<any>()).kubeconfig);
-  await cluster.tightenHelmChartCrd();
-  return cluster;
+  return { stack, cluster, scaler: new Kproximate(lab, await cluster.valuesOf("kproximate")), text };
 }
 
 describe("the autoscaler, on two hosts with directory storage", () => {
@@ -50,10 +39,10 @@ describe("the autoscaler, on two hosts with directory storage", () => {
   it("gives every host a template and a snippet, and leaks no secret", async () => {
     const settings = { "proxmox.hosts": ["london-a", "london-b"], "proxmox.diskDatastore": "disks" };
     const stack = await lab.stack({ settings });
-    const cluster = await upWithoutChart(lab, stack);
     stack.set("autoscaler", AUTOSCALER);
     const processes = new ProcessWatch();
-    ours = await upWithChart(lab, stack, cluster);
+    ours = await upWithChart(lab, stack);
+    const { cluster } = ours;
 
     const copies = lab.proxmox.vms.filter(({ name }) => name === ours.scaler.config.kpNodeTemplateName);
     expect(copies.map(({ id, host }) => `${id} ${host}`)).to.eql(["9001 london-a", "10001 london-b"]);
@@ -89,7 +78,7 @@ describe("the autoscaler, on two hosts with directory storage", () => {
     const former = ours.scaler.config.kpNodeTemplateName;
     const template = lab.proxmox.vm(9001);
     ours.stack.set("workerTemplate.labels", { tier: "burst" });
-    ours = await upWithChart(lab, ours.stack, ours.cluster, former);
+    ours = await upWithChart(lab, ours.stack);
     expect(lab.proxmox.vm(9001)).to.equal(template);
     expect(template.name).to.equal(ours.scaler.config.kpNodeTemplateName).and.not.equal(former);
   });
@@ -97,7 +86,7 @@ describe("the autoscaler, on two hosts with directory storage", () => {
   it("has its nodes replaced for a patch, and not when that setting is removed", async () => {
     const former = ours.scaler.config.kpNodeTemplateName;
     ours.stack.set("maintenance.patch", "2027-01");
-    ours = await upWithChart(lab, ours.stack, ours.cluster, former);
+    ours = await upWithChart(lab, ours.stack);
     const patched = ours.scaler.config.kpNodeTemplateName;
     expect(lab.proxmox.vm(9001).name).to.equal(patched).and.not.equal(former);
 
@@ -113,7 +102,7 @@ describe("the autoscaler, on two hosts with directory storage", () => {
     expect(refused.text).to.include("workerTemplate.vmId is 9001").and.include(nodes[0]);
 
     ours.stack.set("workerTemplate.vmId", 9100);
-    ours = await upWithChart(lab, ours.stack, ours.cluster, ours.scaler.config.kpNodeTemplateName);
+    ours = await upWithChart(lab, ours.stack);
     const successor = await ours.scaler.scaleUp();
     expect(templateIds()).to.eql([9001, 9100, 10100]);
 
@@ -149,10 +138,9 @@ describe("two clusters on one Proxmox 8 host, whose names share a prefix", () =>
         "workerTemplate.vmId": 9001 + 100 * offset,
       };
       const stack = await lab.stack({ name, settings });
-      const cluster = await upWithoutChart(lab, stack);
       stack.set("autoscaler", AUTOSCALER);
       if (apiToken) stack.setSecret("autoscaler.apiToken", apiToken);
-      return upWithChart(lab, stack, cluster);
+      return upWithChart(lab, stack);
     };
     const { value } = (await lab.proxmox.pvesh("POST", "/access/users/kubestead@pve/token/scaler", {
       privsep: 0,

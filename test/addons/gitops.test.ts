@@ -30,7 +30,6 @@ describe("Flux, manifests and verify on a live cluster", () => {
     stack = await lab.stack({ settings: { "controlPlane.protect": false } });
     await up().orThrow();
     cluster = new Cluster(lab, (await stack.outputs<any>()).kubeconfig);
-    await cluster.tightenHelmChartCrd();
   });
   after(() => lab?.stop());
 
@@ -77,6 +76,7 @@ describe("Flux, manifests and verify on a live cluster", () => {
     expect((await cluster.get("default", "clusterrole/shop:reader")).metadata.uid).to.equal(uid);
     const left = await cluster.kubectl("get", "helmcharts,gitrepositories,kustomizations,secrets", "-A", "-o", "name");
     expect(left).not.to.include("flux");
+    expect(await cluster.get("flux-system", "deployment/source-controller")).to.equal(undefined);
     expect((await cluster.get("default", "namespace/flux-system")).status.phase).to.equal("Active");
   });
 

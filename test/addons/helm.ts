@@ -1,27 +1,9 @@
-// Plays k3s's Helm controller and the charts' own controllers, which the lab lacks. It installs stand-ins, not the charts.
+// Reads what Helm was given, and plays the controllers of Flux and of k3s's snapshots, which the lab lacks.
 import { load, loadAll } from "js-yaml";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type Lab, scratchDirectory, waitFor } from "../lab";
 import { cachePath } from "../lab/paths";
-
-const text = { type: "string" };
-const flag = { type: "boolean" };
-
-/** The fields of a HelmChart's spec, from k3s's documentation. The k3s double's own CRD takes anything. */
-const SPEC = {
-  ...Object.fromEntries(
-    ["chart", "repo", "version", "targetNamespace", "valuesContent", "timeout"].map((key) => [key, text]),
-  ),
-  createNamespace: flag,
-  bootstrap: flag,
-  failurePolicy: { ...text, enum: ["abort", "reinstall"] },
-  set: { type: "object", additionalProperties: { "x-kubernetes-int-or-string": true } },
-  valuesSecrets: {
-    type: "array",
-    items: { type: "object", properties: { name: text, keys: { type: "array", items: text }, ignoreUpdates: flag } },
-  },
-};
 
 function merge(base: any, over: any): any {
   if (typeof base !== "object" || typeof over !== "object" || Array.isArray(over)) return over;
@@ -52,12 +34,6 @@ export class Cluster {
     await this.kubectl("apply", "--server-side", "--force-conflicts", "--field-manager=test", "-f", file);
   }
 
-  async tightenHelmChartCrd(): Promise<void> {
-    const value = { type: "object", properties: { spec: { type: "object", properties: SPEC } } };
-    const patch = [{ op: "replace", path: "/spec/versions/0/schema/openAPIV3Schema", value }];
-    await this.kubectl("patch", "crd", "helmcharts.helm.cattle.io", "--type=json", "-p", JSON.stringify(patch));
-  }
-
   /** The values that Helm would be given for a release, once its HelmChart exists. */
   async valuesOf(release: string): Promise<any> {
     const chart = await this.awaitObject("kube-system", `helmchart/${release}`);
@@ -66,35 +42,6 @@ export class Cluster {
       const { data } = await this.get("kube-system", `secret/${name}`);
       for (const key of keys) values = merge(values, load(Buffer.from(data[key], "base64").toString()));
     }
-    return values;
-  }
-
-  /** Makes what kproximate's chart makes, with the lab's image. It waits for values that name another template. */
-  async installKproximate(formerTemplate?: string): Promise<any> {
-    const changed = async () => {
-      const values = await this.valuesOf("kproximate");
-      return values.kproximate.config.kpNodeTemplateName !== formerTemplate && values;
-    };
-    const values = await waitFor("new values", changed, { timeoutMs: 900_000, intervalMs: 3000 });
-    const { kpNodeTemplateName } = values.kproximate.config;
-    const metadata = (name: string) => ({ namespace: "kproximate", name });
-    const deployment = (name: string) => ({
-      apiVersion: "apps/v1",
-      kind: "Deployment",
-      metadata: metadata(name),
-      spec: {
-        selector: { matchLabels: { name } },
-        template: {
-          metadata: { labels: { name } },
-          spec: { nodeSelector: values.nodeSelector, containers: [{ name, image: "lab/web:1" }] },
-        },
-      },
-    });
-    await this.apply(
-      { apiVersion: "v1", kind: "ConfigMap", metadata: metadata("kproximate"), data: { kpNodeTemplateName } },
-      deployment("kproximate-controller"),
-      deployment("kproximate-worker"),
-    );
     return values;
   }
 

@@ -48,6 +48,8 @@ export const says =
 interface Story {
   flavour?: Flavour;
   proxmox?: ProxmoxOptions;
+  /** A stack file in place of london-a's. */
+  file?: string;
   settings?: Record<string, unknown>;
   /** False leaves the first `up` to the tests. */
   deployed?: boolean;
@@ -61,6 +63,7 @@ interface Story {
 export function liveCluster({
   flavour = k3s,
   proxmox,
+  file,
   settings,
   deployed = true,
   released = false,
@@ -72,6 +75,7 @@ export function liveCluster({
     cluster.lab = await startLab(proxmox);
     cluster.stack = await cluster.lab.stack({
       project: released ? releasedProject() : undefined,
+      file,
       settings: { ...flavour.settings(cluster.lab), ...settings },
     });
     if (!deployed) return;

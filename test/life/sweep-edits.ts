@@ -179,6 +179,17 @@ export function rounds(lab: LabValues): Round[] {
       },
     },
     {
+      name: "a service",
+      edits: {
+        ...under("charts.shop", { repo: "https://charts.example", chart: "shop", version: "1.0.0", namespace: "web" }),
+        ...under("charts.shop", { valuesFile: lab.file, values: { a: 1 }, after: [], bootstrap: true }),
+        ...under("charts.shop.login", { username: "ci", password: "a-password" }),
+        ...under("loadBalancer", { addresses: "192.168.100.240/29", ...chart }),
+        ...under("volumes", { datastores: ["local-lvm"], backup: true, apiToken: lab.apiToken, ...chart }),
+        ...under("volumes", { endpoint: "https://192.168.100.3:8006", ownerId: 900_000_001 }),
+      },
+    },
+    {
       name: "Flux over SSH",
       edits: {
         "flux.url": "git@git.example:repo.git",

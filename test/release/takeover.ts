@@ -14,7 +14,7 @@ const GUEST_STATE = `
   ip -4 -brief address show eth0`;
 
 const HOLDS_DATA = /:(VmLegacy|PrivateKey|RandomPassword|Token|Ledger)$/;
-const RUNS_ONCE = /-(bootstrap|learn-host-key|leave|removal|playbook|manifests|flux|autoscaler)$/;
+const RUNS_ONCE = /-(bootstrap|learn-host-key|leave|removal|playbook|manifests)$/;
 
 async function observe(cluster: LiveCluster) {
   const { lab, stack } = cluster;

@@ -35,19 +35,22 @@ for (const flavour of flavours) {
     });
     let helm: Cluster;
 
-    // Only k3s has a Helm controller.
+    // The release has charts on k3s alone.
     before(async () => {
       if (flavour !== k3s) return cluster.cloneJoins("by-hand");
       helm = new Cluster(cluster.lab, cluster.outputs.kubeconfig);
       cluster.edit({ flux: { url: "https://git.example.com/lab.git" }, autoscaler: { maxNodes: 2, insecure: true } });
-      const [values] = await Promise.all([helm.installKproximate(), helm.installFlux(), cluster.up()]);
-      const clone = await new Kproximate(cluster.lab, values).scaleUp();
+      await Promise.all([helm.installFlux(), cluster.up()]);
+      const clone = await new Kproximate(cluster.lab, await helm.valuesOf("kproximate")).scaleUp();
       await cluster.lab.waitUntilReady(cluster.outputs.kubeconfig, clone);
     });
 
     it("is taken over with nothing replaced, drained, restarted or run again", async () => {
       // With other values, kproximate would replace its clones.
-      const charts = () => flavour === k3s && Promise.all([helm.valuesOf("kproximate"), helm.valuesOf("flux")]);
+      const pods = (namespace: string) => cluster.kubectl("get", "pods", "-n", namespace, "-o=name");
+      const charts = () =>
+        flavour === k3s &&
+        Promise.all([helm.valuesOf("kproximate"), helm.valuesOf("flux"), pods("kproximate"), pods("flux-system")]);
       const before = await charts();
       await takeOver(cluster);
       expect(await charts()).to.eql(before);

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { flux } from "../../components/addons/flux";
 import { kproximate, nodePrefix, templateName } from "../../components/addons/kproximate";
 import { readManifests, referenceTo } from "../../components/addons/manifests";
+import { helmChartOf, valuesSecretOf } from "../../components/addons/release";
 import { autoscalerGrants, identityNeeds } from "../../components/hypervisor/proxmox/needs";
 import { checkSettings } from "../../components/read-settings";
 import { planMachines } from "../../components/settings/plan";
@@ -35,7 +36,6 @@ describe("add-on settings", () => {
     [{ "proxmox.hosts": ["a", "b", "c"], "workerTemplate.vmId": [9001, 9101] }, "one for every host"],
     [{ "controlPlane.taints": "a=b:NoSchedule" }, "every fixed node is tainted"],
     [{ "kubernetes.version": "v1.32.1" }, "1.33 or newer"],
-    [{ "kubernetes.distribution": "kubeadm", "kubernetes.version": "v1.34.3" }, "kubeadm has none"],
     [{ "kubernetes.serverConfig": { "disable-helm-controller": true } }, "take disable-helm-controller out"],
     [{ "autoscaler.apiToken": TOKEN.replace("k8s", "K8s") }, "use lower-case"],
     [{ "autoscaler.headroom": 0.1 }, "from 0.2 to 1"],
@@ -75,7 +75,8 @@ describe("kproximate's values", () => {
   const nameFor = (edits: object, token = "token") => templateName(settingsOf(scaled(edits)), "t", token);
 
   it("steer round its defects, and keep secrets in the Secret", () => {
-    const [, secret, chart] = kproximate(settingsOf(scaled()), scaling).documents.map(({ text }) => load(text) as any);
+    const release = kproximate(settingsOf(scaled()), scaling).release!;
+    const [secret, chart] = [valuesSecretOf(release), helmChartOf(release, "autoscaler")] as any[];
     const {
       kproximate: { config },
       rabbitmq,
@@ -122,7 +123,8 @@ describe("kproximate's values", () => {
 
   it("need only privileges that Proxmox 8 and 9 both have, and that the docs list", () => {
     const settings = settingsOf(scaled({ "workerTemplate.pci": "gpu" }));
-    const needed = [...autoscalerGrants(settings), ...identityNeeds(settings)].flatMap(([, privileges]) => privileges);
+    const grants = autoscalerGrants(settings);
+    const needed = [...grants, ...identityNeeds(grants)].flatMap(([, privileges]) => privileges);
     for (const version of ["8.4", "9"] as const) expect(allPrivileges(version)).to.include.members(needed);
     const page = readFileSync(join(root, "docs/autoscaling-and-gitops.md"), "utf8");
     expect(needed.filter((privilege) => !page.includes(privilege))).to.eql([]);
@@ -131,16 +133,15 @@ describe("kproximate's values", () => {
 
 describe("Flux's objects", () => {
   it("leave the workloads, the namespace and the CRDs behind when they go", () => {
-    const objects = flux(settingsOf(londonA({ flux: { url: REPOSITORY } })).flux!).documents.map(
-      ({ text }) => load(text) as any,
-    );
+    const { release, documents } = flux(settingsOf(londonA({ flux: { url: REPOSITORY } })).flux!);
+    const objects: any[] = [...release!.needs, helmChartOf(release!, "flux"), ...documents.flatMap((it) => it.objects)];
     const of = (wanted: string) => objects.find(({ kind }) => kind === wanted);
     expect(of("Kustomization").spec.deletionPolicy).to.equal("Orphan");
     expect(of("Namespace").metadata.annotations).to.eql({ "kubestead.io/keep": "true" });
     expect((load(of("HelmChart").spec.valuesContent) as any).crds.annotations).to.eql({
       "helm.sh/resource-policy": "keep",
     });
-    expect(of("GitRepository").spec).not.to.have.property("secretRef");
+    expect(of("GitRepository").spec.secretRef).to.equal(undefined);
   });
 });
 

@@ -41,9 +41,9 @@ describe("the settings that reach a node's files", () => {
         );
         const compared = Object.keys(restartDigests(settings, machine));
         expect(rendered).to.include("kubernetes.registries");
-        expect(rendered.filter((path) => !OTHERWISE.includes(path) && !compared.includes(path.split(".")[1]))).to.eql(
-          [],
-        );
+        expect(
+          rendered.filter((path) => !OTHERWISE.includes(path) && !compared.includes(path.split(".").at(-1)!)),
+        ).to.eql([]);
       });
     }
   }

@@ -1,11 +1,12 @@
 import { dump } from "js-yaml";
 import { withoutPrefix } from "../../settings/addresses";
+import { disabledParts } from "../../settings/kubernetes";
 import { kubeletMaySet } from "../../settings/labels-and-taints";
 import type { ControlPlaneSettings } from "../../settings/machines";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
 import type { Variables } from "../../shell/variables";
-import { type Distribution, type Member, type NodeFile, uploadedSnapshotPath } from "../contract";
+import { type Distribution, type Member, type NodeFile, SERVER_LABEL, uploadedSnapshotPath } from "../contract";
 import { k3sChangeRules, k3sRules } from "./rules";
 
 const RELEASES = "https://github.com/k3s-io/k3s/releases/download";
@@ -15,6 +16,8 @@ type Config = Record<string, unknown>;
 export const k3s: Distribution = {
   scripts: { node: "distribution/k3s/node", admin: "distribution/k3s/admin" },
   rules: k3sRules,
+  serverLabels: { [SERVER_LABEL]: "true" },
+  helmController: () => "",
   changeRules: k3sChangeRules,
   release,
   downloadVariables: (settings) => ({
@@ -67,7 +70,8 @@ function bucketRetention({ controlPlane, kubernetes }: Settings): Config {
   return backup.s3 && !(key in kubernetes.serverConfig) ? { [key]: backup.retention * count } : {};
 }
 
-function config({ settings: { kubernetes, controlPlane }, machine, credentials }: Member): Config {
+function config({ settings, machine, credentials }: Member): Config {
+  const { kubernetes, controlPlane } = settings;
   const identity = machine.role === "template" ? {} : { "node-name": machine.name, "node-ip": machine.address };
   if (credentials.role === "worker") {
     return { ...kubernetes.agentConfig, ...identity, server: credentials.endpoint, token: credentials.nodeToken };
@@ -75,6 +79,7 @@ function config({ settings: { kubernetes, controlPlane }, machine, credentials }
   const { apiAddress, apiHostname, serverConfig } = kubernetes;
   return {
     ...serverConfig,
+    ...(settings.loadBalancer && { disable: [...new Set([...disabledParts(kubernetes), "servicelb"])] }),
     ...identity,
     ...backupConfig(controlPlane!.backup),
     token: credentials.serverSecret,

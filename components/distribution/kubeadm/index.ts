@@ -1,9 +1,10 @@
 import type { Settings } from "../../settings/schema";
 import { bashScript } from "../../shell/script";
 import type { Variables } from "../../shell/variables";
-import type { Distribution, Member, NodeFile, ServerCredentials } from "../contract";
+import { type Distribution, type Member, type NodeFile, SERVER_LABEL, type ServerCredentials } from "../contract";
 import { documents, firstStartConfig, flagsOf, podNetwork, ROUTES, serverConfig } from "./config";
 import { containerdFiles } from "./containerd";
+import { helmController } from "./helm-controller";
 import { clusterObjects } from "./objects";
 import { kubeadmChangeRules, kubeadmRules } from "./rules";
 import { bootstrapToken, certificateKey, partsOf, withToken } from "./tokens";
@@ -18,6 +19,8 @@ export const kubeadm: Distribution = {
     server: "distribution/kubeadm/server",
   },
   rules: kubeadmRules,
+  serverLabels: { [SERVER_LABEL]: "" },
+  helmController,
   changeRules: kubeadmChangeRules,
   release,
   downloadVariables: (settings) => ({ RELEASE_URL: `${settings.kubernetes.mirror ?? RELEASES}/${release(settings)}` }),
@@ -48,7 +51,7 @@ function memberVariables(member: Member): Variables {
     ...common,
     DERIVED_SECRETS: [certificateKey(serverSecret), ...[serverSecret, agentSecret].map(bootstrapToken).map(secretHalf)],
     WORKER_TOKEN: bootstrapToken(agentSecret),
-    POD_NETWORK: podNetwork(settings) === ROUTES ? "" : podNetwork(settings),
+    POD_NETWORK: [ROUTES, "none"].includes(podNetwork(settings)) ? "" : podNetwork(settings),
   };
 }
 

@@ -1,8 +1,8 @@
 // Dynamic providers store this code in state. Keep it small.
 import { afterSetUp, withRemark } from "../birth-note";
-import type { Control, ObservedMachine, Shape } from "../control";
+import { type Control, type ObservedMachine, type Shape, slotOn, type WantedDisk } from "../control";
 import { type Access, answeringEndpoint, callApi, type ListedVm, listVms, readConfig, runTask, vmPath } from "./api";
-import { observeHosts, observeMachines } from "./observe";
+import { listVolumes, observeHosts, observeMachines } from "./observe";
 import { notesWith, ownershipLineIn } from "./ownership";
 import { awaitArrival, removeVm, setPower } from "./power";
 import { sweepFiles } from "./sweep";
@@ -33,6 +33,14 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
       ),
       ...(gone.length > 0 && { delete: gone.join() }),
     });
+  }
+
+  /** A new disk would push out whatever is in its slot. The digest fails the call if a volume gets there first. */
+  async function addDisk(vm: ListedVm, { slot, spareSlot, options }: WantedDisk): Promise<void> {
+    const config = await readConfig(access, vm);
+    const free = [slot!, spareSlot!].find((it) => !config[it]);
+    if (!free) throw new Error(`${slot} and ${spareSlot} are both taken, so there is no slot for a further disk`);
+    await runTask(access, "POST", `${vmPath(vm)}/config`, { [free]: options!, digest: config.digest! });
   }
 
   async function start(machine: ObservedMachine, shape?: Shape): Promise<void> {
@@ -69,10 +77,12 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
 
     async reboot(machine, shape) {
       const vm = listed(machine);
-      for (const { slot = machine.bootSlot, size, options } of shape.disks) {
+      for (const disk of shape.disks) {
+        const slot = slotOn(machine, disk);
         const present = machine.disks[slot];
-        if (present === undefined) await runTask(access, "POST", `${vmPath(vm)}/config`, { [slot]: options! });
-        else if (present < size) await runTask(access, "PUT", `${vmPath(vm)}/resize`, { disk: slot, size: `${size}G` });
+        if (present === undefined) await addDisk(vm, disk);
+        else if (present < disk.size)
+          await runTask(access, "PUT", `${vmPath(vm)}/resize`, { disk: slot, size: `${disk.size}G` });
       }
       await setPower(access, vm, "shutdown");
       await start(machine, shape);
@@ -85,6 +95,8 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
       observe: () => observeHosts(access),
       endpoint: () => answeringEndpoint(access),
       shutDown: (machine) => setPower(access, listed(machine), "shutdown"),
+      stop: (machine) => setPower(access, listed(machine), "stop"),
+      listVolumes: (ownerId) => listVolumes(access, ownerId),
       async migrate(machine, target, home) {
         const vm = listed(machine);
         if (target !== home) await noteHome(vm, home);

@@ -8,8 +8,13 @@ export function driveSlotsOf(config: VmConfig): string[] {
     .sort();
 }
 
+/** Such a disk is not the VM's own: it has another owner's id in its name, and outlives the VM. */
+export function isCsiVolume(drive: string): boolean {
+  return /^[^,]*\bvm-\d+-pvc-/.test(drive);
+}
+
 export function diskSlotsOf(config: VmConfig): string[] {
-  return driveSlotsOf(config).filter((slot) => !config[slot]!.includes("media=cdrom"));
+  return driveSlotsOf(config).filter((slot) => !config[slot]!.includes("media=cdrom") && !isCsiVolume(config[slot]!));
 }
 
 export function bootSlotOf(config: VmConfig): string | undefined {

@@ -7,6 +7,7 @@ import { usesSnippets } from "./needs";
 import { openSource } from "./source";
 import { createTemplate } from "./template";
 import { VmFactory } from "./vm-factory";
+import { openVolumes } from "./volume-access";
 
 export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pulumi.Resource): Hypervisor {
   const datacenter = openDatacenter(name, args, owner);
@@ -17,5 +18,6 @@ export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pul
     ready: datacenter.ready,
     machine: (machineName, spec, parent) => createMachine(machineName, factory, spec, parent),
     template: (templateName, spec, parent) => createTemplate(templateName, factory, spec, parent),
+    volumes: (volumesName, parent) => openVolumes(volumesName, datacenter, parent),
   };
 }

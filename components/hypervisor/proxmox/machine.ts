@@ -35,6 +35,9 @@ const EDITED_AT_HOME = [
   "timeoutStopVm",
 ];
 
+/** The CSI plugin takes slots from the bottom. */
+const LAST_SLOT = 30;
+
 export function createMachine(name: string, factory: VmFactory, spec: MachineSpec, parent: pulumi.Resource): Machine {
   const { planned } = spec;
   const snippet = spec.cloudConfig && firstBootSnippet(name, factory, spec, parent);
@@ -69,7 +72,12 @@ function shapeOf({ datacenter, source }: VmFactory, { planned, present, isDue }:
     disksOf(datacenter, planned, layout).map(({ interface: slot, size, datastoreId, iothread }, index) =>
       index === 0
         ? { size }
-        : { slot, size, options: `${datastoreId}:${size},discard=on,iothread=${Number(iothread)}` },
+        : {
+            slot,
+            spareSlot: `scsi${LAST_SLOT + 1 - index}`,
+            size,
+            options: `${datastoreId}:${size},discard=on,iothread=${Number(iothread)}`,
+          },
     ),
   );
   return {

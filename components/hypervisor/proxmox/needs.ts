@@ -2,6 +2,8 @@ import { allMachines, planMachines } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
 import { localBridgePath } from "./bridge";
 
+export type Grants = [path: string, privileges: string[]][];
+
 export function usesSnippets({ proxmox, guest }: Settings): boolean {
   return proxmox!.ssh !== false && !guest.privateKey;
 }
@@ -27,7 +29,7 @@ function onVms(major: number): string[] {
   return ["VM.Allocate", "VM.Audit", "VM.PowerMgmt", agent, ...VM_CONFIG.map((part) => `VM.Config.${part}`)];
 }
 
-/** The role that the docs give: enough for every setting but the autoscaler, and no more. */
+/** The role that the docs give: enough for every setting but those that make a login, and no more. */
 export function rolePrivileges(major: number): string[] {
   const others = [
     "VM.Clone",
@@ -48,7 +50,7 @@ export function cpuModelPath(cpuType: string): string | undefined {
 }
 
 /** The privileges that these settings need, by path. The preflight finds the paths of a vnet and a CPU model itself. */
-export function privilegesNeeded(settings: Settings, major: number): [path: string, privileges: string[]][] {
+export function privilegesNeeded(settings: Settings, major: number): Grants {
   const { proxmox, image } = settings;
   const { hosts, diskDatastore, pool } = proxmox!;
   const machines = allMachines(planMachines(settings));
@@ -74,7 +76,7 @@ export function privilegesNeeded(settings: Settings, major: number): [path: stri
 export function autoscalerGrants(
   { proxmox, workerTemplate }: Settings,
   onBridge = localBridgePath(proxmox!.bridge),
-): [path: string, privileges: string[]][] {
+): Grants {
   const { diskDatastore } = proxmox!;
   const { extraDisks, pci, cpuType } = workerTemplate!;
   const config = ["CPU", "Cloudinit", "Disk", "Memory", "Network", "Options"].map((part) => `VM.Config.${part}`);
@@ -92,12 +94,20 @@ export function autoscalerGrants(
   ];
 }
 
-/** What the stack's own token needs in order to make that identity. */
-export function identityNeeds(settings: Settings, onBridge?: string): [path: string, privileges: string[]][] {
+/** Datastore.Allocate opens every disk on a storage, so it is granted on the listed ones alone. */
+export function volumeGrants({ volumes }: Settings): Grants {
+  return [
+    ["/vms", ["VM.Audit", "VM.Config.Disk"]],
+    ...volumes!.datastores.map((id): Grants[0] => [`/storage/${id}`, ["Datastore.Allocate", ...ON_DISKS]]),
+  ];
+}
+
+/** What the stack's own token needs in order to make an identity with these grants. */
+export function identityNeeds(grants: Grants): Grants {
   return [
     ["/access", ["Sys.Modify"]],
     ["/access/groups", ["User.Modify"]],
     ["/access/realm/pve", ["Realm.AllocateUser"]],
-    ...autoscalerGrants(settings, onBridge).map(([path]): [string, string[]] => [path, ["Permissions.Modify"]]),
+    ...grants.map(([path]): Grants[0] => [path, ["Permissions.Modify"]]),
   ];
 }

@@ -1,8 +1,17 @@
 // Dynamic providers store this code in state. Keep it small.
 import { readBirthNote, remarkIn } from "../birth-note";
 import type { MachineClaim, ObservedHost, ObservedMachine } from "../control";
-import { type Access, inBatches, type ListedVm, readConfig, readResources, type Resources, type VmConfig } from "./api";
-import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf } from "./drives";
+import {
+  type Access,
+  callApi,
+  inBatches,
+  type ListedVm,
+  readConfig,
+  readResources,
+  type Resources,
+  type VmConfig,
+} from "./api";
+import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf, isCsiVolume } from "./drives";
 import { ownershipIn, ownershipLineIn } from "./ownership";
 import { isRunning } from "./power";
 
@@ -41,7 +50,7 @@ function readMachine(
   config: VmConfig,
   { node }: ListedVm,
   { storages }: Resources,
-): Pick<ObservedMachine, "formerIdentity" | "hardware" | "bootSlot" | "disks" | "canMigrate"> {
+): Pick<ObservedMachine, "formerIdentity" | "hardware" | "bootSlot" | "disks" | "volumes" | "canMigrate"> {
   const devices = Object.keys(config)
     .filter((option) => option.startsWith("hostpci"))
     .sort();
@@ -59,6 +68,7 @@ function readMachine(
     },
     bootSlot: bootSlotOf(config) ?? "",
     disks: Object.fromEntries(diskSlotsOf(config).map((slot) => [slot, diskGib(config[slot]!)])),
+    volumes: driveSlotsOf(config).flatMap((slot) => (isCsiVolume(config[slot]!) ? config[slot]!.split(",", 1) : [])),
     canMigrate: devices.length === 0 && driveSlotsOf(config).every((slot) => isShared(config[slot]!)),
   };
 }
@@ -73,4 +83,15 @@ export async function observeHosts(access: Access): Promise<ObservedHost[]> {
       .filter(({ node }) => node === host)
       .map(({ vmid, name, template, maxmem = 0 }) => ({ vmId: vmid, name, memory: template ? 0 : maxmem / 2 ** 20 })),
   }));
+}
+
+export async function listVolumes(access: Access, vmid: number): Promise<string[]> {
+  const { storages } = await readResources(access);
+  const usable = storages.filter(({ status, content = "" }) => status === "available" && content.includes("images"));
+  const found = await inBatches(usable, async ({ node, storage, shared }) => {
+    const path = `/nodes/${node}/storage/${storage}/content`;
+    const disks = await callApi<{ volid: string }[]>(access, "GET", path, { content: "images", vmid }).catch(() => []);
+    return disks.map(({ volid }) => (shared ? volid : `${volid} on ${node}`));
+  });
+  return [...new Set(found.flat())];
 }

@@ -1,18 +1,24 @@
 import { KNOWN_LATER } from "../fields";
+import { disabledParts } from "../kubernetes";
 import { fixedNodes, planMachines } from "../plan";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 import { parseVersion } from "../versions";
+import { OUR_RELEASES } from "./charts";
+import { bareNameRules } from "./volumes";
 
 /** Flux 2.8 checks for it, and older releases of k3s may not pass a Secret's values to a chart. */
 const OLDEST_MINOR = 33;
 
 const LEFT_OUT_OF_CAPACITY = ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane"];
 
-/** What the autoscaler, Flux and the user's manifests need of the rest. */
+/** What the add-ons need of the rest. */
 export function* addonRules(settings: Settings): Iterable<Problem> {
   const { autoscaler, flux, manifests, controlPlane } = settings;
-  const charts = [...(autoscaler ? ["autoscaler"] : []), ...(flux ? ["flux"] : [])];
+  const charts = [
+    ...(Object.keys(OUR_RELEASES) as (keyof typeof OUR_RELEASES)[]).filter((section) => settings[section]),
+    ...(Object.keys(settings.charts).length > 0 ? ["charts"] : []),
+  ];
   for (const path of controlPlane ? [] : [...charts, ...(manifests.length > 0 ? ["manifests"] : [])]) {
     yield { path, reads: ["controlPlane"], fix: "it is applied from a server; move it to the stack with controlPlane" };
   }
@@ -22,18 +28,18 @@ export function* addonRules(settings: Settings): Iterable<Problem> {
 }
 
 function* helmRules(settings: Settings, path: string): Generator<Problem, void, void> {
-  const { distribution, version, serverConfig } = settings.kubernetes;
-  const installer = "k3s's Helm controller installs it";
-  if (distribution !== "k3s") {
-    return yield { path, fix: `${installer}, and ${distribution as string} has none; use k3s, or install it yourself` };
-  }
+  const { version, serverConfig } = settings.kubernetes;
   if (String(serverConfig["disable-helm-controller"]) === "true") {
-    yield { path, fix: `${installer}; take disable-helm-controller out of kubernetes.serverConfig` };
+    yield {
+      path,
+      fix: "k3s's Helm controller installs it; take disable-helm-controller out of kubernetes.serverConfig",
+    };
   }
   if (version && parseVersion(version).minor < OLDEST_MINOR) {
     yield { path, fix: `it needs Kubernetes 1.${OLDEST_MINOR} or newer; upgrade first` };
   }
-  if (fixedNodes(planMachines(settings)).every((node) => node.settings.taints.some(repels))) {
+  const isBootstrapOnly = path === "charts" && Object.values(settings.charts).every(({ bootstrap }) => bootstrap);
+  if (!isBootstrapOnly && fixedNodes(planMachines(settings)).every((node) => node.settings.taints.some(repels))) {
     const stuck = path === "autoscaler" ? ", and kproximate never adds a node for a pod that a taint holds off" : "";
     const fix = `every fixed node is tainted, so Helm's job cannot run${stuck}; leave one without taints`;
     yield { path, reads: ["workers", "controlPlane"], fix };
@@ -59,16 +65,12 @@ function* autoscalerRules({ autoscaler, proxmox, workerTemplate }: Settings): Ge
     yield { path: "workerTemplate.sockets", value: sockets, fix };
   }
 
-  const { apiToken, endpoint = proxmox.endpoint[0]! } = autoscaler!;
+  const { apiToken, endpoint } = autoscaler!;
   if (apiToken && apiToken !== KNOWN_LATER && !/[a-z0-9]@[a-z0-9]+![a-z0-9]/.test(apiToken)) {
     const fix = "kproximate takes an id like this for a user with a password; use lower-case letters and digits";
     yield { path: "autoscaler.apiToken", fix };
   }
-  const { hostname } = new URL(endpoint);
-  if (!/[.:]/.test(hostname)) {
-    const fix = `pods seldom resolve a bare name such as ${hostname}; give the host's address or full name`;
-    yield { path: "autoscaler.endpoint", value: autoscaler!.endpoint, warning: true, fix };
-  }
+  yield* bareNameRules("autoscaler.endpoint", endpoint, proxmox.endpoint[0]!);
 }
 
 /** What kproximate's way of removing a node gets wrong. No value of its chart changes either. */
@@ -81,8 +83,8 @@ function* scaleDownRules({ workers, workerTemplate, kubernetes }: Settings): Ite
     const fix = `kproximate weighs the load on its clones against the size of the fixed workers too, so it deletes a full clone and makes it again without end; remove ${paths}, or give those workers the label ${LEFT_OUT_OF_CAPACITY[0]}: "true"`;
     yield { path: "autoscaler", reads: ["workers"], warning: true, fix };
   }
-  const disabled = String(kubernetes.serverConfig.disable).split(/[\s,]+/);
-  if (!disabled.includes("local-storage") && !workerTemplate?.taints.some(repels)) {
+  const hasLocalPath = kubernetes.distribution === "k3s" && !disabledParts(kubernetes).includes("local-storage");
+  if (hasLocalPath && !workerTemplate?.taints.some(repels)) {
     const fix =
       "a local-path volume that lands on a clone is lost when the clone is removed; keep such pods off nodes labelled kubestead.io/autoscaled, or add local-storage to kubernetes.serverConfig.disable";
     yield { path: "autoscaler", reads: ["kubernetes.serverConfig", "workerTemplate"], warning: true, fix };

@@ -440,6 +440,7 @@ export class Model {
     const version = versionOf(this.settings.minor);
     const inputs = {
       clusterId: "model",
+      claims: [],
       timeouts: { connect: 1, ready: 1, drain: 1 },
       logins: Object.fromEntries(this.names.map((name) => [name, { address: name, hostKey: "key" }])),
       filePaths: {},
@@ -448,6 +449,7 @@ export class Model {
         ...{ nodes: this.wantedNodes(successors), version, versionSetting: version, certificatePeriod: 0 },
         ...{ hasServers: true, hasApiAddress: true, isStarting: false, mayRecover: false, protect: false },
         ...{ discardVolumesOn: this.settings.discardVolumesOn, discardObjects: [], addons: [], references: [] },
+        services: { charts: [], releases: [], addresses: [], datastores: [] },
         ...{ patch: patch && { text: patch, digest: patch }, awayHosts, region: "model", cloneLabels: [], sshKey: 0 },
       },
     };

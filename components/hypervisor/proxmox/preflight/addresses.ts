@@ -1,4 +1,5 @@
-import { withoutPrefix } from "../../../settings/addresses";
+import { isIPv4 } from "node:net";
+import { covers, withoutPrefix } from "../../../settings/addresses";
 import type { Problem } from "../../../settings/problems";
 import { callApi } from "../api";
 import type { Interface, Survey } from "./survey";
@@ -35,6 +36,10 @@ function* clashProblems(
   if (apiAddress && owners.has(withoutPrefix(apiAddress))) {
     const fix = `${clash(withoutPrefix(apiAddress))}; give a free address`;
     yield { path: "kubernetes.apiAddress", warning: apiAddress === inherited.apiAddress, fix };
+  }
+  for (const value of settings.loadBalancer?.addresses ?? []) {
+    const address = [...owners.keys()].find((it) => it && isIPv4(it) && covers(value, it));
+    if (address) yield { path: "loadBalancer.addresses", value, fix: `${clash(address)}; give free addresses` };
   }
   for (const { path, name, address, config } of machines) {
     if (!address || !owners.has(address)) continue;

@@ -50,7 +50,7 @@ async function tokenProblems({ access, settings, bridgePath, inherited }: Survey
     ? ["autoscaler.apiToken", grants, "grant that"]
     : [
         "proxmox.apiToken",
-        identityNeeds(settings, bridgePath),
+        identityNeeds(autoscalerGrants(settings, bridgePath)),
         "grant that to make the autoscaler's user, or give autoscaler.apiToken",
       ];
   // Format 1 knew neither path, and its stacks ran without them.

@@ -15,6 +15,7 @@ import { hostProblems } from "./hosts";
 import { privilegeProblems } from "./privileges";
 import { agentProblems } from "./ssh-login";
 import { type Survey, type SurveyedMachine, unanswered } from "./survey";
+import { volumeProblems } from "./volumes";
 
 /** What the ledger knows of the stack. */
 interface Remembered {
@@ -52,6 +53,7 @@ export async function preflight(
     addressProblems,
     agentProblems,
     autoscalerProblems,
+    volumeProblems,
   ];
   const problems = await Promise.all(checks.map((check) => Promise.resolve(check(survey)).catch(unanswered)));
   // Only the IdCheck knows whether a VM that cannot be read is this stack's.

@@ -8,7 +8,7 @@ interface IdentityRemover {
   identityId: string;
 }
 
-/** Deletes the autoscaler's user with its token and grants, and its role. The provider would try one endpoint only. */
+/** Deletes an add-on's user with its token and grants, and its role. The provider would try one endpoint only. */
 export const identityRemover: StoredProvider<IdentityRemover> & Deleting = {
   file: __filename,
   configure(request) {

@@ -1,0 +1,81 @@
+// The Proxmox logins of the add-ons: the token that was given, or else a role, a user and a token for that one alone.
+import * as proxmoxve from "@pulumi/proxmoxve";
+import * as pulumi from "@pulumi/pulumi";
+import type { Access } from "./api";
+import { apiResource } from "./api-resource";
+import { bridgePath, hostsInService, localBridgePath } from "./bridge";
+import type { Datacenter } from "./datacenter";
+import { autoscalerGrants, type Grants, volumeGrants } from "./needs";
+import { identityRemover } from "./providers/identity-remover";
+
+export interface Identity {
+  token: pulumi.Output<string>;
+  resources: pulumi.Resource[];
+}
+
+interface IdentitySpec {
+  /** Names the token, and opens the names of the role and the user. */
+  program: string;
+  title: string;
+  grants: Grants;
+  /** Where a grant really goes. A resource's name cannot wait for that. */
+  pathFor?: (path: string) => pulumi.Input<string>;
+}
+
+export function autoscalerIdentity(name: string, datacenter: Datacenter, parent: pulumi.Resource): Identity {
+  const { settings, resolvedSettings, proxmox, access } = datacenter;
+  if (settings.autoscaler!.apiToken)
+    return { token: resolvedSettings.apply((known) => known.autoscaler!.apiToken!), resources: [] };
+
+  const findPath = async (known: Access): Promise<string> =>
+    bridgePath(known, proxmox.bridge, await hostsInService(known, settings).catch(() => []));
+  // The grant on a vnet is named like one on a plain bridge.
+  const pathFor = (path: string): pulumi.Input<string> =>
+    proxmox.preflight && path === localBridgePath(proxmox.bridge) ? pulumi.unsecret(access.apply(findPath)) : path;
+  const spec = { program: "kproximate", title: "Autoscaler", grants: autoscalerGrants(settings), pathFor };
+  return identity(name, datacenter, spec, parent);
+}
+
+export function volumesIdentity(name: string, datacenter: Datacenter, parent: pulumi.Resource): Identity {
+  const { settings, resolvedSettings } = datacenter;
+  if (settings.volumes!.apiToken)
+    return { token: resolvedSettings.apply((known) => known.volumes!.apiToken!), resources: [] };
+  return identity(name, datacenter, { program: "csi", title: "CSI plugin", grants: volumeGrants(settings) }, parent);
+}
+
+function identity(
+  name: string,
+  { settings, access, clusterId, provider, ready }: Datacenter,
+  { program, title, grants, pathFor = (path) => path }: IdentitySpec,
+  parent: pulumi.Resource,
+): Identity {
+  const id = pulumi.interpolate`${program}-${clusterId}`;
+  const remover = apiResource(
+    "IdentityRemover",
+    identityRemover,
+    `${name}-remover`,
+    { access, identityId: id },
+    { parent, dependsOn: [ready] },
+  );
+  const opts = { parent, provider, dependsOn: [remover], deletedWith: remover };
+  const comment = `${title} of the cluster ${settings.name}. Managed by Pulumi.`;
+  const privileges = [...new Set(grants.flatMap(([, needed]) => needed))].sort();
+
+  const { roleId } = new proxmoxve.RoleLegacy(`${name}-role`, { roleId: id, privileges }, opts);
+  const { userId } = new proxmoxve.UserLegacy(
+    `${name}-user`,
+    { userId: pulumi.interpolate`${id}@pve`, comment },
+    // A refresh reads the grants below into this field.
+    { ...opts, ignoreChanges: ["acls"] },
+  );
+  const acls = grants.map(([path]) => {
+    const grant = { path: pathFor(path), roleId, userId, propagate: true };
+    return new proxmoxve.Acl(`${name}-grant${path.replaceAll("/", "-")}`, grant, opts);
+  });
+  const token = new proxmoxve.user.Token(
+    `${name}-token`,
+    { userId, tokenName: program, privilegesSeparation: false, comment },
+    { ...opts, deleteBeforeReplace: true },
+  );
+  return { token: pulumi.secret(token.value), resources: [...acls, token] };
+}

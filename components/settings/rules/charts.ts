@@ -1,0 +1,61 @@
+import { type ChartSettings, inInstallOrder, isArchive } from "../charts";
+import { disabledParts } from "../kubernetes";
+import type { Problem } from "../problems";
+import type { Settings } from "../schema";
+
+const MAX_CHARTS = 100;
+
+/** The releases of our own add-ons, by their settings. */
+export const OUR_RELEASES = {
+  autoscaler: "kproximate",
+  flux: "flux",
+  loadBalancer: "metallb",
+  volumes: "proxmox-csi-plugin",
+} as const;
+
+export function* chartRules(settings: Settings): Generator<Problem, void, void> {
+  const { charts } = settings;
+  if (Object.keys(charts).length > MAX_CHARTS)
+    return yield { path: "charts", fix: `the limit is ${MAX_CHARTS} charts` };
+  const ordered = inInstallOrder(charts);
+  for (const [name, chart] of Object.entries(charts)) {
+    const path = `charts.${name}`;
+    const taken = holderOf(name, settings);
+    if (taken) yield { path, fix: `${taken} has a release of that name; choose another` };
+    yield* sourceRules(path, chart);
+    for (const value of chart.after) {
+      const about = { path: `${path}.after`, value, reads: [`charts.${value}`] };
+      if (!Object.hasOwn(charts, value))
+        yield { ...about, fix: `there is no such chart; these are ${Object.keys(charts).join(", ")}` };
+      else if (!ordered.includes(value)) yield { ...about, fix: "these charts wait for each other in a circle" };
+      else if (chart.bootstrap && !charts[value]!.bootstrap)
+        yield { ...about, fix: "a bootstrap chart can come only after another; set bootstrap there too" };
+    }
+  }
+}
+
+function holderOf(name: string, settings: Settings): string | undefined {
+  const hasTraefik =
+    settings.kubernetes.distribution === "k3s" && !disabledParts(settings.kubernetes).includes("traefik");
+  if (hasTraefik && /^traefik(-crd)?$/.test(name)) return "k3s, unless kubernetes.serverConfig.disable lists traefik,";
+  const sections = Object.keys(OUR_RELEASES) as (keyof typeof OUR_RELEASES)[];
+  return sections.find((section) => settings[section] && OUR_RELEASES[section] === name);
+}
+
+function* sourceRules(path: string, { repo, chart, version, login }: ChartSettings): Iterable<Problem> {
+  const isWhole = isArchive(chart) || chart.startsWith("oci://");
+  if (isWhole && repo) yield { path: `${path}.repo`, value: repo, fix: "chart says where it is already; remove this" };
+  if (!isWhole && !repo) {
+    const fix = "give the repository's address, or make chart an oci:// address or a .tgz from `helm package`";
+    yield { path: `${path}.repo`, fix };
+  }
+  if (!isArchive(chart) && !version)
+    yield { path: `${path}.version`, fix: "give an exact version, or every run might install another" };
+  if (login && repo?.startsWith("http:"))
+    yield {
+      path: `${path}.repo`,
+      value: repo,
+      warning: true,
+      fix: "anyone on the way can read the login; use https://",
+    };
+}
