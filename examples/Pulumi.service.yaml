@@ -1,0 +1,52 @@
+# yaml-language-server: $schema=../docs/stack.schema.json
+# Three servers, two workers, and Grafana on a volume behind an Ingress. docs/service.md follows it to a URL.
+config:
+  kubestead:proxmox:
+    endpoint: https://192.168.100.2:8006
+    hosts: [london-a]
+  kubestead:network:
+    subnet: 192.168.100.0/24
+    gateway: 192.168.100.1
+  kubestead:image:
+    url: https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2
+  kubestead:kubernetes:
+    version: v1.36.4+k3s1
+    apiAddress: 192.168.100.9
+  kubestead:controlPlane:
+    count: 3
+    address: 192.168.100.10
+  kubestead:workers:
+    general:
+      count: 2
+      address: 192.168.100.20
+      labels: { tier: apps }
+  kubestead:loadBalancer:
+    addresses: 192.168.100.240 - 192.168.100.250
+  kubestead:volumes:
+    datastores: [local-lvm]
+    backup: true
+  kubestead:charts:
+    cert-manager:
+      chart: oci://quay.io/jetstack/charts/cert-manager
+      version: v1.19.1
+      values:
+        crds: { enabled: true }
+    grafana:
+      repo: https://grafana.github.io/helm-charts
+      chart: grafana
+      version: 10.1.4
+      after: [cert-manager]
+      values:
+        nodeSelector: { tier: apps }
+        persistence: { enabled: true, size: 5Gi }
+        deploymentStrategy: { type: Recreate } # a volume fits one node at a time
+        ingress:
+          enabled: true
+          annotations: { cert-manager.io/cluster-issuer: self-signed }
+          hosts: [grafana.home.arpa]
+          tls: [{ secretName: grafana-tls, hosts: [grafana.home.arpa] }]
+  kubestead:manifests:
+    - apiVersion: cert-manager.io/v1
+      kind: ClusterIssuer
+      metadata: { name: self-signed }
+      spec: { selfSigned: {} }

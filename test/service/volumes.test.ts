@@ -1,0 +1,92 @@
+import { expect } from "chai";
+import { type ApiError, callApi } from "../../components/hypervisor/proxmox/api";
+import { Cluster } from "../addons/helm";
+import { leaksIn } from "../lab/leaks";
+import { GENERAL_POOL, liveCluster, planIn, says, server, worker } from "../life/live-cluster";
+import { askInside, nodeOf, SHOP, volumesOn, WITH_LOGINS } from "./shop";
+
+const persistence = { enabled: true };
+
+describe("volumes on Proxmox", () => {
+  const cluster = liveCluster({
+    proxmox: { ...WITH_LOGINS, hosts: ["london-a", "london-b"], sharedStorage: true },
+    settings: {
+      "proxmox.hosts": ["london-a", "london-b"],
+      "kubernetes.serverConfig.disable": ["traefik"],
+      workerTemplate: undefined,
+      "volumes.datastores": ["local-lvm"],
+      "charts.shop": { ...SHOP, values: { persistence } },
+    },
+  });
+
+  it("are made with a login that can do no more than it must, and that stays secret", async () => {
+    expect(await askInside(cluster, "shop", "tea")).to.equal("hello: tea");
+    expect(volumesOn(cluster, server(0)).scsi1).to.match(/^local-lvm:vm-9\d{8}-pvc-.*backup=0/);
+
+    const { config } = await new Cluster(cluster.lab, cluster.outputs.kubeconfig).valuesOf("proxmox-csi-plugin");
+    const [{ token_id: id, token_secret: secret, insecure }] = config.clusters;
+    expect(insecure).to.equal(false);
+    expect(leaksIn(await cluster.stack.state(), { secret })).to.eql([]);
+    const access = { endpoint: "https://london-a:8006", apiToken: `${id}=${secret}`, insecure: true };
+    for (const [method, path] of [
+      ["POST", "/nodes/london-a/qemu/9000/status/stop"],
+      ["DELETE", "/nodes/london-a/qemu/9000"],
+      ["GET", "/nodes/london-a/storage/shared/content"],
+    ])
+      expect(await callApi(access, method, path).catch(({ status }: ApiError) => status), path).to.equal(403);
+  });
+
+  it("keep their slot and their size when a node that is not drained gains a disk and memory", async () => {
+    const before = volumesOn(cluster, server(0));
+    await cluster.up({ "controlPlane.extraDisks": [{ size: "8G" }], "controlPlane.memory": "5G" });
+    expect(volumesOn(cluster, server(0))).to.eql(before);
+    expect(cluster.lab.proxmox.vm(9000).config.scsi30).to.include("size=8G");
+    expect(await askInside(cluster, "shop")).to.equal("hello: tea");
+    expect((await cluster.stack.preview("--refresh").orThrow()).changes).to.eql([]);
+  });
+
+  it("take a further storage and `backup`, which counts for new ones", async () => {
+    const { text } = await cluster.up({
+      volumes: { datastores: ["local-lvm", "shared"], backup: true },
+      "workers.general": { ...GENERAL_POOL, count: 2, hosts: ["london-b"], labels: { tier: "apps" } },
+      "charts.till": { ...SHOP, values: { persistence, nodeSelector: { tier: "apps" } } },
+    });
+    expect(text).to.include("backups still skip them: the volume of shop/shop");
+    expect(await askInside(cluster, "till", "coin")).to.equal("hello: coin");
+    expect(volumesOn(cluster, await nodeOf(cluster, "till")).scsi1).to.include("backup=1");
+    await cluster.kubectl("get", "storageclass", "proxmox-shared");
+  });
+
+  it("keep a host's last worker, and their storage", async () => {
+    const text = await cluster.failingUp({ "workers.general.count": 0, "volumes.datastores": ["shared"] }, []);
+    expect(text)
+      .to.include(`${worker(0)} cannot go: it is the last node on london-b for the volume of till/till`)
+      .and.match(/volumes.datastores: local-lvm still holds the volume of (shop|till)/)
+      .and.not.include("Updating (");
+    cluster.edit({ "workers.general.count": 2, "volumes.datastores": ["local-lvm", "shared"] });
+  });
+
+  it("leave a dead node only once its VM is off, through a killed run", async () => {
+    const { proxmox } = cluster.lab;
+    const dead = await nodeOf(cluster, "till");
+    await cluster.on(dead, "systemctl kill --signal STOP k3s-agent ssh");
+    await cluster.kubectl("wait", `node/${dead}`, "--for=condition=Ready=Unknown", "--timeout=120s");
+    cluster.edit({ "workers.general.remove": [dead] });
+    await cluster.killedUp(says("waiting for its volumes to be detached"));
+    expect(proxmox.vm(dead).running).to.equal(false);
+    await cluster.up();
+    expect(await askInside(cluster, "till")).to.equal("hello: coin");
+    expect(proxmox.sharedDisks).to.eql([]);
+  });
+
+  it("outlive their chart, and are there when it comes back", async () => {
+    expect(planIn(await cluster.up({ "charts.shop": undefined }))).to.eql([
+      "delete from the cluster: the chart shop, but not its volume claims",
+    ]);
+    expect(await cluster.kubectl("get", "deployments,pvc", "-n=shop", "-o=name")).to.equal(
+      "persistentvolumeclaim/shop\n",
+    );
+    await cluster.up({ "charts.shop": { ...SHOP, values: { persistence } } });
+    expect(await askInside(cluster, "shop")).to.equal("hello: tea");
+  });
+});
