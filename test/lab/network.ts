@@ -8,12 +8,15 @@ import { must, waitFor } from "./process";
 /** The router's address on vmbr0. setup/enter.sh makes that bridge and names the hosts on it. */
 export const gateway = "192.168.100.1";
 
+/** A second network, with jumbo frames. Its router offers a default route too, which no node may take. */
+export const storageNetwork = { bridge: "vmbr1", gateway: "172.16.5.1", mtu: 9000 };
+
 export interface Network {
   stop(): Promise<void>;
 }
 
 export interface Cable {
-  /** The path of a network namespace whose eth0 is on the bridge. */
+  /** The path of a network namespace whose eth0 is on the first card's bridge. */
   namespace: string;
   unplug(): void;
 }
@@ -26,6 +29,7 @@ export async function startNetwork(): Promise<Network> {
     ...["--keep-in-foreground", "--conf-file=/dev/null", "--pid-file=", "--user=root", `--log-facility=${log}`],
     ...["--bind-interfaces", `--listen-address=${gateway}`, "--no-resolv", "--local=/#/"],
     ...["--dhcp-range=192.168.100.100,192.168.100.199,12h", `--dhcp-leasefile=${join(directory, "leases")}`],
+    ...[`--listen-address=${storageNetwork.gateway}`, "--dhcp-range=172.16.5.100,172.16.5.199,12h"],
     ...["--dhcp-authoritative", "--dhcp-ignore-clid", "--dhcp-ignore-names", "--no-ping"],
   ];
   const dnsmasq = spawn("/usr/sbin/dnsmasq", options, { stdio: ["ignore", "ignore", "inherit"] });
@@ -40,19 +44,37 @@ export async function startNetwork(): Promise<Network> {
   };
 }
 
-/** Connects a new network namespace to a bridge. `name` also names the bridge's port, so it has 15 letters at most. */
-export function plugIn(name: string, { mac, bridge, vlan }: { mac: string; bridge: string; vlan?: number }): Cable {
-  ip("link", "show", bridge);
-  const segment = vlan ? vlanBridge(bridge, vlan) : bridge;
+export interface Card {
+  mac: string;
+  bridge: string;
+  vlan?: number;
+  mtu?: number;
+}
+
+/** Connects a new network namespace to a bridge for each card. `name` also names the ports, so it has 13 letters at most. */
+export function plugIn(name: string, first: Card, further: Card[] = []): Cable {
+  const ports = [first, ...further].map(({ bridge, vlan, ...card }, index) => {
+    ip("link", "show", bridge);
+    return {
+      ...card,
+      port: index === 0 ? name : `${name}-${index}`,
+      segment: vlan ? vlanBridge(bridge, vlan) : bridge,
+    };
+  });
   ip("netns", "add", name);
-  ip("link", "add", name, "up", "master", segment, "type", "veth", "peer", "eth0", "address", mac, "netns", name);
+  for (const [index, { port, segment, mac, mtu = 1500 }] of ports.entries()) {
+    const peer = ["peer", `eth${index}`, "address", mac, "mtu", String(mtu), "netns", name];
+    ip("link", "add", port, "up", "mtu", String(mtu), "master", segment, "type", "veth", ...peer);
+  }
   return {
     namespace: `/run/netns/${name}`,
     unplug() {
-      ip("link", "delete", name);
+      for (const { port, segment } of ports) {
+        ip("link", "delete", port);
+        // The next guest at this address may have another MAC.
+        ip("neighbour", "flush", "dev", segment);
+      }
       ip("netns", "delete", name);
-      // The next guest at this address may have another MAC.
-      ip("neighbour", "flush", "dev", segment);
     },
   };
 }

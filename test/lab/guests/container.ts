@@ -6,6 +6,7 @@ import { plugIn } from "../network";
 import { cachePath, hasPart, scratchDirectory } from "../paths";
 import { must, run, waitFor, type Result } from "../process";
 import type { GuestSpec, Seed } from "./guest";
+import { attachLoop } from "./loop-device";
 
 const path = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const rebootStatus = 133;
@@ -23,7 +24,10 @@ export class Container {
   readonly ended: Promise<"reboot" | "off">;
 
   constructor(private readonly spec: GuestSpec) {
-    const cable = plugIn(this.name, spec);
+    const cable = plugIn(this.name, spec, spec.furtherCards);
+    const loops = Object.entries(spec.blockDevices ?? {}).map(([id, file]) =>
+      attachLoop(file, join(spec.pluggedDisks!, id)),
+    );
     mkdirSync(this.root);
     mkdirSync(this.cgroup);
     spec.disk.mount(this.root);
@@ -31,6 +35,7 @@ export class Container {
     const log = openSync(this.console, "w");
     // With --network-namespace-path in place of nsenter, the guest's /sys would list the lab's interfaces.
     const command = ["nsenter", `--net=${cable.namespace}`, "systemd-nspawn", ...this.arguments()];
+    command.push(...loops.map(({ device }) => `--bind=${device}`));
     const nspawn = spawn("sh", inCgroup(this.cgroup, command), {
       // Of /proc/sys, only the settings of the guest's own network namespace become writable.
       env: { PATH: path, SYSTEMD_NSPAWN_UNIFIED_HIERARCHY: "1", SYSTEMD_NSPAWN_API_VFS_WRITABLE: "network" },
@@ -43,6 +48,7 @@ export class Container {
       this.alive = false;
       await this.removeCgroup();
       cable.unplug();
+      for (const loop of loops) loop.release();
       must("umount", this.root);
       rmSync(join(this.directory, "seed"), { recursive: true, force: true });
       return status === rebootStatus ? "reboot" : "off";

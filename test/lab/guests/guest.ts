@@ -1,3 +1,4 @@
+import type { Card } from "../network";
 import type { Result } from "../process";
 import type { Disk } from "./disk";
 
@@ -9,11 +10,11 @@ export interface Seed {
   vendorData: string;
 }
 
-export interface GuestSpec {
+export interface GuestSpec extends Card {
   disk: Disk;
-  mac: string;
-  bridge: string;
-  vlan?: number;
+  furtherCards?: Card[];
+  /** By its name under /dev/disk/by-id: the file behind each block device. They need `pluggedDisks`. */
+  blockDevices?: Record<string, string>;
   seed?: Seed;
   /** A folder that the guest sees as /dev/disk/by-id. Each further disk is a folder in it. */
   pluggedDisks?: string;

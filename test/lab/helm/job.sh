@@ -25,13 +25,19 @@ if [ -f "/chart/$NAME.tgz.base64" ]; then
   CHART=/tmp/$NAME.tgz
   base64 -d "/chart/$NAME.tgz.base64" >"$CHART"
 fi
+# Helm then trusts these CAs, and no other.
+cas=''
+if [ -d /ca-files ]; then
+  cat /ca-files/* >/tmp/cas.pem
+  cas=--ca-file=/tmp/cas.pem
+fi
 if [ -n "$REPO" ] && [ -f /auth/password ]; then
-  helm repo add --username "$(cat /auth/username)" --password-stdin "$NAME" "$REPO" </auth/password
+  helm repo add ${cas:+"$cas"} --username "$(cat /auth/username)" --password-stdin "$NAME" "$REPO" </auth/password
 elif [ -n "$REPO" ]; then
-  helm repo add "$NAME" "$REPO"
+  helm repo add ${cas:+"$cas"} "$NAME" "$REPO"
 fi
 for file in /config/*.yaml; do set -- "$@" --values "$file"; done
-set -- "$@" --labels "helmcharts.helm.cattle.io/configHash=$CONFIG_HASH" --timeout "${TIMEOUT:-5m}" "$NAME" "$CHART"
+set -- "$@" ${cas:+"$cas"} --labels "helmcharts.helm.cattle.io/configHash=$CONFIG_HASH" --timeout "${TIMEOUT:-5m}" "$NAME" "$CHART"
 
 case $status,$FAILURE_POLICY in
 ,*) helm install "$@" ;;

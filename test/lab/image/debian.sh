@@ -63,6 +63,9 @@ done
 # A new network namespace copies the host's value. A new machine does not forward.
 echo 0 >/proc/sys/net/ipv4/ip_forward
 
+# In a container, systemd passes over the devices in /etc/fstab.
+[ ! -e /etc/fstab ] || mount --all || true
+
 # On a VM, udev starts the agent when it finds the port.
 [ ! -x /usr/sbin/qemu-ga ] || systemctl start --no-block qemu-guest-agent.service
 END

@@ -19,6 +19,26 @@ import (
 // s3Store speaks path-style S3, signed with AWS signature version 4.
 type s3Store struct{ config }
 
+// withS3Secret takes S3's settings from etcd-s3-config-secret, but only while no other is set. A restore cannot use it.
+func withS3Secret(c config) config {
+	const key = "etcd-s3-config-secret"
+	for name := range c {
+		if strings.HasPrefix(name, "etcd-s3-") && name != key {
+			return c
+		}
+	}
+	var secret struct{ Data map[string][]byte }
+	api := newClient(apiServerURL, serverCA.certificatePEM(), adminCertificate.load())
+	if err := api.get("/api/v1/namespaces/kube-system/secrets/"+c.get(key), &secret); err != nil {
+		warnf("failed to get etcd S3 config secret: %v", err)
+	}
+	settings := config{}
+	for name, value := range secret.Data {
+		settings[name] = []string{string(value)}
+	}
+	return settings
+}
+
 func (s s3Store) retention() int         { return must(strconv.Atoi(s.or("etcd-s3-retention", "5"))) }
 func (s s3Store) key(name string) string { return path.Join(s.get("etcd-s3-folder"), name) }
 

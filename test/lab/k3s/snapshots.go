@@ -33,7 +33,7 @@ type snapshotStore interface {
 
 func snapshotStores(c config) []snapshotStore {
 	if c.enabled("etcd-s3") {
-		return []snapshotStore{folderStore{c}, s3Store{c}}
+		return []snapshotStore{folderStore{c}, s3Store{withS3Secret(c)}}
 	}
 	return []snapshotStore{folderStore{c}}
 }

@@ -1,5 +1,5 @@
 import { boot } from "../guests";
-import { gateway } from "../network";
+import { gateway, storageNetwork } from "../network";
 import { scratchDirectory } from "../paths";
 import { Access } from "./access";
 import { fail } from "./api/errors";
@@ -33,6 +33,10 @@ export interface DatacenterOptions extends StorageOptions {
   pciMappings?: Record<string, string[]>;
   /** SDN vnets, each with its zone. All are on the same segment as vmbr0. */
   vnets?: Record<string, string>;
+  /** Gives each host vmbr1, on the lab's storage network. */
+  storageBridge?: boolean;
+  /** Shows each guest its VM's further SCSI disks, as loop devices. */
+  blockDevices?: boolean;
   /** How long the allocation of one disk takes. Default: 700. */
   allocationMs?: number;
   /** Stands in for real guests. */
@@ -65,6 +69,9 @@ export class Datacenter {
   readonly volumes: Volumes;
   readonly pciMappings: Record<string, string[]>;
   readonly vnets: Record<string, string>;
+  /** The MTU of each. */
+  readonly bridges: Record<string, number>;
+  readonly hasBlockDevices: boolean;
   readonly boot: typeof boot;
   private statistics = { takenAt: 0, byId: new Map<number, object>() };
 
@@ -80,6 +87,11 @@ export class Datacenter {
     this.volumes = new Volumes(options.allocationMs ?? 700);
     this.pciMappings = options.pciMappings ?? {};
     this.vnets = options.vnets ?? {};
+    this.bridges = {
+      [network.bridge]: 1500,
+      ...(options.storageBridge && { [storageNetwork.bridge]: storageNetwork.mtu }),
+    };
+    this.hasBlockDevices = options.blockDevices ?? false;
     this.boot = options.boot ?? boot;
   }
 

@@ -20,6 +20,8 @@ export interface Volume {
   isStray?: boolean;
   /** Where its files are now, once a VM has had it plugged in. */
   folder?: string;
+  /** Behind its block device, once a guest has had one. */
+  file?: string;
 }
 
 function nameInStore({ store, owner, name, format, base }: Volume): string {

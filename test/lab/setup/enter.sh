@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The first thing that runs in the lab's namespaces: gives them their own /run, names and bridge, then runs the command.
+# The first thing that runs in the lab's namespaces: gives them their own /run, names and bridges, then runs the command.
 set -euo pipefail
 
 cat >"$KUBESTEAD_LAB/hosts" <<HOSTS
@@ -26,7 +26,11 @@ ip link set lo up
 # A bridge with no address of its own takes that of a port, and changes it as guests come and go.
 ip link add vmbr0 address 02:00:00:00:00:01 type bridge
 for host in 1 2 3 4; do ip address add "192.168.100.$host/24" dev vmbr0; done
-ip link set vmbr0 up
+ip link add vmbr1 address 02:00:00:00:00:02 type bridge
+ip address add 172.16.5.1/24 dev vmbr1
+# Otherwise a bridge takes the smallest MTU of its ports.
+ip link set vmbr0 up mtu 1501 && ip link set vmbr0 mtu 1500
+ip link set vmbr1 up mtu 9000
 
 # The caller's proxy is out of reach, and its agent and Proxmox credentials belong to real machines.
 unset {http,https,all}_proxy {HTTP,HTTPS,ALL}_PROXY SSH_AUTH_SOCK "${!PROXMOX_VE_@}"

@@ -89,7 +89,10 @@ export const nodeRoutes: Route[] = [
     const addressing = { method: "static", address, netmask: String(prefix), cidr: `${address}/${prefix}`, gateway };
     const bridge = { ...up, ...addressing, iface, type: "bridge", autostart: 1, bridge_ports: "eno1", priority: 4 };
     const isVisible = (name: string): boolean => call.can(call.datacenter.bridgePath(name), "SDN.Audit", "SDN.Use");
-    const own = isVisible(iface) ? [port, bridge] : [port];
+    const further = Object.entries(call.datacenter.bridges)
+      .filter(([name]) => name !== iface)
+      .map(([name, mtu]) => ({ ...up, iface: name, type: "bridge", method: "manual", mtu: String(mtu) }));
+    const own = [port, ...[bridge, ...further].filter((it) => isVisible(it.iface))];
     const vnets = type === "any_bridge" ? Object.keys(call.datacenter.vnets).filter(isVisible) : [];
     return [
       ...own.filter((entry) => entry.type === (type?.replace(/^any_(local_)?/, "") ?? entry.type)),

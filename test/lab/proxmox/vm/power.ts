@@ -1,4 +1,8 @@
+import { join } from "node:path";
 import type { Disk } from "../../guests";
+import type { Card } from "../../network";
+import { scratchDirectory } from "../../paths";
+import { must } from "../../process";
 import { fail } from "../api/errors";
 import { splitList } from "../api/parameters";
 import { type Datacenter, network } from "../datacenter";
@@ -15,15 +19,13 @@ export async function start(datacenter: Datacenter, vm: Vm, warn: (message: stri
   await release(datacenter, vm);
   vm.seed = buildSeed(datacenter, vm);
   checkHardware(datacenter, vm, warn);
-  const { macaddr, bridge, tag } = parseNic(vm.option("net0") ?? "virtio");
-  if (bridge && bridge !== network.bridge && !datacenter.vnets[bridge]) fail(`bridge '${bridge}' does not exist`);
+  const [first, ...furtherCards] = cardsOf(datacenter, vm);
   const disk = bootDisk(datacenter, vm);
   // A VM with nothing to boot, or with no network, runs all the same; nobody can reach it.
-  if (disk && macaddr && bridge && !datacenter.faults.deadGuests.has(vm.id)) {
-    const vlan = tag ? Number(tag) : undefined;
+  if (disk && first && !datacenter.faults.deadGuests.has(vm.id)) {
     const { seed, pluggedDisks } = vm;
-    const mac = macaddr.toLowerCase();
-    vm.guest = await datacenter.boot({ disk, mac, bridge: network.bridge, vlan, seed, pluggedDisks });
+    const blockDevices = datacenter.hasBlockDevices ? blockDevicesOf(datacenter, vm) : {};
+    vm.guest = await datacenter.boot({ disk, ...first, furtherCards, blockDevices, seed, pluggedDisks });
   }
   vm.started = true;
   settlePluggedDisks(datacenter, vm);
@@ -54,6 +56,31 @@ export async function killGuest(vm: Vm): Promise<void> {
   await guest?.stop();
 }
 
+function cardsOf({ bridges, vnets }: Datacenter, vm: Vm): Card[] {
+  return Array.from({ length: 32 }, (_, index) => `net${index}`).flatMap((key) => {
+    const { macaddr, bridge: name, tag, mtu } = parseNic(vm.option(key) ?? "virtio");
+    if (!macaddr || !name) return [];
+    const bridge = vnets[name] ? network.bridge : name;
+    const most = bridges[bridge] ?? fail(`bridge '${name}' does not exist`);
+    if (Number(mtu) > most) fail(`netdev ${key}: MTU '${mtu}' is bigger than the bridge MTU '${most}'`);
+    return { mac: macaddr.toLowerCase(), bridge, vlan: Number(tag) || undefined, mtu: Number(mtu) || undefined };
+  });
+}
+
+/** A volume of the CSI plugin has a WWN, and is a folder. */
+function blockDevicesOf(datacenter: Datacenter, vm: Vm): Record<string, string> {
+  const disks = attachedVolumes(datacenter, vm).filter(
+    ({ key, drive, volume }) => key.startsWith("scsi") && !volume.disk && !drive.wwn && drive.media !== "cdrom",
+  );
+  return Object.fromEntries(
+    disks.map(({ key, volume }) => {
+      volume.file ??= join(scratchDirectory("block"), "disk");
+      must("truncate", "--size", String(volume.size), volume.file);
+      return [`scsi-0QEMU_QEMU_HARDDISK_drive-${key}`, volume.file];
+    }),
+  );
+}
+
 function checkHardware(datacenter: Datacenter, vm: Vm, warn: (message: string) => void): void {
   const { cpus } = datacenter.host(vm.host);
   if (vm.cpus > cpus) fail(`MAX ${cpus} vcpus allowed per VM on this node`);
@@ -64,6 +91,7 @@ function checkHardware(datacenter: Datacenter, vm: Vm, warn: (message: string) =
     }
     if (pcie === "1" && !vm.option("machine")?.includes("q35")) fail("q35 machine model is not enabled");
   }
+  if (vm.config.bios === "ovmf" && !vm.config.efidisk0) warn("no efidisk configured! Using temporary efivars disk.");
   const threaded = vm.drives.some(([key, { iothread }]) => key.startsWith("scsi") && iothread === "1");
   if (threaded && vm.config.scsihw !== "virtio-scsi-single") {
     warn("iothread is only valid with virtio disk or virtio-scsi-single controller, ignoring");

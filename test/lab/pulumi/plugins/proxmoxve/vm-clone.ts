@@ -1,5 +1,5 @@
 import { api, creationTask, poll, task } from "./client";
-import { type Disk, driveOption, hardwareOptions, liveOptions, removableDrives, type Vm } from "./vm-options";
+import { type Disk, driveOption, hardwareOptions, liveOptions, otherDrives, type Vm } from "./vm-options";
 
 type Config = Record<string, string | undefined>;
 
@@ -36,7 +36,7 @@ export async function configureClone(vm: Vm, path: string): Promise<void> {
   if (vm.initialization && cloudInitDrive) await api("PUT", `${path}/config`, { delete: cloudInitDrive });
 
   const { name, description, ...live } = liveOptions(vm);
-  const options = { ...live, ...hardwareOptions(vm), ...removableDrives(vm) };
+  const options = { ...live, ...hardwareOptions(vm), ...otherDrives(vm) };
   const surplus = Object.keys(copied).filter((key) => /^(net\d|serial\d|hookscript)/.test(key) && !(key in options));
   await api("PUT", `${path}/config`, { ...options, delete: surplus.join() || undefined });
   for (const disk of vm.disks) await fitDisk(path, disk, copied[disk.interface]);

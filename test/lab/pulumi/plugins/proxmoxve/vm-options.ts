@@ -7,6 +7,8 @@ export interface Disk {
   size: number;
   iothread?: boolean;
   discard?: string;
+  cache?: string;
+  ssd?: boolean;
   importFrom?: string;
 }
 
@@ -17,13 +19,16 @@ export type Vm = {
   description?: string;
   tags?: string[];
   poolId?: string;
-  cpu?: { cores?: number; sockets?: number; type?: string };
+  cpu?: { cores?: number; sockets?: number; type?: string; numa?: boolean };
+  machine?: string;
+  bios?: string;
+  efiDisk?: { datastoreId: string; type: string };
   memory?: { dedicated?: number };
   disks: Disk[];
   cdrom?: { fileId: string; interface: string };
   clone?: { vmId: number; nodeName?: string; datastoreId?: string; full?: boolean; retries?: number };
-  hostpcis?: { device: string; mapping: string; rombar?: boolean }[];
-  networkDevices?: { bridge: string; vlanId?: number; macAddress?: string }[];
+  hostpcis?: { device: string; mapping: string; rombar?: boolean; pcie?: boolean }[];
+  networkDevices?: { bridge: string; vlanId?: number; mtu?: number; macAddress?: string }[];
   serialDevices?: { device: string }[];
   operatingSystem?: { type: string };
   agent?: { enabled?: boolean; waitForIp?: { disabled?: boolean } };
@@ -67,8 +72,8 @@ export function liveOptions({ name, description, tags, onBoot, networkDevices }:
     description,
     tags: tags?.toSorted().join(";"),
     onboot: Number(onBoot),
-    ...numbered("net", networkDevices, ({ bridge, vlanId, macAddress }) =>
-      properties({ model: "virtio", macaddr: macAddress, bridge, tag: vlanId }),
+    ...numbered("net", networkDevices, ({ bridge, vlanId, mtu, macAddress }) =>
+      properties({ model: "virtio", macaddr: macAddress, bridge, tag: vlanId, mtu }),
     ),
   };
 }
@@ -77,11 +82,17 @@ export function liveOptions({ name, description, tags, onBoot, networkDevices }:
 export function hardwareOptions(vm: Vm): Parameters {
   const { cpu, memory, agent, initialization: cloudInit } = vm;
   const keys = cloudInit?.userAccount?.keys.join("\n");
-  const pci = vm.hostpcis?.map(({ device, mapping, rombar }) => [device, properties({ mapping, rombar: +!!rombar })]);
+  const pci = vm.hostpcis?.map(({ device, mapping, rombar, pcie }) => [
+    device,
+    properties({ mapping, rombar: +!!rombar, pcie: pcie ? 1 : undefined }),
+  ]);
   return {
     cores: cpu?.cores ?? 1,
     sockets: cpu?.sockets ?? 1,
     cpu: properties({ cputype: cpu?.type ?? "qemu64" }),
+    numa: cpu?.numa ? 1 : undefined,
+    machine: vm.machine,
+    bios: vm.bios,
     memory: memory?.dedicated ?? 512,
     balloon: 0,
     agent: properties({ enabled: Number(agent?.enabled ?? false), fstrim_cloned_disks: 0, type: "virtio" }),
@@ -100,16 +111,30 @@ export function hardwareOptions(vm: Vm): Parameters {
 }
 
 /** With no `cdrom`, the host's own drive is attached. */
-export function removableDrives({ cdrom = { fileId: "cdrom", interface: "ide3" }, initialization }: Vm): Parameters {
+export function otherDrives({
+  cdrom = { fileId: "cdrom", interface: "ide3" },
+  initialization,
+  efiDisk,
+}: Vm): Parameters {
   const { interface: slot = "ide2", datastoreId = "local-lvm" } = initialization ?? {};
   return {
     [cdrom.interface]: `file=${cdrom.fileId},media=cdrom`,
     ...(initialization && { [slot]: `file=${datastoreId}:cloudinit` }),
+    efidisk0: efiDisk && `file=${efiDisk.datastoreId}:1,efitype=${efiDisk.type}`,
   };
 }
 
 /** `file` is a volume that the VM has already. */
-export function driveOption({ datastoreId, size, importFrom, discard, iothread }: Disk, file?: string): string {
-  const fields = { "import-from": importFrom, discard, iothread: iothread ? 1 : undefined };
+export function driveOption(
+  { datastoreId, size, importFrom, discard, iothread, cache, ssd }: Disk,
+  file?: string,
+): string {
+  const fields = {
+    "import-from": importFrom,
+    discard,
+    cache,
+    iothread: iothread ? 1 : undefined,
+    ssd: ssd ? 1 : undefined,
+  };
   return properties({ file: file ?? `${datastoreId}:${importFrom ? 0 : size}`, ...fields });
 }

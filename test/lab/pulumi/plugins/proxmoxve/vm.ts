@@ -3,7 +3,7 @@ import type { Context, ResourceType } from "../provider";
 import type { Properties } from "../values";
 import { api, creationTask, type Parameters, poll, task } from "./client";
 import { configureClone, copyTemplate } from "./vm-clone";
-import { DEFAULTS, driveOption, hardwareOptions, liveOptions, removableDrives, type Vm } from "./vm-options";
+import { DEFAULTS, driveOption, hardwareOptions, liveOptions, otherDrives, type Vm } from "./vm-options";
 import { readVm, statusOf } from "./vm-read";
 
 /** On the host that state names, so a VM that was migrated can be neither edited nor deleted. */
@@ -35,7 +35,7 @@ async function create(vm: Vm, context: Context): Promise<Properties> {
     await configureClone(vm, path);
   } else {
     const disks = Object.fromEntries(vm.disks.map((disk) => [disk.interface, driveOption(disk)]));
-    const options = { ...liveOptions(vm), ...hardwareOptions(vm), ...removableDrives(vm), ...disks };
+    const options = { ...liveOptions(vm), ...hardwareOptions(vm), ...otherDrives(vm), ...disks };
     await creationTask(3, `/nodes/${vm.nodeName}/qemu`, { vmid: vm.vmId, pool: vm.poolId, ...options });
     context.exists(String(vm.vmId));
     for (const disk of vm.disks.filter(({ importFrom }) => importFrom))

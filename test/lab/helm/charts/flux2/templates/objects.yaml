@@ -6,4 +6,4 @@ spec:
   template:
     metadata: { labels: { app: source-controller } }
     spec:
-      containers: [{ name: idle, image: "lab/web:1" }]
+      containers: [{ name: idle, image: "lab/web:1", env: {{ toJson (.Values.sourceController).extraEnv }} }]

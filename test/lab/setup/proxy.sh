@@ -1,0 +1,3 @@
+#!/usr/bin/env bash
+# tinyproxy, without its service.
+exec "$(dirname "$0")/host.sh" tinyproxy-bin
