@@ -13,3 +13,5 @@ export const nodes = cluster.nodes;
 export const workerTemplate = cluster.workerTemplate;
 export const ansibleInventory = cluster.ansibleInventory;
 export const plan = cluster.plan;
+// Pulumi warns of an output that is undefined.
+export const oidcKubeconfig = cluster.oidcKubeconfig ?? null;

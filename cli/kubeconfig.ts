@@ -5,13 +5,14 @@ import { dump, load } from "js-yaml";
 import { z } from "zod";
 import { writePrivateFile } from "./private-file";
 import { readStack, type StackFlags, stackName } from "./pulumi";
-import { findCluster } from "./stored-cluster";
+import { findCluster, type StoredCluster } from "./stored-cluster";
 import { UsageError } from "./usage-error";
 
 interface KubeconfigFlags extends StackFlags {
   output?: string;
   merge?: boolean;
   context?: string;
+  oidc?: boolean;
 }
 
 const entries = z
@@ -30,10 +31,14 @@ type Kubeconfig = z.output<typeof kubeconfigFile>;
 
 export async function kubeconfig(flags: KubeconfigFlags): Promise<number> {
   const stack = await stackName(flags);
-  const text =
-    (await findCluster(stack, flags.cluster))?.kubeconfig ??
-    (await readStack<{ kubeconfig?: string }>(stack, "stack", "output", "--json")).kubeconfig;
-  if (!text) throw new UsageError(`${stack} has no kubeconfig; run \`pulumi up\`, with controlPlane set`);
+  const cluster = await findCluster(stack, flags.cluster);
+  const outputs = cluster?.kubeconfig
+    ? cluster
+    : await readStack<Partial<StoredCluster>>(stack, "stack", "output", "--json");
+  const [text, setting] = flags.oidc
+    ? [outputs.oidcKubeconfig, "kubernetes.oidc"]
+    : [outputs.kubeconfig, "controlPlane"];
+  if (!text) throw new UsageError(`${stack} has no kubeconfig; run \`pulumi up\`, with ${setting} set`);
   const stored = kubeconfigFile.parse(load(text));
   const name = flags.context ?? stored.contexts[0]!.name;
   const ours = renamed(stored, name);
@@ -49,6 +54,7 @@ export async function kubeconfig(flags: KubeconfigFlags): Promise<number> {
     throw new UsageError(`${path} has other contexts, which would be lost; add --merge, or choose another file`);
   await writePrivateFile(path, yaml(flags.merge ? merged(present, ours) : ours));
   console.log(`Wrote the context ${name} to ${path}.`);
+  if (outputs.oidcKubeconfig && !flags.oidc) console.log("This is the admin's. For one to hand out, add --oidc.");
   return 0;
 }
 

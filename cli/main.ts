@@ -72,6 +72,7 @@ program
   .option("-o, --output <file>", "the file, or - for stdout; default: <name>.kubeconfig")
   .option("--merge", "merge into --output, or else into $KUBECONFIG's first file or ~/.kube/config")
   .option("--context <name>", "the name of its context, cluster and user; default: the cluster's")
+  .option("--oidc", "the one that holds no secret, and logs in through kubernetes.oidc")
   .action(action(kubeconfig));
 
 program

@@ -1,4 +1,5 @@
 import { distributionOf } from "../components/distribution";
+import { variablesOf } from "../components/node/rollout-inputs";
 import { bashProgram } from "../components/shell/script";
 import { Ssh } from "../components/shell/ssh";
 import { assignments, type Variables } from "../components/shell/variables";
@@ -20,7 +21,7 @@ export function callOn(
   const program = bashProgram(["shell/step", scripts.node, scripts.admin, "node/admin", "node/inspect"], line);
   const defaults = assignments({ NODE: node.name, ROLE: node.role, SECRETS: [] });
   // These name the secrets that a log must not show.
-  const own = cluster.rollout?.logins[node.name]?.variables ?? "";
+  const own = cluster.rollout ? variablesOf(cluster.rollout, node.name) : "";
   const script = `${program}${defaults}${own}${assignments(variables)}${line} </dev/null\n`;
   return withSsh(cluster, (ssh) => ssh.run(node, script, { patienceSeconds: 0, limitSeconds: 600 }));
 }

@@ -11,9 +11,10 @@ export interface StoredNode extends SshTarget {
 
 export interface StoredCluster extends Profile {
   nodes: StoredNode[];
-  /** These three are absent until an `up` has got that far. */
+  /** These are absent until an `up` has got that far. */
   rollout?: RolloutState;
   kubeconfig?: string;
+  oidcKubeconfig?: string;
   template?: { name: string; id: number };
 }
 
@@ -22,7 +23,10 @@ interface Resource {
   type: string;
   parent?: string;
   inputs?: unknown;
-  outputs?: { profile?: Profile; target?: StoredNode } & Pick<StoredCluster, "kubeconfig" | "template">;
+  outputs?: { profile?: Profile; target?: StoredNode } & Pick<
+    StoredCluster,
+    "kubeconfig" | "oidcKubeconfig" | "template"
+  >;
 }
 
 /** Undefined when no `up` of this release has run. */
@@ -53,6 +57,7 @@ export async function findCluster(stack: string, name?: string): Promise<StoredC
     nodes,
     rollout: rollout && { ...rollout, ssh, access: profile.access, logins: withTargets(rollout.logins, nodes) },
     kubeconfig: outputs.find((it) => it.kubeconfig)?.kubeconfig,
+    oidcKubeconfig: outputs.find((it) => it.oidcKubeconfig)?.oidcKubeconfig,
     template: outputs.find((it) => it.template)?.template,
   };
 }

@@ -17,14 +17,14 @@ export interface FirstBoot {
 }
 
 /** A fixed node gets only its identity this way; all else comes over SSH, where it can change later. */
-export function firstBootConfig({ hostKey, needsAgent }: FirstBoot, users: CloudConfig): string {
+export function firstBootConfig({ hostKey, needsAgent }: FirstBoot, ...more: CloudConfig[]): string {
   const identity = { ssh_keys: { ed25519_private: hostKey.privateKey, ed25519_public: hostKey.publicKey } };
-  return render(needsAgent ? GUEST_AGENT : {}, users, identity);
+  return render(needsAgent ? GUEST_AGENT : {}, ...more, identity);
 }
 
 /** A clone has nobody to log in and set it up, so it runs the script itself. */
-export function cloneConfig(script: string, users: CloudConfig): string {
-  return render(GUEST_AGENT, users, {
+export function cloneConfig(script: string, ...more: CloudConfig[]): string {
+  return render(GUEST_AGENT, ...more, {
     write_files: [{ path: FIRST_BOOT_SCRIPT, permissions: "0700", content: script }],
     runcmd: [["bash", FIRST_BOOT_SCRIPT]],
   });

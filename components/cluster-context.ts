@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { RandomPassword } from "@pulumi/random";
-import * as tls from "@pulumi/tls";
-import { parsePrivateKey } from "sshpk";
+import { withDownloads } from "./addons/downloads";
 import { distributionOf } from "./distribution";
 import type { Distribution } from "./distribution/contract";
 import { createHypervisor, hypervisorAccess } from "./hypervisor";
 import type { HypervisorAccess } from "./hypervisor/access";
 import type { Hypervisor, MachineFacts, MachineSpec, Retention } from "./hypervisor/hypervisor";
+import { givenKey, ownKeys } from "./node/login-keys";
 import { RebuildLine } from "./node/rebuild-line";
 import { teardown } from "./node/teardown-provider";
 import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
@@ -19,6 +19,7 @@ import { DynamicResource } from "./pulumi/dynamic-resource";
 import { Protection } from "./pulumi/protection";
 import { readSettings } from "./read-settings";
 import type { ClusterArgs } from "./settings/args";
+import { groupSettings } from "./settings/group-settings";
 import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
 import { fixedNodes, type Plan, planMachines, type PlannedMachine } from "./settings/plan";
 import type { Settings } from "./settings/schema";
@@ -29,6 +30,14 @@ const CERTIFICATE_PERIOD_MS = 240 * 24 * 60 * 60 * 1000;
 
 /** The machine that the rollout works towards. */
 export type Aim = pulumi.Output<{ identity: string; host: string; isDue: boolean; image: string }>;
+
+/** The settings as they are for one group's machines. */
+export interface GroupContext {
+  settings: Settings;
+  resolvedSettings: pulumi.Output<Settings>;
+  /** Ours and the user's. */
+  authorizedKeys: pulumi.Output<string[]>;
+}
 
 /** What a cluster's parts share: settings, plan, ledger, hypervisor and login. */
 export class ClusterContext {
@@ -45,13 +54,15 @@ export class ClusterContext {
   readonly teardown: pulumi.Resource;
   /** Today's, and then the next. */
   readonly privateKeys: pulumi.Output<string>[];
-  /** Ours and the user's. */
-  readonly authorizedKeys: pulumi.Output<string[]>;
+  /** The same as `resolvedSettings`, with each address under `manifests` downloaded. */
+  readonly withManifests: pulumi.Output<Settings>;
   readonly certificatePeriod: pulumi.Output<number>;
   readonly inherited: pulumi.Output<Inherited>;
   readonly retention: pulumi.Output<Retention>;
   readonly rebuildLine = new RebuildLine();
 
+  private readonly publicKeys: pulumi.Output<string[]>;
+  private readonly groups = new Map<string, GroupContext>();
   private readonly holdsData: (pulumi.Resource | Prerequisites)[] = [];
   /** Absent while state has an earlier format. */
   private readonly records: pulumi.Output<Pick<Entries, "machines" | "reviewedAt"> | undefined>;
@@ -106,10 +117,23 @@ export class ClusterContext {
     this.teardown = this.declareTeardown();
     setTeardown(after(this.teardown));
     this.privateKeys = privateKeys.map((key) => pulumi.secret(key));
-    this.authorizedKeys = publicKeys.apply((ours) => [...ours, ...settings.guest.sshKeys]);
+    this.publicKeys = publicKeys;
+    this.withManifests = withDownloads(name, settings, resolvedSettings, parent);
     this.certificatePeriod = ledger.bornAt.apply((bornAt) =>
       bornAt ? Math.max(0, Math.floor((Date.now() - bornAt) / CERTIFICATE_PERIOD_MS)) : 0,
     );
+  }
+
+  groupOf(machine: PlannedMachine): GroupContext {
+    if (!this.groups.has(machine.path)) {
+      const settings = groupSettings(this.settings, machine);
+      this.groups.set(machine.path, {
+        settings,
+        resolvedSettings: this.resolvedSettings.apply((known) => groupSettings(known, machine)),
+        authorizedKeys: this.publicKeys.apply((ours) => [...ours, ...settings.guest.sshKeys]),
+      });
+    }
+    return this.groups.get(machine.path)!;
   }
 
   hostOf(machine: PlannedMachine): pulumi.Output<string> {
@@ -135,7 +159,15 @@ export class ClusterContext {
     );
     const isDue = facts.apply(({ successor }) => successor !== undefined);
     const host = this.hostOf(planned);
-    return { planned, host, keys: this.authorizedKeys, present: facts.present, isDue, record, prerequisites };
+    return {
+      planned,
+      host,
+      keys: this.groupOf(planned).authorizedKeys,
+      present: facts.present,
+      isDue,
+      record,
+      prerequisites,
+    };
   }
 
   aimFor(planned: PlannedMachine): Aim {
@@ -207,26 +239,4 @@ export class ClusterContext {
       deleteBeforeReplace: true,
     });
   }
-}
-
-interface Keys {
-  privateKeys: pulumi.Output<string>[];
-  publicKeys: pulumi.Output<string[]>;
-}
-
-/** Nodes let in the next key before it is ever used, so a rotation logs in with the new key and takes the old one away. */
-function ownKeys(name: string, { rotate }: Settings, opts: pulumi.CustomResourceOptions): Keys {
-  const keys = [rotate.sshKey, rotate.sshKey + 1].map(
-    (generation) => new tls.PrivateKey(`${name}-ssh-key-${generation}`, { algorithm: "ED25519" }, opts),
-  );
-  return {
-    privateKeys: keys.map((key) => key.privateKeyOpenssh),
-    publicKeys: pulumi.all(keys.map((key) => key.publicKeyOpenssh.apply((text) => `${String(text).trim()} kubestead`))),
-  };
-}
-
-function givenKey(resolvedSettings: pulumi.Output<Settings>): Keys {
-  const privateKey = resolvedSettings.apply(({ guest }) => guest.privateKey!);
-  const publicKeys = privateKey.apply((key) => [parsePrivateKey(key).toPublic().toString("ssh")]);
-  return { privateKeys: [privateKey], publicKeys: pulumi.unsecret(publicKeys) };
 }

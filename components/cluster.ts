@@ -20,6 +20,8 @@ export class ClusterComponent<Keys extends keyof ClusterArgs = keyof ClusterArgs
 {
   /** Secret. Absent without `controlPlane`. */
   readonly kubeconfig?: pulumi.Output<string>;
+  /** With `kubernetes.oidc`: a kubeconfig that holds no secret, and logs in through the issuer. */
+  readonly oidcKubeconfig?: pulumi.Output<string>;
   /** Secret. Lets a worker join, and nothing more. */
   readonly nodeToken?: pulumi.Output<string>;
   /** Secret. As good as cluster admin; a restore needs it. */
@@ -83,6 +85,7 @@ export class ClusterComponent<Keys extends keyof ClusterArgs = keyof ClusterArgs
     );
 
     this.kubeconfig = controlPlane?.kubeconfig;
+    this.oidcKubeconfig = controlPlane?.oidcKubeconfig;
     this.nodeToken = cluster?.nodeToken;
     this.serverToken = controlPlane?.serverToken;
     this.sshPrivateKey = context.privateKeys[0]!;

@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
+import { installAddons } from "./addons/install";
 import { ClusterContext } from "./cluster-context";
 import { API_PORT, uploadedSnapshotPath } from "./distribution/contract";
-import { kubeconfigFromOutside, kubeconfigScript } from "./node/kubeconfig";
+import { kubeconfigFromOutside, kubeconfigScript, oidcKubeconfig } from "./node/kubeconfig";
 import type { Group, Membership } from "./node/membership";
 import { type Admission, Node } from "./node/node";
 import { bootstrapScript, snapshotFolderScript } from "./node/node-scripts";
@@ -31,6 +32,8 @@ export class ControlPlane extends pulumi.ComponentResource {
   readonly serverToken: pulumi.Output<string>;
   /** Secret. Known only once every server is Ready. */
   kubeconfig!: pulumi.Output<string>;
+  /** With `kubernetes.oidc`: a kubeconfig that holds no secret, and logs in through the issuer. */
+  oidcKubeconfig?: pulumi.Output<string>;
   /** Secret. */
   readonly sshPrivateKey: pulumi.Output<string>;
   readonly apiEndpoint: pulumi.Output<string>;
@@ -104,7 +107,16 @@ export class ControlPlane extends pulumi.ComponentResource {
     if (!("context" in args)) {
       const parts = { context, cluster: this.membership, groups: [this.group], prerequisites: after() };
       const rollout = new Rollout(name, parts, this);
-      context.close(rollout.verdict(after(this.readKubeconfig(rollout, { profile: profileOf(context) }))), guards);
+      const kubeconfig = this.readKubeconfig(rollout, { profile: profileOf(context) });
+      const addons = {
+        context,
+        cluster: this.membership,
+        rollout,
+        anyLogin: this.first.presentLogin,
+        template: undefined,
+      };
+      // Of the add-ons, only the roles of `kubernetes.oidc` can be set here.
+      context.close(rollout.verdict(after(kubeconfig, ...installAddons(name, addons, this))), guards);
     }
     this.warnOfCrowding(nodes);
   }
@@ -123,7 +135,10 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.kubeconfig = pulumi
       .all([step.result, this.apiEndpoint])
       .apply(([own, server]) => kubeconfigFromOutside(own, settings.name, server));
-    this.registerOutputs({ kubeconfig: this.kubeconfig, ...moreOutputs });
+    const { oidc } = settings.kubernetes;
+    this.oidcKubeconfig =
+      oidc && pulumi.unsecret(this.kubeconfig.apply((it) => oidcKubeconfig(it, settings.name, oidc)));
+    this.registerOutputs({ kubeconfig: this.kubeconfig, oidcKubeconfig: this.oidcKubeconfig, ...moreOutputs });
     return step;
   }
 

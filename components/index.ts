@@ -20,7 +20,10 @@ type Component<Args extends ClusterArgs, Instance> = new <Keys extends keyof Arg
 ) => Instance;
 
 export type ControlPlane = ComponentResource &
-  Pick<servers.ControlPlane, "apiEndpoint" | "kubeconfig" | "nodeToken" | "serverToken" | "sshPrivateKey">;
+  Pick<
+    servers.ControlPlane,
+    "apiEndpoint" | "kubeconfig" | "nodeToken" | "oidcKubeconfig" | "serverToken" | "sshPrivateKey"
+  >;
 
 /** The servers of a cluster, alone. */
 export const ControlPlane: Component<servers.ControlPlaneArgs, ControlPlane> = servers.ControlPlane as never;

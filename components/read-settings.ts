@@ -2,13 +2,21 @@ import * as pulumi from "@pulumi/pulumi";
 import { chartFileRules } from "./addons/charts";
 import { manifestRules } from "./addons/manifest-files";
 import { distributionOf } from "./distribution";
+import { kubeletRules } from "./distribution/rules";
 import { hypervisorRules } from "./hypervisor/rules";
+import { ownedFileRules } from "./node/owned-files";
 import { report, stopOnErrors } from "./pulumi/report";
 import type { ClusterArgs } from "./settings/args";
 import { type Parsed, parseSettings, type Rule } from "./settings/parse";
 import { commonRules } from "./settings/rules";
 import { localRules } from "./settings/rules/local";
 import type { Settings } from "./settings/schema";
+
+/** Pulumi hands over the config in one environment variable. Past Linux's limit for that, no program starts. */
+const NEARLY_FULL_KIB = 96;
+const NEARLY_FULL =
+  "This stack's config is near the limit of 128 KiB, past which Pulumi fails with E2BIG. " +
+  "Name files instead: guest.files[].source, a chart's valuesFile, or a path under manifests.";
 
 export interface ReadSettings {
   /** Known at once, and enough to decide which resources there are. Never take a secret from it. */
@@ -20,7 +28,9 @@ export interface ReadSettings {
 /** The stack's own config, with any unknown key left in so that it is reported. */
 export function stackConfig(): ClusterArgs {
   const prefix = `${pulumi.getProject()}:`;
-  const entries = Object.entries(pulumi.runtime.allConfig())
+  const config = pulumi.runtime.allConfig();
+  if (Buffer.byteLength(JSON.stringify(config)) > NEARLY_FULL_KIB * 1024) void pulumi.log.warn(NEARLY_FULL);
+  const entries = Object.entries(config)
     .filter(([key]) => key.startsWith(prefix))
     .map(([key, text]) => [key.slice(prefix.length), configValue(text)]);
   return Object.fromEntries(entries.filter(([, value]) => value !== "")) as ClusterArgs;
@@ -53,6 +63,15 @@ export function checkSettings(args: ClusterArgs, stackName: string): Parsed {
     typeof proxmox === "object" && proxmox && !proxmox.apiToken && process.env.PROXMOX_VE_API_TOKEN;
   const complete = fromEnvironment ? { ...args, proxmox: { ...proxmox, apiToken: fromEnvironment } } : args;
   const distributionRules: Rule = (settings) => distributionOf(settings).rules(settings);
-  const rules = [...commonRules, hypervisorRules, distributionRules, localRules, manifestRules, chartFileRules];
+  const rules = [
+    ...commonRules,
+    hypervisorRules,
+    distributionRules,
+    kubeletRules,
+    ownedFileRules,
+    localRules,
+    manifestRules,
+    chartFileRules,
+  ];
   return parseSettings(complete, stackName, rules);
 }

@@ -5,12 +5,13 @@ import { ClusterContext } from "./cluster-context";
 import type { TemplateSpec } from "./hypervisor/hypervisor";
 import { existingCluster, type Membership } from "./node/membership";
 import { cloneScript, plainCloneScript } from "./node/node-scripts";
+import { wayOutAtFirstBoot } from "./node/way-out";
 import { after, type Prerequisites } from "./pulumi/after";
 import { unlessAbsent } from "./pulumi/declare-late";
 import type { AddonSetting } from "./settings/addons";
 import type { ClusterArgs } from "./settings/args";
 import { withoutInherited } from "./settings/inherited";
-import { withTopology } from "./settings/plan";
+import { type PlannedMachine, withTopology } from "./settings/plan";
 
 export type WorkerTemplateArgs = Omit<ClusterArgs, "controlPlane" | "workers" | "ansible" | AddonSetting>;
 
@@ -48,22 +49,25 @@ export class WorkerTemplate extends pulumi.ComponentResource {
       cluster && workerTemplate!.join
         ? pulumi.output({ role: "worker" as const, endpoint: cluster.endpoint, nodeToken: cluster.nodeToken })
         : undefined;
-    const known = pulumi.all([context.resolvedSettings, context.authorizedKeys, credentials]);
+    const { resolvedSettings, authorizedKeys } = context.groupOf(planned);
+    const known = pulumi.all([resolvedSettings, authorizedKeys, credentials]);
     const cloudConfigOn = (host: pulumi.Input<string>): pulumi.Output<string> =>
-      pulumi.all([known, host]).apply(([[settings, keys, credentials], name]) => {
-        const machine = withTopology(planned, name, settings);
-        const script = credentials
-          ? cloneScript({ settings, machine, credentials, keys, certificatePeriod: 0 })
-          : plainCloneScript(settings, keys);
-        return cloneConfig(script, settings.guest.cloudConfig);
-      });
+      pulumi
+        .all([known, host, context.hypervisor.devicesOfClones(planned, host)])
+        .apply(([[settings, keys, credentials], name, devices]) => {
+          const guest = { settings, machine: withTopology(planned, name, settings), keys, devices };
+          const script = credentials
+            ? cloneScript({ ...guest, credentials, certificatePeriod: 0 })
+            : plainCloneScript(guest);
+          return cloneConfig(script, wayOutAtFirstBoot(settings), settings.guest.cloudConfig);
+        });
     this.cloudConfig = cloudConfigOn(copies[0]!.host);
 
     const versionAndToken = { version: kubernetes.version ?? "", agentToken: rotate.agentToken };
-    const autoscaling = autoscaler && autoscalerNames(context, planned.name, cluster!);
+    const autoscaling = autoscaler && autoscalerNames(context, planned, cluster!);
     const spec = {
       copies,
-      keys: context.authorizedKeys,
+      keys: authorizedKeys,
       cloudConfigOn,
       versionAndToken,
       prerequisites,
@@ -83,13 +87,13 @@ export class WorkerTemplate extends pulumi.ComponentResource {
 
 function autoscalerNames(
   context: ClusterContext,
-  plainName: string,
+  planned: PlannedMachine,
   { nodeToken }: Membership,
 ): TemplateSpec["autoscaling"] {
   const name = pulumi
-    .all([context.resolvedSettings, context.inherited, nodeToken, unlessAbsent(context.ledger.patch)])
+    .all([context.groupOf(planned).resolvedSettings, context.inherited, nodeToken, unlessAbsent(context.ledger.patch)])
     .apply(([known, inherited, token, patch]) =>
-      templateName(withoutInherited(known, inherited), plainName, token, patch),
+      templateName(withoutInherited(known, inherited), planned.name, token, patch),
     );
   return {
     templateName: pulumi.unsecret(name),

@@ -1,8 +1,8 @@
 // The user's own charts, with their archives and values files read from this machine.
-import { readFileSync, statSync } from "node:fs";
 import { loadAll, type YAMLException } from "js-yaml";
 import { type ChartSettings, isArchive } from "../settings/charts";
 import { KNOWN_LATER } from "../settings/fields";
+import { encodingFault, orRefusal, readBytes, readText } from "../settings/local-files";
 import type { Problem } from "../settings/problems";
 import type { Settings } from "../settings/schema";
 import { type Addon, type KubeObject, type Release, secretObject, yaml } from "./addon";
@@ -25,12 +25,8 @@ export function userChart(name: string, settings: ChartSettings): Addon {
   return { release, documents: [], proofs: [] };
 }
 
-function readText(path: string): string {
-  return new TextDecoder().decode(readFileSync(path));
-}
-
 function sourceOf({ repo, chart, version }: ChartSettings): Release["source"] {
-  if (isArchive(chart)) return { chartContent: readFileSync(chart, "base64") };
+  if (isArchive(chart)) return { chartContent: readBytes(chart).toString("base64") };
   if (!repo) return { chart, version };
   // What comes before a slash is somebody's own name for the repository, as in bitnami/nginx.
   return repo.startsWith("oci://")
@@ -54,32 +50,31 @@ function loginSecret(
 
 export function* chartFileRules({ charts }: Settings): Iterable<Problem> {
   for (const [name, { chart, valuesFile, values }] of Object.entries(charts)) {
+    const text = valuesFile && orRefusal(() => readText(valuesFile, LARGEST_VALUES_KIB));
     const faults = {
-      chart: isArchive(chart) && (fileFault(chart, LARGEST_ARCHIVE_KIB) ?? archiveFault(chart)),
-      valuesFile: valuesFile && (fileFault(valuesFile, LARGEST_VALUES_KIB) ?? valuesFault(readText(valuesFile))),
+      chart: isArchive(chart) && archiveFault(chart),
+      valuesFile: text instanceof Error ? `${valuesFile}: ${text.message}` : text && valuesFault(text),
       values: typeof values === "string" && values !== KNOWN_LATER && valuesFault(values),
     };
     for (const [key, fix] of Object.entries(faults)) if (fix) yield { path: `charts.${name}.${key}`, fix };
+    if (typeof text === "string" && text.trim() === "")
+      yield {
+        path: `charts.${name}.valuesFile`,
+        warning: true,
+        fix: `${valuesFile} is empty, so the chart's defaults count`,
+      };
   }
 }
 
-function fileFault(path: string, largestKib: number): string | undefined {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  if (!stats?.isFile()) return `there is no file ${path}; give a full path, or one from the project's folder`;
-  return stats.size > largestKib * 1024
-    ? `the limit is ${largestKib} KiB, which is what fits into the cluster`
-    : undefined;
-}
-
 function archiveFault(path: string): string | undefined {
-  return readFileSync(path, "hex").startsWith("1f8b")
-    ? undefined
-    : `${path} is no archive; make one with \`helm package\``;
+  const bytes = orRefusal(() => readBytes(path, LARGEST_ARCHIVE_KIB));
+  if (bytes instanceof Error) return `${path}: ${bytes.message}`;
+  return bytes.toString("hex", 0, 2) === "1f8b" ? undefined : `${path} is no archive; make one with \`helm package\``;
 }
 
 /** It never quotes the text, which may be secret. */
 function valuesFault(text: string): string | undefined {
-  if (text.includes("\0")) return "it is not UTF-8; save it as that";
+  if (encodingFault(text)) return encodingFault(text);
   try {
     const documents = loadAll(text, undefined, { json: true });
     const isMap = (document: unknown): boolean => typeof document === "object" && !Array.isArray(document);

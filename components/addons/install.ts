@@ -9,12 +9,13 @@ import { type Login, RemoteScript } from "../pulumi/remote-script";
 import { inInstallOrder } from "../settings/charts";
 import type { Settings } from "../settings/schema";
 import type { WorkerTemplate } from "../worker-template";
-import { type Addon, clusterDomain } from "./addon";
+import type { Addon } from "./addon";
 import { userChart } from "./charts";
 import { flux } from "./flux";
 import { kproximate, nodePrefix } from "./kproximate";
 import { userManifests } from "./manifest-files";
 import { metallb } from "./metallb";
+import { oidcRoles } from "./oidc";
 import { proxmoxCsi } from "./proxmox-csi";
 import { applyScript, removeScript, unplannedScript } from "./scripts";
 import { wantedAddons, wantedReferences } from "./wanted";
@@ -34,13 +35,13 @@ export interface AddonsPart {
 /** Puts each add-on into the cluster, and takes out what leaves the settings. */
 export function installAddons(name: string, part: AddonsPart, parent: pulumi.Resource): pulumi.Resource[] {
   const { context, cluster, rollout, template } = part;
-  const { settings, resolvedSettings, ledger } = context;
+  const { settings, resolvedSettings, withManifests, ledger } = context;
   const { adminLogin: login, outcome } = rollout;
   const installed: pulumi.Resource[] = [];
 
   // `--target` can pass over the rollout, whose plan alone asks for consent to what would be deleted.
   const isPlanned = pulumi
-    .all([outcome, resolvedSettings])
+    .all([outcome, withManifests])
     .apply(([{ references }, known]) => references.join() === wantedReferences(known).join());
 
   /** Earlier state formats have a script of this name, which removes the add-on when it is dropped. */
@@ -62,10 +63,10 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     prerequisites: (pulumi.Resource | Prerequisites)[],
   ): pulumi.Resource {
     const text = pulumi
-      .all([addon, cluster.bootstrapId!, outcome, isPlanned])
-      .apply(([known, bootstrapId, { reinstalls }, planned]) =>
+      .all([resolvedSettings, addon, cluster.bootstrapId!, outcome, isPlanned])
+      .apply(([resolved, known, bootstrapId, { reinstalls }, planned]) =>
         planned || addonName !== "manifests"
-          ? applyScript(settings, addonName, known, { bootstrapId, reinstalls: reinstalls[addonName] })
+          ? applyScript(resolved, addonName, known, { bootstrapId, reinstalls: reinstalls[addonName] })
           : unplannedScript(settings),
       );
     const opts = { parent, dependsOn: after(rollout.done, ...prerequisites) };
@@ -76,6 +77,9 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
   }
 
   const from = (make: (known: Settings) => Addon): pulumi.Output<Addon> => resolvedSettings.apply(make);
+
+  const { oidc } = settings.kubernetes;
+  if (oidc) install("oidc", pulumi.output(oidcRoles(oidc)), []);
 
   // What others claim comes first: a claim that is made before its class would get another.
   const basics: pulumi.Resource[] = [];
@@ -107,26 +111,20 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     );
   }
 
-  const gitOps =
-    settings.flux &&
-    install(
-      "flux",
-      from((known) => flux(known.flux!, clusterDomain(known))),
-      basics,
-    );
+  const gitOps = settings.flux && install("flux", from(flux), basics);
   // Beside the charts: one may need a Secret from here, and an object from here waits for its CRD by itself.
   if (settings.manifests.length > 0) {
-    const addon = from((known) => ({ documents: userManifests(known).documents, proofs: [] }));
+    const addon = withManifests.apply((known): Addon => ({ documents: userManifests(known).documents, proofs: [] }));
     install("manifests", addon, gitOps ? [gitOps] : basics);
   }
 
   // Last, since another add-on may be about to take an object over.
-  const text = pulumi.all([outcome, ledger.clusterId]).apply(([{ droppedAddons, plannedAt }, clusterId]) => {
-    const dropped = droppedAddons.filter((addon) => !wantedAddons(settings).includes(addon));
-    return dropped.length > 0
-      ? removeScript(settings, dropped, nodePrefix(settings, clusterId), String(plannedAt))
-      : "";
-  });
+  const text = pulumi
+    .all([resolvedSettings, outcome, ledger.clusterId])
+    .apply(([known, { droppedAddons, plannedAt }, clusterId]) => {
+      const dropped = droppedAddons.filter((addon) => !wantedAddons(settings).includes(addon));
+      return dropped.length > 0 ? removeScript(known, dropped, nodePrefix(settings, clusterId), String(plannedAt)) : "";
+    });
   const opts = { parent, dependsOn: after(rollout.done, ...installed) };
   return [...installed, new RemoteScript(`${name}-dropped-addons`, { login, runs: "onChange", text }, opts)];
 }

@@ -28,11 +28,17 @@ export function nodePrefix({ name }: Settings, clusterId: string): string {
 export function templateName(settings: Settings, plainName: string, nodeToken: string, patch = ""): string {
   const { version, agentConfig, registries, kubeadm } = settings.kubernetes;
   const { description, hosts, ...machine } = settings.workerTemplate!;
-  const { bridge, vlan } = settings.proxmox!;
+  const { bridge, vlan, mtu } = settings.proxmox!;
   const shape = [version, agentConfig, registries, settings.guest, settings.image, settings.network?.dns, machine];
   const hash = createHmac("sha256", nodeToken)
     .update(
-      JSON.stringify([...shape, bridge, vlan, settings.autoscaler!.revision, ...[patch, kubeadm].filter(Boolean)]),
+      JSON.stringify([
+        ...shape,
+        bridge,
+        vlan,
+        settings.autoscaler!.revision,
+        ...[patch, kubeadm, mtu, settings.proxy].filter(Boolean),
+      ]),
     )
     .digest("hex");
   return `${shortened(plainName, 54)}-${hash.slice(0, 8)}`;

@@ -1,13 +1,16 @@
 import { load, type YAMLException } from "js-yaml";
-import { DNS_LABEL, KNOWN_LATER } from "../settings/fields";
+import { DNS_LABEL } from "../settings/fields";
+import { encodingFault } from "../settings/local-files";
 import type { Problem } from "../settings/problems";
-import type { Settings } from "../settings/schema";
-import { type Document, type KubeObject, yaml } from "./addon";
+import type { Document, KubeObject } from "./addon";
 
-/** Gives a file's text, or nothing if it cannot be read. */
-export type ReadFile = (path: string) => string | undefined;
-
-const FILE_NAME = /^(?!.*: )[^\n]+\.(ya?ml|json)$/;
+/** A manifest's text, or why there is none. */
+export interface Source {
+  /** Of its setting. */
+  path: string;
+  file?: string;
+  text: string | Error;
+}
 
 /** How the cluster's inventory lists an object: its namespace, and its name as kubectl takes it. */
 export function referenceTo({ apiVersion, kind, metadata }: KubeObject): string {
@@ -16,22 +19,21 @@ export function referenceTo({ apiVersion, kind, metadata }: KubeObject): string 
 }
 
 /** Cuts the user's manifests into documents. No problem quotes the text, which may be secret. */
-export function readManifests(
-  manifests: Settings["manifests"],
-  read: ReadFile,
-): { documents: Document[]; problems: Problem[] } {
-  const documents: Document[] = [];
-  const problems: Problem[] = [];
+export function readManifests(sources: Source[]): { documents: Document[]; problems: Problem[]; emptyFiles: string[] } {
+  const [documents, problems, emptyFiles]: [Document[], Problem[], string[]] = [[], [], []];
   const seen = new Set<string>();
-  for (const [index, item] of manifests.entries()) {
-    if (JSON.stringify(item).includes(JSON.stringify(KNOWN_LATER))) continue;
-    const file = typeof item === "string" && FILE_NAME.test(item) ? item : undefined;
-    const complain = (fix: string): void =>
-      void problems.push({ path: `manifests[${index}]`, fix: file ? `${file}: ${fix}` : fix });
-    const text = file ? read(file) : typeof item === "string" ? item : yaml(item);
-    if (text === undefined) complain("no such file; give a full path, or one from the project's folder");
+  for (const { path, file, text } of sources) {
+    const complain = (fix: string, warning?: true): void =>
+      void problems.push({ path, fix: file ? `${file}: ${fix}` : fix, ...(warning && { warning }) });
+    const parts = text instanceof Error ? [text.message] : [...documentsIn(text)];
+    const encoding = typeof text === "string" && encodingFault(text);
+    if (encoding) complain(encoding, true);
+    if (file && parts.length === 0) {
+      emptyFiles.push(file);
+      complain("it holds no objects", true);
+    }
 
-    for (const part of documentsIn(text ?? "")) {
+    for (const part of parts) {
       if (typeof part === "string") {
         complain(part);
         continue;
@@ -43,7 +45,7 @@ export function readManifests(
       }
     }
   }
-  return { documents, problems };
+  return { documents, problems, emptyFiles };
 }
 
 /** Each document, or what is wrong with it. Like kubectl, it cuts at every line that opens with `---`. */
@@ -70,6 +72,8 @@ function objectsIn(parsed: unknown): KubeObject[] {
 
 function faultOf({ apiVersion, kind, metadata }: Partial<KubeObject>): string | undefined {
   const fits = (value: unknown, pattern: RegExp): boolean => typeof value === "string" && pattern.test(value);
+  if (String(apiVersion).startsWith("kustomize.config"))
+    return "is for Kustomize; list its files, or leave that to flux";
   if (!fits(apiVersion, /^([a-z0-9.-]+\/)?v\w+$/) || !fits(kind, /^[A-Z]\w*$/)) {
     return "has no apiVersion and kind; give Kubernetes objects, or the path of a .yaml file";
   }

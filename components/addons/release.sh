@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Sees a Helm release through, by way of k3s's Helm controller. Helm's own records tell how it went: the job's status
 # does not. Takes what addon.sh does, and: RELEASE, RELEASE_NAMESPACE, HELM_CHART, FIRST_BATCHES, DIGEST, IS_BOOTSTRAP,
-# IS_EARLY, OUTDATED_CLASSES, CONTROLLER, SERVER_LABEL_VALUE.
+# IS_EARLY, HAS_OWN_CAS, OUTDATED_CLASSES, CONTROLLER, SERVER_LABEL_VALUE.
 
 # In a new cluster, DNS and the webhooks of other charts may still be starting.
 STARTING='connection refused|connection reset|i/o timeout|server misbehaving|failed calling webhook|etcdserver:'
@@ -17,6 +17,7 @@ apply_release() {
   if ! is_deployed; then
     halt_job
     keep_claims
+    [[ $HAS_OWN_CAS == 0 ]] || within 60 publish_cas
     for batch in "${FIRST_BATCHES[@]}"; do apply_batch "$batch"; done
     [[ -z $OUTDATED_CLASSES ]] || within 60 kube delete storageclasses --selector "$OUTDATED_CLASSES"
     deploy "$HELM_CHART"
@@ -26,6 +27,12 @@ apply_release() {
   [[ $IS_EARLY == 0 ]] || return 0
   wait_for_workloads
   apply_addon
+}
+
+# Given a CA, Helm trusts no other. So it gets all that this server trusts.
+publish_cas() {
+  kube create configmap --namespace kube-system kubestead-cas --from-file ca.pem=/etc/ssl/certs/ca-certificates.crt \
+    --dry-run=client --output json | server_side_apply
 }
 
 # The lock waits for the work of an `up` that was killed. Bootstrap charts share one, since they share the label.

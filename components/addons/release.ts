@@ -26,7 +26,7 @@ export function valuesSecretOf({ name, valueFiles }: Release): KubeObject {
  * release.sh puts a new text for @ATTEMPT@ each time. That alone starts a job, so none sees new values with an old chart.
  * KEEP spares it from every route but the one that keeps its claims.
  */
-export function helmChartOf(release: Release, addon: string): KubeObject {
+export function helmChartOf(release: Release, addon: string, hasOwnCas: boolean): KubeObject {
   const { name, namespace, source, values, valueFiles, isBootstrap = false } = release;
   const hasValues = [values, ...valuesInFiles(release)].some((tree) => Object.keys(tree ?? {}).length > 0);
   return {
@@ -35,6 +35,7 @@ export function helmChartOf(release: Release, addon: string): KubeObject {
     metadata: { namespace: "kube-system", name, annotations: { ...KEEP, "kubestead.io/addon": addon } },
     spec: {
       ...source,
+      repoCAConfigMap: hasOwnCas ? { name: "kubestead-cas" } : undefined,
       targetNamespace: namespace,
       createNamespace: true,
       bootstrap: isBootstrap,

@@ -6,7 +6,7 @@ remove_addons() {
   local earlier applied='' REFERENCES=()
   for NODE in "${ADDONS[@]}"; do
     read_inventory
-    if [[ $NODE == manifests ]]; then prune; else remove_with_release; fi
+    if [[ $NODE == manifests || $NODE == oidc ]]; then prune; else remove_with_release; fi
     [[ $NODE != autoscaler ]] || remove_autoscaled_nodes
     within 60 kube delete configmap --namespace kube-system "kubestead-$NODE" --ignore-not-found
   done

@@ -1,6 +1,7 @@
 import { distributionOf } from "../distribution";
 import { SERVER_LABEL } from "../distribution/contract";
 import { digest } from "../settings/digest";
+import { proxySecrets } from "../settings/proxy-environment";
 import type { Settings } from "../settings/schema";
 import type { Variables } from "../shell/variables";
 import { stepScript } from "../shell/step";
@@ -48,7 +49,8 @@ export function applyScript(
   };
   if (!release) return addonScript("apply_addon", settings, name, variables);
 
-  const [first, helmChart] = [[...release.needs, valuesSecretOf(release)], helmChartOf(release, name)];
+  const hasOwnCas = Boolean(settings.guest.trustedCas?.length) && !release.source.chartContent;
+  const [first, helmChart] = [[...release.needs, valuesSecretOf(release)], helmChartOf(release, name, hasOwnCas)];
   return addonScript("apply_release", settings, name, {
     ...variables,
     ...helmVariables(settings),
@@ -56,12 +58,18 @@ export function applyScript(
     RELEASE_NAMESPACE: release.namespace,
     IS_BOOTSTRAP: String(release.isBootstrap ?? false),
     IS_EARLY: Number(turn.isEarly ?? false),
+    HAS_OWN_CAS: Number(hasOwnCas),
     OUTDATED_CLASSES: release.outdatedClasses ?? "",
     FIRST_BATCHES: batchTexts(first.map(documentOf)),
     HELM_CHART: yaml(helmChart),
     DIGEST: digest([first, helmChart, turn.bootstrapId]),
     REFERENCES: [...first, helmChart, ...objects].map(referenceTo),
-    SECRETS: [...variables.SECRETS, ...first.flatMap(secretsIn), ...secretsInValues(release)],
+    SECRETS: [
+      ...variables.SECRETS,
+      ...first.flatMap(secretsIn),
+      ...secretsInValues(release),
+      ...proxySecrets(settings),
+    ],
   });
 }
 

@@ -7,8 +7,10 @@ import { userManifests } from "./manifest-files";
 import { referenceTo } from "./manifests";
 
 /** As their lists in the cluster are named. */
-export function wantedAddons({ autoscaler, flux, manifests, loadBalancer, volumes, charts }: Settings): string[] {
-  const wanted = { autoscaler, flux, manifests: manifests.length > 0, "load-balancer": loadBalancer, volumes };
+export function wantedAddons(settings: Settings): string[] {
+  const { autoscaler, flux, manifests, loadBalancer, volumes, charts } = settings;
+  const { oidc } = settings.kubernetes;
+  const wanted = { autoscaler, flux, manifests: manifests.length > 0, "load-balancer": loadBalancer, volumes, oidc };
   const ours = Object.entries(wanted).flatMap(([name, isWanted]) => (isWanted ? name : []));
   return [...ours, ...inInstallOrder(charts).map(chartAddon)];
 }

@@ -83,6 +83,8 @@ export interface Distribution {
   files(member: Member): NodeFile[];
   /** These take effect at the node's next restart, and never cause one. A mend for live nodes goes here. */
   dropIns(settings: Settings, machine: PlannedMachine): NodeFile[];
+  /** In words: what those mend, for these settings, on a node that was set up without them. */
+  mends(settings: Settings, machine: PlannedMachine): string[];
   /** The token that the first server printed, for another agent secret. */
   withAgentSecret(nodeToken: string, agentSecret: string): string;
   serverToken(nodeToken: string, serverSecret: string): string;

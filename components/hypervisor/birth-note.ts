@@ -2,7 +2,7 @@
 
 const BLANK = ", not set up yet";
 
-type Remark = "home" | "host key";
+type Remark = "home" | "host key" | "sets";
 
 export function birthNote(identity: string): string {
   return `machine ${identity}${BLANK}`;

@@ -36,12 +36,42 @@ export interface ObservedMachine extends MachineClaim {
   disks: Record<string, number>;
   /** The disks that the CSI plugin has attached, as `storage:name`. */
   volumes?: string[];
+  /** Absent where `hardware.digest` stands for them. */
+  devices?: ObservedDevices;
   /** It uses nothing that its host alone has. */
   canMigrate?: boolean;
   /** The host that it left for that host's maintenance, and goes back to. */
   home?: string;
   /** Noted only where it was learnt in the course of a rebuild. */
   hostKey?: string;
+}
+
+/** By name, such as `bios`. A disk's are named after its slot too, as in `scsi0.cache`. */
+export type Options = Record<string, string>;
+
+/** A further card of ours. Its MAC address tells it from one that was added by hand. */
+export interface Card {
+  mac: string;
+  bridge: string;
+  vlan?: number;
+  mtu?: number;
+}
+
+export interface ObservedDevices {
+  options: Options;
+  /** The names of the options that the settings have given it so far. */
+  given: string[];
+  /** By slot. */
+  cards: Record<string, Card>;
+}
+
+export interface WantedDevices {
+  given: Options;
+  /** What an option goes back to when the settings no longer give it. */
+  otherwise: Options;
+  cards: Card[];
+  /** Where an EFI disk goes. */
+  datastore: string;
 }
 
 export interface ObservedHost {
@@ -68,6 +98,8 @@ export interface WantedDisk {
   size: number;
   /** The hypervisor's own words for a new one. */
   options?: string;
+  /** As in `WantedDevices`. */
+  given?: Options;
 }
 
 export function slotOn(
@@ -81,6 +113,7 @@ export function slotOn(
 export interface Shape {
   hardware: FixedAtBoot;
   disks: WantedDisk[];
+  devices?: WantedDevices;
   /** What changes with no reboot, by the name of its setting. */
   details: Record<string, string>;
   /** Proxmox: the provider has not been given this run's edits, so every one is made here. */

@@ -86,11 +86,20 @@ export function lifeOptions({ protect }: MachineSpec, record: MachineFacts): pul
   };
 }
 
+/** How a guest finds its further cards and disks. */
+export interface Devices {
+  /** Empty for a clone, which takes its cards in their order. */
+  macs: string[];
+  /** For each extra disk: the paths that it may have. */
+  disks: string[][];
+}
+
 export interface Machine {
   made: Prerequisites;
   /** Of the resource that makes it. Unknown when Pulumi is about to make or replace that. */
   resourceId: pulumi.Output<string>;
   address: pulumi.Output<string>;
+  devices: pulumi.Output<Devices>;
   shape: WantedShape;
   /** For its successor in a rebuild, where that differs. */
   nextShape?: WantedShape;
@@ -133,6 +142,7 @@ export interface Hypervisor {
   readonly ready: pulumi.Resource;
   machine(name: string, spec: MachineSpec, parent: pulumi.Resource): Machine;
   template(name: string, spec: TemplateSpec, parent: pulumi.Resource): Template;
+  devicesOfClones(template: PlannedMachine, host: pulumi.Input<string>): pulumi.Output<Devices>;
   /** Absent where there is no CSI plugin. */
   volumes?(name: string, parent: pulumi.Resource): Volumes;
 }

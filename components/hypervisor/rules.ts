@@ -32,6 +32,9 @@ export function keptByMachine({ proxmox }: Settings, { path, vmId, settings }: P
   return {
     [`${path}.vmId`]: String(vmId),
     [`${path}.vlan`]: String(settings.vlan ?? proxmox?.vlan ?? "unset"),
-    "proxmox.bridge": proxmox?.bridge ?? "unset",
   };
+}
+
+export function bridgeOf({ proxmox }: Settings, { settings }: PlannedMachine): string {
+  return settings.bridge ?? proxmox?.bridge ?? "unset";
 }

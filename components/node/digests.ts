@@ -2,10 +2,11 @@
 import { createHash } from "node:crypto";
 import { distributionOf } from "../distribution";
 import type { Member } from "../distribution/contract";
+import { oidcFlags } from "../distribution/oidc";
 import type { Digests, WantedNode } from "../plan/situation";
 import { digest } from "../settings/digest";
 import { type Inherited, withoutInherited } from "../settings/inherited";
-import { hardwareOf } from "../settings/machines";
+import { furtherHardwareOf, hardwareOf } from "../settings/machines";
 import type { PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 
@@ -15,20 +16,33 @@ export function digestsOf(values: Record<string, unknown>): Digests {
 
 export function inPlaceDigests(settings: Settings, machine: PlannedMachine): Digests {
   const { passwordHash, packages, securityUpdates, files, commands, afterJoin } = settings.guest;
-  const dropIns = distributionOf(settings).dropIns(settings, machine);
-  return digestsOf({ passwordHash, packages, securityUpdates, files, commands, afterJoin, "drop-in files": dropIns });
+  const mounts = machine.settings.extraDisks.flatMap(({ mount, filesystem }, at) =>
+    mount ? [at, mount, filesystem] : [],
+  );
+  const ofGuest = { passwordHash, packages, securityUpdates, files, commands, afterJoin, mounts };
+  return digestsOf({
+    ...ofGuest,
+    "settings for its next restart": distributionOf(settings).dropIns(settings, machine),
+  });
 }
 
 /** Every setting that can reach the files which a node's service reads as it starts. */
-export function restartDigests(settings: Settings, { role }: PlannedMachine): Digests {
-  const { kubernetes, controlPlane } = settings;
+export function restartDigests(settings: Settings, { role, cards }: PlannedMachine): Digests {
+  const { kubernetes, controlPlane, proxy, guest } = settings;
   const loadBalancer = settings.loadBalancer !== undefined;
   const { registries, kubeadm, imageRepository, agentConfig, serverConfig, apiAddress, apiHostname } = kubernetes;
+  const oidc = oidcFlags(settings);
   const ofRole =
     role === "server"
-      ? { serverConfig, apiAddress, apiHostname, loadBalancer, backup: controlPlane!.backup }
+      ? { serverConfig, apiAddress, apiHostname, loadBalancer, oidc, backup: controlPlane!.backup }
       : { agentConfig };
-  return digestsOf({ ...ofRole, registries, kubeadm, imageRepository });
+  // As diagnosis.ts has it, these count only while they are in use.
+  const inNoFile = {
+    ...(proxy && { proxy }),
+    ...(guest.trustedCas?.length && { trustedCas: guest.trustedCas }),
+    ...(cards.length > 0 && { networks: cards }),
+  };
+  return digestsOf({ ...ofRole, registries, kubeadm, imageRepository, ...inNoFile });
 }
 
 /** As observe.sh works it out from the files on the node. */
@@ -48,17 +62,7 @@ export function formerDigests(member: Member, certificatePeriod: number, inherit
     certificatePeriod,
     member.password,
     Object.values(hardwareOf(member.machine.settings)),
+    ...furtherHardwareOf(member.machine.settings),
   ]);
   return { disruption, files: filesDigest(former) };
-}
-
-/** The paths follow from the settings and the role alone. */
-export function filePathsOf(settings: Settings, machine: PlannedMachine): string[] {
-  const credentials =
-    machine.role === "server"
-      ? { role: "server" as const, serverSecret: "", agentSecret: "" }
-      : { role: "worker" as const, endpoint: "", nodeToken: "" };
-  return distributionOf(settings)
-    .files({ settings, machine, credentials })
-    .map(({ path }) => path);
 }

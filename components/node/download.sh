@@ -13,10 +13,10 @@ architecture() {
 }
 
 fetch() {
-  curl --fail --silent --show-error --location --connect-timeout 10 --speed-limit 1024 --speed-time 30 \
+  with_proxy curl --fail --silent --show-error --location --connect-timeout 10 --speed-limit 1024 --speed-time 30 \
     --max-time "$READY_TIMEOUT" --retry 4 --retry-all-errors --retry-max-time "$READY_TIMEOUT" \
     --globoff --output "$2" --config - <<<"url = \"$1\"" ||
-    fail "the download failed; check kubernetes.version and kubernetes.mirror, and the node's DNS and route out"
+    fail "the download failed; check kubernetes.version and kubernetes.mirror, and the node's DNS and its route out, or the setting proxy"
 }
 
 # fetch_verified NAME URL CHECKSUM_URL [NAME IN THE CHECKSUM FILE]

@@ -1,10 +1,13 @@
 # shellcheck shell=bash
-# The `guest` settings: login, packages, files and commands. Safe to repeat.
-# Takes: LOGIN, KEYS, PASSWORD_HASH, PACKAGES, BASE_PACKAGES, SECURITY_UPDATES, GUEST_FILES, COMMANDS, AFTER_JOIN.
+# The `guest` settings. Safe to repeat.
+# Takes: LOGIN, KEYS, PASSWORD_HASH, PACKAGES, BASE_PACKAGES, SECURITY_UPDATES, GUEST_FILES, OWNED_FILES, COMMANDS.
 
 set_up_guest() {
+  expect_reboots
   set_up_login
+  set_up_way_out
   install_base_packages
+  mount_disks
   pin_packages
   install_packages "${PACKAGES[@]}"
   write_guest_files
@@ -63,15 +66,17 @@ install_packages() {
   local package missing=()
   for package in "$@"; do is_installed "$package" || missing+=("$package"); done
   ((${#missing[@]} > 0)) || return 0
-  progress "installing ${missing[*]}" "check the names, and the node's DNS and route out"
+  progress "installing ${missing[*]}" "check the names, and the node's DNS and its route out, or the setting proxy"
   has_apt || fail 'this image has no apt; build them into the template'
   # The daily timer may hold apt's lock just after the first boot.
-  within 60 apt-get update --quiet
-  DEBIAN_FRONTEND=noninteractive apt-get install --yes --quiet --no-install-recommends --allow-downgrades \
+  within 60 with_proxy apt-get update --quiet
+  # What a reboot has cut short.
+  [[ -z $(ls /var/lib/dpkg/updates) ]] || DEBIAN_FRONTEND=noninteractive dpkg --configure --pending 3>&- 4>&- 9>&- || true
+  DEBIAN_FRONTEND=noninteractive with_proxy apt-get install --yes --quiet --no-install-recommends --allow-downgrades \
     -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "${missing[@]}" 3>&- 4>&- 9>&-
 }
 
-# GUEST_FILES holds path, mode, owner and content for each file. What a file replaced is kept, to be put back.
+# GUEST_FILES holds path, mode, owner, encoding and content for each file. What a file replaced is kept, to be put back.
 write_guest_files() {
   local path paths=() earlier
   mapfile -t earlier < <(read_state files | grep .)
@@ -83,33 +88,23 @@ write_guest_files() {
       [[ ! -e $1 && ! -L $1 ]] || { mkdir -p "$(dirname "$STATE/originals$1")" && cp -aT "$1" "$STATE/originals$1"; }
       printf '%s\n' "$1" >>"$STATE/files"
     fi
-    put_file "$1" "$2" "$4"
+    if [[ $4 == base64 ]]; then put_binary_file "$1" "$5"; else put_file "$1" "$2" "$5"; fi
     # A change of owner clears the setuid and setgid bits.
     chown "$3" "$1"
     chmod "$2" "$1"
     paths+=("$1")
-    shift 4
+    shift 5
   done
   for path in "${earlier[@]}"; do
-    ! grep -qxF "$path" <<<"$(printf '%s\n' "${paths[@]}")" || continue
+    ! grep -qxF "$path" <<<"$(printf '%s\n' "${paths[@]}" "${OWNED_FILES[@]}")" || continue
     rm -f "$path"
     [[ ! -e $STATE/originals$path && ! -L $STATE/originals$path ]] || mv "$STATE/originals$path" "$path"
   done
   write_state files "$(printf '%s\n' "${paths[@]}")"
 }
 
-# run_commands SETTING COMMAND...: runs the list unless it has run as it stands.
-run_commands() {
-  local setting=$1 digest command index=0
-  shift
-  digest=$(printf '%s\0' "$@" | sha256sum)
-  [[ $digest != "$(read_state "$setting")" ]] || return 0
-  for command in "$@"; do
-    progress "running guest.${setting}[$((index++))]" 'the command failed'
-    put_file "$STATE/command" 0600 "$command"
-    (cd /root && exec env --default-signal bash -e "$STATE/command" 3>&- 4>&- 9>&-)
-  done
-  write_state "$setting" "$digest"
+put_binary_file() {
+  put_file "$1.kubestead" 0600 ''
+  base64 --decode <<<"$2" >"$1.kubestead"
+  mv -fT "$1.kubestead" "$1"
 }
-
-run_after_join() { run_commands afterJoin "${AFTER_JOIN[@]}"; }

@@ -1,16 +1,16 @@
 import { distributionOf } from "../distribution";
-import { type Member, type NodeFile, SNAPSHOT_FOLDER } from "../distribution/contract";
+import { type Member, SNAPSHOT_FOLDER } from "../distribution/contract";
 import { withoutPrefix } from "../settings/addresses";
 import { planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { bashProgram } from "../shell/script";
 import { stepScript, stepVariables } from "../shell/step";
 import type { Variables } from "../shell/variables";
+import { type DesiredGuest, GUEST_LIBRARIES, guestSecrets, guestVariables } from "./guest-variables";
+import { fileList } from "./way-out";
 
 /** A member, and the rest of what is wanted on it. */
-export interface DesiredNode extends Member {
-  /** Every key that may log in. */
-  keys: string[];
+export interface DesiredNode extends Member, DesiredGuest {
   /** Counts up when certificates are due for renewal. */
   certificatePeriod: number;
 }
@@ -25,7 +25,8 @@ function librariesOf(settings: Settings, role: Member["credentials"]["role"]): s
   const { node, admin, server } = distributionOf(settings).scripts;
   const forServers = role === "server" ? [admin, ...(server ? [server] : []), "node/api-address"] : [];
   return [
-    "node/guest",
+    ...GUEST_LIBRARIES,
+    "node/clone",
     "node/download",
     "node/drop-ins",
     "node/prepare",
@@ -79,12 +80,9 @@ export function cloneScript(desired: DesiredNode): string {
   });
 }
 
-export function plainCloneScript(settings: Settings, keys: string[]): string {
-  return stepScript("set_up_guest", ["node/guest"], settings, {
-    NODE: "",
-    SECRETS: guestSecrets(settings),
-    ...guestVariables(settings, keys),
-  });
+export function plainCloneScript(guest: DesiredGuest): string {
+  const libraries = [...GUEST_LIBRARIES, "node/clone"];
+  return stepScript("set_up_plain_clone", libraries, guest.settings, { NODE: "", ...guestVariables(guest) });
 }
 
 function memberScript(step: string, desired: DesiredNode, extra: Variables): string {
@@ -93,15 +91,15 @@ function memberScript(step: string, desired: DesiredNode, extra: Variables): str
 }
 
 /** They hold no secret of the cluster's. */
-export function preparationVariables(settings: Settings, machine: PlannedMachine, keys: string[]): Variables {
+export function preparationVariables(guest: DesiredGuest): Variables {
+  const { settings, machine } = guest;
   const distribution = distributionOf(settings);
   return stepVariables(settings, {
     NODE: machine.name,
     ROLE: machine.role === "server" ? "server" : "worker",
-    SECRETS: guestSecrets(settings),
     VERSION: distribution.release(settings),
     DROP_INS: fileList(distribution.dropIns(settings, machine)),
-    ...guestVariables(settings, keys),
+    ...guestVariables(guest),
     ...distribution.downloadVariables(settings),
   });
 }
@@ -110,7 +108,7 @@ export function memberVariables(desired: DesiredNode): Variables {
   const { settings, machine, credentials } = desired;
   const distribution = distributionOf(settings);
   return {
-    ...preparationVariables(settings, machine, desired.keys),
+    ...preparationVariables(desired),
     SECRETS: [...guestSecrets(settings), ...clusterSecrets(desired)],
     CERTIFICATE_PERIOD: desired.certificatePeriod,
     NODE_FILES: fileList(distribution.files(desired)),
@@ -130,28 +128,6 @@ function peersOf(settings: Settings, machine: PlannedMachine): string[] {
   return planMachines({ ...settings, workers: {} }).servers.flatMap(({ key, address }) =>
     address && key !== machine.key ? address : [],
   );
-}
-
-function fileList(files: NodeFile[]): string[] {
-  return files.flatMap(({ path, mode, content }) => [path, mode, content]);
-}
-
-function guestVariables({ guest }: Settings, keys: string[]): Variables {
-  return {
-    LOGIN: guest.user,
-    KEYS: keys,
-    PASSWORD_HASH: guest.passwordHash ?? "",
-    BASE_PACKAGES: ["qemu-guest-agent", ...(guest.securityUpdates ? ["unattended-upgrades"] : [])],
-    SECURITY_UPDATES: Number(guest.securityUpdates),
-    PACKAGES: guest.packages,
-    GUEST_FILES: guest.files.flatMap(({ path, mode, owner, content }) => [path, mode, owner, content]),
-    COMMANDS: guest.commands,
-    AFTER_JOIN: guest.afterJoin,
-  };
-}
-
-function guestSecrets({ guest }: Settings): string[] {
-  return guest.passwordHash ? [guest.passwordHash] : [];
 }
 
 function clusterSecrets({ settings, credentials, password }: DesiredNode): string[] {

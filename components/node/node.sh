@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # A node's life in the cluster. The distribution supplies the functions in distribution/contract.ts.
 # Takes: ROLE, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS. To bootstrap: MAY_START_EMPTY, RESTORE, SNAPSHOT_FOLDER.
-# For an edit: APPLIED, IS_RESTART_PENDING, IS_READY, ENDED_BOOT.
+# For an edit: APPLIED, IS_RESTART_PENDING, IS_READY, ENDED_BOOT, WAS_CUT_OFF.
 
 is_member() { [[ -n $(read_state joined) ]]; }
 
@@ -51,15 +51,6 @@ join_as_fixed_node() {
   record_applied
 }
 
-# What a clone of the template runs at its first boot.
-join_as_clone() {
-  set_up_guest
-  patch_clone
-  write_drop_ins
-  download_release
-  join
-}
-
 join() {
   take_lock
   if is_member; then
@@ -92,6 +83,8 @@ forget_membership() {
 update_node() {
   take_lock
   set_up_guest
+  # A command may have rebooted it, and the next node must wait for this one.
+  [[ $WAS_CUT_OFF$IS_READY != 11 ]] || await_ready
   write_drop_ins
   if [[ $IS_RESTART_PENDING == 0 ]]; then
     write_node_files :
@@ -105,10 +98,12 @@ update_node() {
 roll_node() {
   take_lock
   [[ $(</proc/sys/kernel/random/boot_id) != "$ENDED_BOOT" ]] || fail 'it has the same boot id as before its reboot'
+  expect_reboots
   [[ $ROLE != server ]] || check_server_token
+  [[ $IS_RESTART_PENDING == 0 ]] || owe_restart
+  set_up_cards
   set_up_guest
   write_drop_ins
-  [[ $IS_RESTART_PENDING == 0 ]] || owe_restart
   install_node
   restart_if_owed
   finish

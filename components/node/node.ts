@@ -13,9 +13,11 @@ import { type Login, loginTo, RemoteScript } from "../pulumi/remote-script";
 import { type PlannedMachine, withTopology } from "../settings/plan";
 import { prepareWithPlaybook } from "./ansible";
 import { guard } from "./guard-provider";
+import type { DesiredGuest } from "./guest-variables";
 import { type DesiredNode, hostKeyScript } from "./node-scripts";
 import { STILL_IN_STATE } from "./preparation-provider";
 import { rejoin } from "./rejoin-provider";
+import { wayOutAtFirstBoot } from "./way-out";
 
 /** A fixed node, as the `nodes` output lists it. */
 export interface NodeInfo {
@@ -121,7 +123,7 @@ export class Node extends pulumi.ComponentResource {
   member({ credentials, passwordSeed }: Admission): pulumi.Output<Member> {
     const { planned, context, aim } = this;
     return pulumi
-      .all([context.resolvedSettings, credentials, passwordSeed, aim.host])
+      .all([context.groupOf(planned).resolvedSettings, credentials, passwordSeed, aim.host])
       .apply(([settings, known, seed, host]) => {
         const password = createHmac("sha256", String(seed)).update(planned.name).digest("hex");
         const machine = settings.controlPlane ? planned : withTopology(planned, host, settings);
@@ -129,10 +131,17 @@ export class Node extends pulumi.ComponentResource {
       });
   }
 
+  get guest(): pulumi.Output<DesiredGuest> {
+    const { resolvedSettings, authorizedKeys } = this.context.groupOf(this.planned);
+    return pulumi
+      .all([resolvedSettings, authorizedKeys, this.machine.devices])
+      .apply(([settings, keys, devices]) => ({ settings, machine: this.planned, keys, devices }));
+  }
+
   desired(member: pulumi.Output<Member>): pulumi.Output<DesiredNode> {
     return pulumi
-      .all([member, this.context.authorizedKeys, this.context.certificatePeriod])
-      .apply(([known, keys, certificatePeriod]) => ({ ...known, keys, certificatePeriod }));
+      .all([this.guest, member, this.context.certificatePeriod])
+      .apply(([guest, known, certificatePeriod]) => ({ ...guest, ...known, certificatePeriod }));
   }
 
   /** Only a machine that a rebuild has made has one. It stays, so that the next run has nothing to delete. */
@@ -152,8 +161,8 @@ export class Node extends pulumi.ComponentResource {
     const hostKey = { privateKey: key.privateKeyOpenssh, publicKey: key.publicKeyOpenssh };
     const firstBoot = pulumi.output({ hostKey, needsAgent: this.planned.address === undefined });
     return pulumi
-      .all([firstBoot, this.context.resolvedSettings])
-      .apply(([known, { guest }]) => firstBootConfig(known, guest.cloudConfig));
+      .all([firstBoot, this.context.groupOf(this.planned).resolvedSettings])
+      .apply(([known, settings]) => firstBootConfig(known, wayOutAtFirstBoot(settings), settings.guest.cloudConfig));
   }
 
   /** The one connection that is taken on trust. It carries no secret. */

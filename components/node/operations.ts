@@ -1,5 +1,6 @@
 // The lifecycle's operations on a real cluster: scripts over SSH, and calls to the hypervisor.
 import type { Control } from "../hypervisor/control";
+import { deviceEdits } from "../hypervisor/devices";
 import { volumeRefusals } from "../plan/departures";
 import { hardwareEdits, OUR_LABELS, OUR_TAINTS } from "../plan/diagnosis";
 import { dataRefusals } from "../plan/rebuilds";
@@ -72,6 +73,7 @@ export class LiveOperations implements Operations {
       APPLIED: JSON.stringify(applied),
       IS_RESTART_PENDING: Number(restart.length > 0),
       IS_READY: Number(condition === "ready"),
+      HAS_DEVICES: Number(reboot.length === 0),
     });
   }
 
@@ -107,8 +109,12 @@ export class LiveOperations implements Operations {
     await this.applyDetails(step);
     if (condition === "evicted") await this.onNode(step, "forget_membership");
     // The VM may have been made by an earlier run, with other settings.
-    const hardware = machine.identity && hardwareEdits(machine, node.shape).length > 0 ? "" : node.applied.hardware;
-    await this.onNode(step, "join_as_fixed_node", { APPLIED: JSON.stringify({ ...node.applied, hardware }) });
+    const hardware =
+      machine.identity && [...hardwareEdits(machine, node.shape), ...deviceEdits(machine, node.shape)].length > 0
+        ? ""
+        : node.applied.hardware;
+    const applied = JSON.stringify({ ...node.applied, hardware });
+    await this.onNode(step, "join_as_fixed_node", { APPLIED: applied, HAS_DEVICES: Number(hardware !== "") });
   }
 
   label(steps: Step[]): Promise<void> {

@@ -1,9 +1,10 @@
 # shellcheck shell=bash
-# `maintenance.patch`. Takes: PATCH, the digest of its value. On a clone: IS_PATCHED.
+# `maintenance.patch`. Takes: PATCH, the digest of its value.
 
 # It prints "reboot" if the packages ask for one. That is recorded first, so that a run cut short still ends in it.
 patch_node() {
   take_lock
+  set_up_way_out
   upgrade_packages
   if [[ -e /run/reboot-required ]]; then
     write_state reboot "$PATCH $(</proc/sys/kernel/random/boot_id)"
@@ -17,29 +18,8 @@ upgrade_packages() {
   local -x DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
   progress 'upgrading its packages' "apt's reason is below"
   has_apt || fail 'this image has no apt; use maintenance.rebuild with a newer image'
-  within 30 apt-get update --quiet -o APT::Update::Error-Mode=any
+  within 30 with_proxy apt-get update --quiet -o APT::Update::Error-Mode=any
   # What an upgrade that was cut off has left undone. If this fails, apt says why, or brings a mended package.
   dpkg --configure --pending --force-confold 3>&- 4>&- 9>&- || true
-  apt-get upgrade --with-new-pkgs --yes --quiet -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold 3>&- 4>&- 9>&-
-}
-
-# A clone has no pods yet, so it reboots at once, and its first-boot script runs again after that.
-patch_clone() {
-  [[ $IS_PATCHED == 1 && -z $(read_state reboot) ]] || return 0
-  upgrade_packages
-  [[ -e /run/reboot-required ]] || return 0
-  write_state reboot 'first boot'
-  put_file /etc/systemd/system/kubestead-join.service 0644 "[Unit]
-Description=Joins the cluster after a reboot for new packages
-After=network-online.target
-Wants=network-online.target
-ConditionPathExists=!$STATE/joined
-[Service]
-ExecStart=/bin/bash $0
-[Install]
-WantedBy=multi-user.target
-"
-  systemctl enable kubestead-join
-  systemctl reboot --no-block
-  exit 0
+  with_proxy apt-get upgrade --with-new-pkgs --yes --quiet -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold 3>&- 4>&- 9>&-
 }

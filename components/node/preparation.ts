@@ -1,4 +1,4 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import type { ClusterContext } from "../cluster-context";
 import { after } from "../pulumi/after";
 import { DynamicResource } from "../pulumi/dynamic-resource";
@@ -14,11 +14,7 @@ export function prepare(
   nodes: Node[],
   parent: pulumi.Resource,
 ): pulumi.Resource {
-  const known = pulumi.all([context.resolvedSettings, context.authorizedKeys]);
-  const logins = nodes.map((node) => {
-    const variables = known.apply(([settings, keys]) => preparationVariables(settings, node.planned, keys));
-    return { node, program: "prepare", variables };
-  });
+  const logins = nodes.map((node) => ({ node, program: "prepare", variables: node.guest.apply(preparationVariables) }));
   const inputs = {
     ...reachOf(context, logins),
     programs: { prepare: preparationProgram(context.settings) },

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterContext } from "../cluster-context";
 import type { Inputs } from "../pulumi/dynamic-resource";
@@ -13,17 +14,33 @@ export function reachOf(
   nodes: { node: Node; program: string; variables: pulumi.Output<Variables> }[],
 ): Inputs<Omit<Reach, "claims" | "programs">> {
   const { settings } = context;
-  const logins = nodes.map(({ node: { planned, presentLogin: login }, program, variables }) => {
-    const own = pulumi.secret(variables.apply(assignments));
-    return [planned.name, { address: login.address, hostKey: login.hostKey!, program, variables: own }] as const;
+  const groups = [...new Set(nodes.map(({ node }) => node.planned.path))].map((group) => {
+    const members = nodes.filter(({ node }) => node.planned.path === group);
+    const parts = pulumi.secret(pulumi.all(members.map(({ variables }) => variables)).apply(sharedAndOwn));
+    const logins = members.map(({ node: { planned, presentLogin: login }, program }, index) => {
+      const variables = parts.apply(({ own }) => own[index]!);
+      return [planned.name, { address: login.address, hostKey: login.hostKey!, program, group, variables }] as const;
+    });
+    return { group, shared: parts.shared, logins };
   });
   return {
     clusterId: context.ledger.clusterId,
     access: context.access,
     timeouts: settings.timeouts,
-    logins: Object.fromEntries(logins),
+    variables: Object.fromEntries(groups.map(({ group, shared }) => [group, shared])),
+    logins: Object.fromEntries(groups.flatMap(({ logins }) => logins)),
     ssh: sshSettingsOf(context),
   };
+}
+
+/** State holds a group's files and commands once, and not for each node. */
+function sharedAndOwn(all: Variables[]): { shared: string; own: string[] } {
+  const [first = {}] = all;
+  const names = Object.keys(first) as (keyof Variables)[];
+  const alike: string[] = names.filter((name) => all.every((other) => isDeepStrictEqual(other[name], first[name])));
+  const part = (variables: Variables, isShared: boolean): string =>
+    assignments(Object.fromEntries(Object.entries(variables).filter(([name]) => alike.includes(name) === isShared)));
+  return { shared: part(first, true), own: all.map((variables) => part(variables, false)) };
 }
 
 export function sshSettingsOf({ settings, resolvedSettings, privateKeys }: ClusterContext): Inputs<SshSettings> {

@@ -12,7 +12,9 @@ export interface NodeLogin {
   isHostKeyLearnt?: boolean;
   /** A key of `programs`. */
   program: string;
-  /** As lines of bash. They hold secrets, and only those that this node may know. */
+  /** A key of `variables`. */
+  group: string;
+  /** Those that differ from the rest of its group's. */
   variables: string;
 }
 
@@ -25,8 +27,15 @@ export interface Reach {
   timeouts: Settings["timeouts"];
   /** Shell functions, stored once for all nodes. */
   programs: Record<string, string>;
+  /** By group, as lines of bash. They hold secrets, and only those that its nodes may know. */
+  variables: Record<string, string>;
   /** By the node's name. */
   logins: Record<string, NodeLogin>;
+}
+
+export function variablesOf({ logins, variables }: Reach, name: string): string {
+  const login = logins[name];
+  return login ? `${variables[login.group]}${login.variables}` : "";
 }
 
 export interface RolloutInputs extends Reach {

@@ -79,10 +79,11 @@ function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutSta
     const restart = { ...node.applied.restart, endpoint: known(endpoint, earlier?.applied.restart.endpoint)! };
     return { ...node, shape: { ...node.shape, disks }, applied: { ...node.applied, restart } };
   });
+  const emptiedManifests = news.wanted.emptyManifests.filter((file) => !olds.wanted?.emptyManifests.includes(file));
   return {
     ...news,
     logins: Object.fromEntries(logins),
-    wanted: { ...news.wanted, nodes, isStarting: isUnknown(news.bootstrapId) },
+    wanted: { ...news.wanted, nodes, emptiedManifests, isStarting: isUnknown(news.bootstrapId) },
     ssh: { ...news.ssh, privateKeys: news.ssh.privateKeys.filter((key) => !isUnknown(key)) },
     earlierMembers: olds.members ?? [],
   };

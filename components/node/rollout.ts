@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { bootstrapChartScripts } from "../addons/bootstrap-charts";
+import { userManifests } from "../addons/manifest-files";
 import { wantedAddons, wantedReferences, wantedServices } from "../addons/wanted";
 import type { ClusterContext } from "../cluster-context";
 import type { WantedNode } from "../plan/situation";
@@ -10,12 +11,14 @@ import { DynamicResource, type Inputs } from "../pulumi/dynamic-resource";
 import { PlainError } from "../pulumi/plain-error";
 import { type Login, loginTo } from "../pulumi/remote-script";
 import { digest } from "../settings/digest";
+import { asksForReboot } from "../settings/guest";
 import { imageLabel } from "../settings/image";
 import { hardwareOf } from "../settings/machines";
-import { digestsOf, filePathsOf, filesDigest, formerDigests, inPlaceDigests, restartDigests } from "./digests";
+import { digestsOf, filesDigest, formerDigests, inPlaceDigests, restartDigests } from "./digests";
 import type { Group, Membership } from "./membership";
 import type { Node } from "./node";
 import { memberVariables, rolloutPrograms } from "./node-scripts";
+import { filePathsOf } from "./owned-files";
 import { reachOf } from "./reach";
 import { type Moves, type Outcome, rollout, type RolloutState, unfinished } from "./rollout-provider";
 
@@ -43,7 +46,7 @@ export class Rollout {
   private readonly servers: Node[];
 
   constructor(name: string, { context, cluster, groups, prerequisites }: RolloutArgs, parent: pulumi.Resource) {
-    const { settings, resolvedSettings, ledger } = context;
+    const { settings, withManifests, ledger } = context;
     const members = groups.flatMap(({ nodes, admission }) =>
       nodes.map((node) => ({ node, member: node.member(admission) })),
     );
@@ -54,7 +57,7 @@ export class Rollout {
     this.context = context;
     this.servers = members.map(({ node }) => node).filter(({ planned }) => planned.role === "server");
 
-    const references = pulumi.unsecret(resolvedSettings.apply(wantedReferences));
+    const references = pulumi.unsecret(withManifests.apply(wantedReferences));
     const { patch, hosts: awayHosts } = settings.maintenance;
     const adminServer = this.servers[0]?.planned.name ?? "";
     const firstGuess: Omit<Outcome, "references"> = {
@@ -87,6 +90,8 @@ export class Rollout {
         addons: wantedAddons(settings),
         services: wantedServices(settings),
         references,
+        emptyManifests: userManifests(settings).emptyFiles,
+        emptiedManifests: [],
         patch: patch === undefined ? undefined : { text: patch, digest: digest(patch) },
         awayHosts,
         region: settings.name,
@@ -149,10 +154,11 @@ function wantedNode(
 ): Inputs<WantedNode> {
   const { key, name, path, settings } = planned;
   const role = planned.role as WantedNode["role"];
+  const own = context.groupOf(planned);
   // The names are known at once, and the values once every secret is.
   const late = (digests: typeof inPlaceDigests): Record<string, pulumi.Output<string>> => {
-    const resolved = context.resolvedSettings.apply((known) => digests(known, planned));
-    return Object.fromEntries(Object.keys(digests(context.settings, planned)).map((it) => [it, resolved[it]!]));
+    const resolved = own.resolvedSettings.apply((known) => digests(known, planned));
+    return Object.fromEntries(Object.keys(digests(own.settings, planned)).map((it) => [it, resolved[it]!]));
   };
   const former = pulumi
     .all([member, context.certificatePeriod, context.inherited])
@@ -165,22 +171,24 @@ function wantedNode(
     host: aim.host,
     hosts: planned.hosts,
     isDue: aim.isDue,
-    image: { made: aim.image, wanted: imageLabel(context.settings.image) },
+    image: { made: aim.image, wanted: imageLabel(own.settings.image) },
     group: path,
     maxUnavailable: context.settings.workers[path.replace("workers.", "")]?.maxUnavailable ?? 1,
     labels: settings.labels,
     taints: settings.taints,
     shape,
     applied: {
-      inPlace: { sshKeys: context.authorizedKeys.apply(digest), ...late(inPlaceDigests) },
+      inPlace: { sshKeys: own.authorizedKeys.apply(digest), ...late(inPlaceDigests) },
       details: digestsOf(shape.details),
       restart: {
         ...late(restartDigests),
         token: cluster.secrets.apply(digest),
         ...(role === "worker" && { endpoint: cluster.endpoint.apply(digest) }),
       },
-      hardware: digest(hardwareOf(settings)),
+      hardware: digest([hardwareOf(settings), shape.hardware.digest]),
     },
+    rebootsFor: (["commands", "afterJoin"] as const).filter((list) => asksForReboot(own.settings.guest[list])),
+    mends: context.distribution.mends(own.settings, planned),
     files: member.apply(filesDigest),
     former: { disruption: former.disruption, files: former.files },
   };

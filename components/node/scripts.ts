@@ -1,7 +1,11 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { requireEngine, showStatus } from "../pulumi/engine";
-import { type RunOptions, Ssh } from "../shell/ssh";
+import { type RunOptions, type ScriptError, Ssh } from "../shell/ssh";
 import { assignments, type Variables } from "../shell/variables";
-import type { Reach } from "./rollout-inputs";
+import { type Reach, variablesOf } from "./rollout-inputs";
+
+const MOST_CUTS = 10;
+const REDIAL_MS = 3000;
 
 /** Puts a script together from a program, a node's variables and a step's own, and runs it. */
 export class Scripts {
@@ -11,13 +15,18 @@ export class Scripts {
     this.ssh = new Ssh(reach.ssh);
   }
 
-  onNode(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
-    const { program, variables: own } = this.reach.logins[name]!;
-    return this.run(
-      name,
-      `${this.reach.programs[program]}${own}${assignments(variables)}run_step ${step}\n`,
-      patienceSeconds,
-    );
+  /** Every step is safe to repeat, so one that a reboot has cut short is run again. */
+  async onNode(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
+    const [{ program }, own] = [this.reach.logins[name]!, variablesOf(this.reach, name)];
+    for (let cuts = 0; ; cuts++, await sleep(REDIAL_MS)) {
+      const given = assignments({ ...variables, WAS_CUT_OFF: Number(cuts > 0) });
+      const script = `${this.reach.programs[program]}${own}${given}run_step ${step}\n`;
+      try {
+        return await this.run(name, script, cuts > 0 ? this.reach.timeouts.connect : patienceSeconds);
+      } catch (error) {
+        if (!(error as ScriptError).isCutOff || cuts === MOST_CUTS) throw error;
+      }
+    }
   }
 
   /** On a server, as the cluster's administrator. */

@@ -8,7 +8,7 @@ import { volumeInWords } from "./volumes";
 const CHART = "chart-";
 
 /** What others rest on goes last. */
-const REMOVAL_ORDER = ["manifests", "flux", CHART, "autoscaler", "load-balancer", "volumes"];
+const REMOVAL_ORDER = ["manifests", "flux", CHART, "autoscaler", "load-balancer", "volumes", "oidc"];
 
 export function chartAddon(name: string): string {
   return `${CHART}${name}`;
@@ -44,6 +44,7 @@ function bootstrapSteps(nodes: Diagnosis[], cluster: ClusterView, { wanted, prog
 function deletionOf(addon: string): Deletion {
   if (addon.startsWith(CHART))
     return { object: `the chart ${addon.slice(CHART.length)}`, reasons: ["but not its volume claims"] };
+  if (addon === "oidc") return { object: "the roles of kubernetes.oidc", reasons: [] };
   return { object: `the ${addon} add-on`, reasons: addon === "autoscaler" ? ["with its nodes"] : [] };
 }
 

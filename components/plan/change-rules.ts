@@ -1,18 +1,22 @@
 import { distributionOf } from "../distribution";
-import { hypervisorChangeRules, keptByMachine } from "../hypervisor/rules";
+import { bridgeOf, hypervisorChangeRules, keptByMachine } from "../hypervisor/rules";
 import { type ChangeRule, fixed, FOR_NEW_MACHINES, ruled } from "../settings/change-rule";
 import { digest } from "../settings/digest";
+import { originOf } from "../settings/group-settings";
+import { furtherHardwareOf } from "../settings/machines";
 import { fixedNodes, type Plan, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { ONE_MINOR_AT_A_TIME } from "../settings/versions";
 
 /** What must hold before any machine is touched. */
 export function standingChangeRules(settings: Settings, plan: Plan): ChangeRule[] {
-  const { kubernetes, controlPlane, network, image, guest, volumes } = settings;
+  const { kubernetes, controlPlane, network, image, guest, volumes, proxy } = settings;
   const nodes = fixedNodes(plan);
   return [
     ruled("network.dns", network?.dns.join(" ") || "unset", "newMachines", FOR_NEW_MACHINES),
     ruled("image", digest([image, guest.cloudConfig]), "firstBoot", FOR_NEW_MACHINES),
+    // Without the login, since state holds this in plain.
+    ruled("proxy", digest([proxy?.http?.split("@").at(-1), guest.trustedCas]), "firstBoot", FOR_NEW_MACHINES),
     ...hypervisorChangeRules(settings),
     ...(volumes
       ? [fixed("volumes.ownerId", String(volumes.ownerId ?? "unset"), "it names the volumes; put it back")]
@@ -45,7 +49,8 @@ export function standingChangeRules(settings: Settings, plan: Plan): ChangeRule[
 /** Each key opens with the machine's own, or with `holder of`. The ledger tells by that whose rule it is. */
 function nodeChangeRules(settings: Settings, node: PlannedMachine): ChangeRule[] {
   const { key, path, name, address } = node;
-  const { disk, extraDisks } = node.settings;
+  const { disk, extraDisks, image, guest, diskDatastore = "unset" } = node.settings;
+  const atFirstBoot = digest([image, guest?.cloudConfig, furtherHardwareOf(node.settings)]);
   const { network } = settings;
   const remedy = node.role === "server" ? "put it back" : "put it back, or move to a new pool and then remove this one";
   const own = (rule: ChangeRule): ChangeRule => ({ ...rule, key: `${key} ${rule.path}` });
@@ -65,6 +70,9 @@ function nodeChangeRules(settings: Settings, node: PlannedMachine): ChangeRule[]
     kept(`${path}.name`, name),
     kept(`${path}.address`, address ?? "dhcp"),
     ...Object.entries(keptByMachine(settings, node)).map((entry) => kept(...entry)),
+    { ...kept("proxmox.bridge", bridgeOf(settings, node)), path: originOf(node, "bridge") },
+    own(ruled(`${path}.diskDatastore`, diskDatastore, "newMachines", FOR_NEW_MACHINES)),
+    own(ruled(`${path}.image`, atFirstBoot, "firstBoot", FOR_NEW_MACHINES)),
     size("disk", disk),
     size("extraDisks", extraDisks.length),
     ...extraDisks.map((extra, index) => size(`extraDisks[${index}].size`, extra.size)),

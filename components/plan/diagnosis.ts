@@ -1,5 +1,6 @@
 // How one node is, and how it differs from what is wanted.
 import { type FixedAtBoot, type ObservedMachine, type Shape, slotOn } from "../hypervisor/control";
+import { deviceEdits } from "../hypervisor/devices";
 import type { Digests, KubeNode, NodeReport, Situation, WantedNode } from "./situation";
 
 /**
@@ -21,6 +22,8 @@ export interface Diagnosis {
   labels: string[];
   restart: string[];
   reboot: string[];
+  /** A command among `restart` reboots it. */
+  rebootsItself?: boolean;
   /** Its packages have yet to be upgraded for `maintenance.patch`. */
   needsPatch: boolean;
   /** `maintenance.rebuild` asks for another machine in the place of this one. */
@@ -47,27 +50,34 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
   const isAsBefore = !applied && formerDisruption === node.former.disruption;
   // Hardware that differs for another reason, such as a transform or an edit by hand, stays as it is.
   const isHardwareEdited = applied ? applied.hardware !== node.applied.hardware : !isAsBefore;
-  const hardware = isHardwareEdited ? hardwareEdits(machine, node.shape) : [];
+  const hardware = [
+    ...(isHardwareEdited ? hardwareEdits(machine, node.shape) : []),
+    ...deviceEdits(machine, node.shape),
+  ];
   // The guest grows its root file system as it boots.
   const before = applied?.beforeReboot;
   const isDiskUnused = before?.bootId === report.bootId && before.disk < machine.disks[machine.bootSlot]!;
   const ofHardware = hardware.length === 0 && isDiskUnused ? ["its file system has yet to grow"] : hardware;
   // A machine that is about to go needs no patch.
   const patch = isDue ? undefined : situation.wanted.patch;
+  const inPlace = [
+    ...(applied
+      ? differing({ ...applied.inPlace, ...applied.details }, { ...node.applied.inPlace, ...node.applied.details })
+      : ["this release of kubestead"]),
+    // The provider writes a clone's notes again when it takes up a VM that state had lost.
+    ...(machine.isBlank ? ["its notes"] : []),
+  ];
+  // One script makes all edits in place, so they all wait for the drain.
+  const rebootsItself = inPlace.some((name) => node.rebootsFor.includes(name));
   return {
     ...found,
     condition,
     isDue,
+    rebootsItself,
     needsPatch: patch !== undefined && !report.patches.includes(patch.digest),
-    inPlace: [
-      ...(applied
-        ? differing({ ...applied.inPlace, ...applied.details }, { ...node.applied.inPlace, ...node.applied.details })
-        : ["this release of kubestead"]),
-      // The provider writes a clone's notes again when it takes up a VM that state had lost.
-      ...(machine.isBlank ? ["its notes"] : []),
-    ],
+    inPlace: rebootsItself ? [] : inPlace,
     labels: cluster && kubeNode ? labelEdits(node, kubeNode) : [],
-    restart: restartEdits(node, report, situation, isAsBefore),
+    restart: [...restartEdits(node, report, situation, isAsBefore), ...(rebootsItself ? inPlace : [])],
     reboot: [...ofHardware, ...(patch && report.owesRebootFor === patch.digest ? [`patch ${patch.text}`] : [])],
   };
 }
@@ -95,6 +105,9 @@ function differing(applied: Digests, wanted: Digests): string[] {
   return Object.keys(wanted).filter((name) => applied[name] !== wanted[name]);
 }
 
+/** These take a restart although none of the service's files shows them. */
+const IN_NO_FILE = ["proxy", "trustedCas", "networks"];
+
 /** A restart takes both an edited setting and a file that differs, so a release that rewords a file causes none. */
 function restartEdits(node: WantedNode, report: NodeReport, { wanted }: Situation, isAsBefore: boolean): string[] {
   const { installed, applied, files } = report;
@@ -103,8 +116,9 @@ function restartEdits(node: WantedNode, report: NodeReport, { wanted }: Situatio
     ...(installed && installed.version !== wanted.version ? [`${installed.version} to ${wanted.version}`] : []),
     ...(installed && installed.certificatePeriod !== wanted.certificatePeriod ? ["certificates"] : []),
     ...(files === node.files ? [] : applied ? differing(applied.restart, node.applied.restart) : ofFormer),
+    ...IN_NO_FILE.filter((name) => applied?.restart[name] !== node.applied.restart[name]),
   ];
-  return edits.length === 0 && report.owesRestart ? ["an edit stopped half-way"] : edits;
+  return edits.length === 0 && report.owesRestart ? ["an edit stopped half-way"] : [...new Set(edits)];
 }
 
 export function hardwareEdits(machine: ObservedMachine, { hardware, disks }: Shape): string[] {

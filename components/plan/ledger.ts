@@ -3,6 +3,7 @@ import type { HypervisorAccess } from "../hypervisor/access";
 import type { MachineClaim } from "../hypervisor/control";
 import { DynamicResource } from "../pulumi/dynamic-resource";
 import type { ChangeRule } from "../settings/change-rule";
+import { groupSettings } from "../settings/group-settings";
 import { imageLabel } from "../settings/image";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
 import { groupsOf, place, type Placement } from "../settings/placement";
@@ -81,8 +82,9 @@ export class Ledger extends DynamicResource<Entries> {
   }
 }
 
-export function claimOf(node: PlannedMachine, { image, maintenance }: Settings): NodeClaim {
+export function claimOf(node: PlannedMachine, settings: Settings): NodeClaim {
   const { key, name, vmId, role } = node;
+  const { image, maintenance } = groupSettings(settings, node);
   const given = new Map(Object.entries(maintenance.rebuild));
   const numbers = Object.fromEntries(rebuildKeysOf(node).map((it) => [it, given.get(it) ?? 0]));
   return { key, name, vmId, isServer: role === "server", build: { image: imageLabel(image), numbers } };

@@ -33,7 +33,13 @@ export function deletionsOf(
   const refusal =
     `manifests: this edit would delete what is bound to data: ${atStake.map(nameOf).join(", ")}; put it back, or ` +
     `add ${atStake.map(({ kind, name }) => `${kind}/${name}`).join(", ")} to discardObjects`;
-  return { deletions: objects, refusals: atStake.length > 0 ? [refusal] : [] };
+  // An editor or a failed download leaves such a file, and nobody has meant to delete anything.
+  const ofEmptied = (cluster.dropped.length > 0 ? wanted.emptiedManifests : []).map(
+    (file) =>
+      `manifests: ${file} holds no objects, so this run would delete ${cluster.dropped.map(nameOf).join(", ")}; ` +
+      "put its content back, or take it off the list",
+  );
+  return { deletions: objects, refusals: [...ofEmptied, ...(atStake.length > 0 ? [refusal] : [])] };
 }
 
 function takesAlong({ kind, name, namespace }: DroppedObject, claim: Claim): boolean {

@@ -75,7 +75,7 @@ function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pla
   const held = holds.restarting(diagnosis);
   const rolls = disruption.length > 0 && !held;
   const patch = diagnosis.needsPatch && !isDown(diagnosis, remedy) ? [`patch ${situation.wanted.patch!.text}`] : [];
-  const reboots = reboot.length > 0 || (patch.length > 0 && report!.asksForReboot);
+  const reboots = reboot.length > 0 || diagnosis.rebootsItself || (patch.length > 0 && report!.asksForReboot);
   const drains = reboots ? "drain and reboot" : "drain and restart";
   if (remedy && remedy.work !== "repair") add(remedy.work, remedy.action, remedy.reasons);
   const isOnlyServer = role === "server" && situation.wanted.nodes[1]?.role !== "server";
@@ -98,7 +98,9 @@ function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pla
 
   if (isDown(diagnosis, remedy)) leave(troubleOf(diagnosis, situation));
   else if (disruption.length > 0 && held) leave(`${disruption.join(", ")} must wait, since ${held}`);
-  return { steps: [...steps, ...locateNode(diagnosis, false, situation)], left };
+  const isMendPending = report && !report.applied && !rolls && node.mends.length > 0;
+  const notes = isMendPending ? [{ about: "mended at the next restart", name, why: node.mends.join(", ") }] : [];
+  return { steps: [...steps, ...locateNode(diagnosis, false, situation)], left, notes };
 }
 
 function joiningInWords(

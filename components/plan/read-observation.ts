@@ -35,7 +35,7 @@ interface ApiObject {
   };
 }
 
-const INVENTORY = /^kubestead-(manifests|flux|autoscaler|load-balancer|volumes|chart-.+)$/;
+const INVENTORY = /^kubestead-(manifests|flux|autoscaler|load-balancer|volumes|oidc|chart-.+)$/;
 const NEVER_DELETED = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 function valuesOf(word: string, printed: string): string[] {

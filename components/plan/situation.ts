@@ -30,6 +30,9 @@ export interface WantedCluster {
   services: WantedServices;
   /** The objects of `manifests`, as the cluster's inventory lists them. */
   references: string[];
+  /** Its files that hold no objects, and those of them that did at the last run, or may have. */
+  emptyManifests: string[];
+  emptiedManifests: string[];
   /** `maintenance.patch`, and the digest by which a node knows it. */
   patch?: { text: string; digest: string };
   awayHosts: string[];
@@ -87,6 +90,10 @@ export interface WantedNode extends Member {
   taints: string[];
   shape: Shape;
   applied: Applied;
+  /** The names in `applied.inPlace` whose commands reboot the machine. */
+  rebootsFor: string[];
+  /** What a machine of an earlier state format gets only at its next restart. */
+  mends: string[];
   /** Stands for the files that its service reads as it starts. */
   files: string;
   /** The same two as earlier state formats knew them, for a node that has no `applied` yet. */

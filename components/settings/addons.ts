@@ -2,7 +2,8 @@ import type { Input } from "@pulumi/pulumi";
 import { z } from "zod";
 import { charts, pinnedChart, type Tree } from "./charts";
 import { apiToken, password, privateKey } from "./credentials";
-import { type Field, flag, integer, line, matching, normal, refuse, secret, verbatim } from "./fields";
+import { type Field, flag, integer, line, matching, normal, parseOrRefuse, refuse, secret, verbatim } from "./fields";
+import { checksum } from "./image";
 import { loadBalancer } from "./load-balancer";
 import { MAX_NODES } from "./machines";
 import { endpoint } from "./proxmox";
@@ -67,8 +68,27 @@ const manifest = z.union([secret((text) => text), z.record(z.string(), z.unknown
   error: "give YAML text, the path of a file, or an object",
 });
 
+const download = z.strictObject(
+  { url: line((text) => (/^https:\/\/[^\s"\\]+$/.test(text) ? text : refuse("give an https:// address"))), checksum },
+  { error: "an address takes url and checksum, and nothing else" },
+);
+
+export type Download = z.output<typeof download>;
+
+export function isDownload(item: string | Tree): item is Download {
+  return typeof item === "object" && "url" in item && !("kind" in item);
+}
+
+const manifestOrDownload = normal(manifest, (item) => {
+  const isBare = typeof item === "string" ? /^https?:\/\/\S+$/.test(item) : isDownload(item) && !item.checksum;
+  if (isBare) refuse("an address needs its checksum; write {url: https://…, checksum: <its SHA-256 sum>}");
+  return isDownload(item) ? parseOrRefuse(download, item) : item;
+});
+
 const manifests: Field<(string | Tree)[], Manifest | Manifest[]> = normal(
-  z.union([z.array(manifest), manifest], { error: "give a list of YAML texts, paths of files, or objects" }),
+  z.union([z.array(manifestOrDownload), manifestOrDownload], {
+    error: "give a list of YAML texts, paths of files, or objects",
+  }),
   (given) => (Array.isArray(given) ? given : [given]),
 );
 
@@ -79,7 +99,9 @@ export const addons = {
   volumes: volumes.optional().describe("Volumes on Proxmox's storages, which outlive any node."),
   autoscaler: autoscaler.optional().describe("Add and remove clones of the template as pods need them."),
   flux: flux.optional().describe("Install Flux, and keep the cluster as a git repository describes it."),
-  manifests: manifests.prefault([]).describe("Your own objects: YAML texts, paths of YAML files, or maps."),
+  manifests: manifests
+    .prefault([])
+    .describe("Your own objects: YAML texts, maps, paths of files or folders, globs, or `{url, checksum}`."),
 };
 
 export type AddonSetting = keyof typeof addons;

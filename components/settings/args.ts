@@ -11,6 +11,8 @@ export type ClusterArgs = {
   libvirt?: LibvirtConfig;
   /** Needed when any address is static. */
   network?: NetworkConfig;
+  /** An HTTP proxy, for machines that have no other way out. */
+  proxy?: ProxyConfig;
   /** What new machines start from: one of `url`, `file` and `template`. */
   image?: ImageConfig;
   /** The cluster. */
@@ -33,7 +35,7 @@ export type ClusterArgs = {
   autoscaler?: AutoscalerConfig;
   /** Install Flux, and keep the cluster as a git repository describes it. */
   flux?: FluxConfig;
-  /** Your own objects: YAML texts, paths of YAML files, or maps. */
+  /** Your own objects: YAML texts, maps, paths of files or folders, globs, or `{url, checksum}`. */
   manifests?: Input<string> | Record<string, unknown> | (Input<string> | Record<string, unknown>)[];
   /** Routine work. Removing a key of it patches and rebuilds nothing. */
   maintenance?: MaintenanceConfig;
@@ -337,6 +339,8 @@ export type ProxmoxConfig = {
   bridge?: string | number;
   /** VLAN tag of every machine. */
   vlan?: string | number;
+  /** MTU of every machine's first card. The bridge must carry it. */
+  mtu?: string | number;
   /** Resource pool for every VM. It is made if it is missing, and never removed. */
   pool?: string | number;
   /** Tags for every VM. */
@@ -441,6 +445,19 @@ export type NetworkConfig = {
   dns?: string | number | (string | number)[];
 };
 
+export type ProxyConfig = {
+  /** Secret. The proxy for `http://` addresses, such as `http://proxy.example.com:3128`. */
+  http?: Input<string>;
+  /** Secret. The proxy for `https://` addresses. Default: `http`. */
+  https?: Input<string>;
+  /** Hosts, domains and ranges to reach directly, besides the nodes and the cluster's own. */
+  noProxy?: string | number | (string | number)[];
+  /** The login, unless it is in the addresses. */
+  username?: string | number;
+  /** Secret. Its password. */
+  password?: Input<string>;
+};
+
 export type ImageConfig = {
   /** A Debian or Ubuntu cloud image to download. */
   url?: string | number;
@@ -484,6 +501,8 @@ export type KubernetesConfig = {
   serverConfig?: Record<string, string | number | boolean | (string | number | boolean)[]>;
   /** More keys for the workers' `config.yaml`. kubeadm takes `kubelet-arg`. */
   agentConfig?: Record<string, string | number | boolean | (string | number | boolean)[]>;
+  /** Let people log in through an OpenID Connect provider. */
+  oidc?: KubernetesOidcConfig;
   /** What only kubeadm takes. */
   kubeadm?: KubernetesKubeadmConfig;
   /** A cluster that exists already, in place of `controlPlane`: a map, or a `kubeadm join` line as a secret. */
@@ -529,6 +548,29 @@ export type KubernetesRegistriesConfigsTlsConfig = {
   insecure_skip_verify?: string | number | boolean;
 };
 
+export type KubernetesOidcConfig = {
+  /** The provider's address, exactly as its tokens name it. */
+  issuer: string | number;
+  /** The client that tokens are made for. It must be a public one. */
+  clientId: string | number;
+  /**
+   * The claim that names the user.
+   * @default "sub"
+   */
+  usernameClaim?: string | number;
+  /**
+   * The claim that lists their groups.
+   * @default "groups"
+   */
+  groupsClaim?: string | number;
+  /** The provider's CA, if it is a private one: PEM text, or a file's path. */
+  ca?: string | string[];
+  /** Further scopes for the login to ask for, such as `groups`. */
+  scopes?: string | number | (string | number)[];
+  /** A ClusterRole for each group, or a list of them. */
+  roles?: Record<string, string | number | (string | number)[]>;
+};
+
 export type KubernetesKubeadmConfig = {
   /** `routes` (the default), `none` for one from a chart, or a manifest's URL or path on the first server. */
   podNetwork?: string | number;
@@ -555,7 +597,7 @@ export type GuestConfig = {
    * @default "kubestead"
    */
   user?: string | number;
-  /** Public keys for that login: a list, or an `authorized_keys` file's text. */
+  /** Public keys for that login: keys or paths of `.pub` files, or an `authorized_keys` file's text. */
   sshKeys?: string | string[];
   /** Secret. Its console password, from `openssl passwd -6`. */
   passwordHash?: Input<string>;
@@ -576,13 +618,17 @@ export type GuestConfig = {
   securityUpdates?: string | number | boolean;
   /** Merged into the cloud-config of each machine, at its first boot only. */
   cloudConfig?: Record<string, unknown>;
+  /** Private CAs of a proxy, a mirror or a registry: PEM texts, or paths of their files. */
+  trustedCas?: string | string[];
 };
 
 export type GuestFilesConfig = {
   /** Absolute path. Missing folders are made. */
   path: string | number;
   /** Secret. Its text, byte for byte. */
-  content: Input<string>;
+  content?: Input<string>;
+  /** In place of `content`: the path of a file on the machine that runs Pulumi. */
+  source?: string | number;
   /**
    * Permissions, in quotes.
    * @default "0644"
@@ -639,12 +685,36 @@ export type ControlPlaneConfig = {
    * @default true
    */
   ioThread?: string | number | boolean;
-  /** Blank disks beside the boot disk. */
+  /** The host's cache mode for each disk. */
+  cache?: "none" | "directsync" | "writethrough" | "writeback" | "unsafe";
+  /** Show each disk to the guest as an SSD. */
+  ssd?: string | number | boolean;
+  /** Storage for new machines' disks. Default: `proxmox.diskDatastore`. */
+  diskDatastore?: string | number;
+  /** Disks beside the boot disk. */
   extraDisks?: ControlPlaneExtraDisksConfig[];
+  /** The machine type: `q35`, which passes PCI Express through, or `pc`. */
+  machine?: string | number;
+  /** The firmware. `ovmf` brings an EFI disk, with Secure Boot off. */
+  bios?: string;
+  /** Show the guest a NUMA topology. */
+  numa?: string | number | boolean;
   /** PCI resource mappings to pass through. */
   pci?: string | number | (string | number)[];
+  /** The bridge of the first card. Default: the cluster's. */
+  bridge?: string | number;
   /** VLAN tag. Default: `proxmox.vlan`. */
   vlan?: string | number;
+  /** MTU of the first card. Default: `proxmox.mtu`. */
+  mtu?: string | number;
+  /** Further network cards. The node's address and default route stay on the first. */
+  networks?: ControlPlaneNetworksConfig[];
+  /** In place of the cluster's `image`. */
+  image?: ControlPlaneImageConfig;
+  /** Laid over the cluster's `guest`. Lists are added to. */
+  guest?: ControlPlaneGuestConfig;
+  /** Laid over `kubernetes.agentConfig`, or a server's `serverConfig`. Lists are added to. */
+  agentConfig?: Record<string, string | number | boolean | (string | number | boolean)[]>;
   /** Node labels: a map, or `key=value` items. */
   labels?: string | number | (string | number)[] | Record<string, null | string | number | boolean>;
   /** Node taints, as `key=value:Effect`. */
@@ -697,8 +767,81 @@ export type ControlPlaneBackupS3Config = {
 export type ControlPlaneExtraDisksConfig = {
   /** Its size. It can only grow. */
   size: string | number;
-  /** Its storage. Default: `proxmox.diskDatastore`. */
+  /** Its storage. Default: that of the boot disk. */
   datastore?: string | number;
+  /** In place of the machine's. */
+  cache?: "none" | "directsync" | "writethrough" | "writeback" | "unsafe";
+  /** In place of the machine's. */
+  ssd?: string | number | boolean;
+  /** Where to mount it. It is formatted only if it is blank. */
+  mount?: string | number;
+  /** What to format it with. Default: `ext4`. */
+  filesystem?: "ext4" | "xfs";
+};
+
+export type ControlPlaneNetworksConfig = {
+  /** The bridge that it is plugged into. */
+  bridge: string | number;
+  /** Its VLAN tag. */
+  vlan?: string | number;
+  /** Its MTU. The bridge must carry it. */
+  mtu?: string | number;
+  /**
+   * `dhcp`, or the first of a run with its prefix, such as `172.16.5.20/24`.
+   * @default "dhcp"
+   */
+  address?: string | number;
+};
+
+export type ControlPlaneImageConfig = {
+  /** A Debian or Ubuntu cloud image to download. */
+  url?: string | number;
+  /** Its SHA-256 or SHA-512 sum. */
+  checksum?: string | number;
+  /** A cloud image on the machine that runs Pulumi. */
+  file?: string | number;
+  /** The name or id of an existing Proxmox template to clone. */
+  template?: string | number;
+};
+
+export type ControlPlaneGuestConfig = {
+  /** Public keys for that login: keys or paths of `.pub` files, or an `authorized_keys` file's text. */
+  sshKeys?: string | string[];
+  /** Secret. Its console password, from `openssl passwd -6`. */
+  passwordHash?: Input<string>;
+  /** Packages to install with apt. Taking one off the list does not uninstall it. */
+  packages?: string | number | (string | number)[];
+  /** Files to write. Taking one off the list undoes it. */
+  files?: ControlPlaneGuestFilesConfig[];
+  /** Run by bash as root before the join, and again when the list changes. */
+  commands?: string | string[];
+  /** The same, once the node is Ready. */
+  afterJoin?: string | string[];
+  /** In place of the cluster's. */
+  securityUpdates?: string | number | boolean;
+  /** Merged into the cloud-config of each machine, at its first boot only. */
+  cloudConfig?: Record<string, unknown>;
+  /** Private CAs of a proxy, a mirror or a registry: PEM texts, or paths of their files. */
+  trustedCas?: string | string[];
+};
+
+export type ControlPlaneGuestFilesConfig = {
+  /** Absolute path. Missing folders are made. */
+  path: string | number;
+  /** Secret. Its text, byte for byte. */
+  content?: Input<string>;
+  /** In place of `content`: the path of a file on the machine that runs Pulumi. */
+  source?: string | number;
+  /**
+   * Permissions, in quotes.
+   * @default "0644"
+   */
+  mode?: string;
+  /**
+   * `user` or `user:group`.
+   * @default "root:root"
+   */
+  owner?: string | number;
 };
 
 export type ControlPlaneTaintsConfig = {
@@ -757,12 +900,36 @@ export type WorkersConfig = {
    * @default true
    */
   ioThread?: string | number | boolean;
-  /** Blank disks beside the boot disk. */
+  /** The host's cache mode for each disk. */
+  cache?: "none" | "directsync" | "writethrough" | "writeback" | "unsafe";
+  /** Show each disk to the guest as an SSD. */
+  ssd?: string | number | boolean;
+  /** Storage for new machines' disks. Default: `proxmox.diskDatastore`. */
+  diskDatastore?: string | number;
+  /** Disks beside the boot disk. */
   extraDisks?: WorkersExtraDisksConfig[];
+  /** The machine type: `q35`, which passes PCI Express through, or `pc`. */
+  machine?: string | number;
+  /** The firmware. `ovmf` brings an EFI disk, with Secure Boot off. */
+  bios?: string;
+  /** Show the guest a NUMA topology. */
+  numa?: string | number | boolean;
   /** PCI resource mappings to pass through. */
   pci?: string | number | (string | number)[];
+  /** The bridge of the first card. Default: the cluster's. */
+  bridge?: string | number;
   /** VLAN tag. Default: `proxmox.vlan`. */
   vlan?: string | number;
+  /** MTU of the first card. Default: `proxmox.mtu`. */
+  mtu?: string | number;
+  /** Further network cards. The node's address and default route stay on the first. */
+  networks?: WorkersNetworksConfig[];
+  /** In place of the cluster's `image`. */
+  image?: WorkersImageConfig;
+  /** Laid over the cluster's `guest`. Lists are added to. */
+  guest?: WorkersGuestConfig;
+  /** Laid over `kubernetes.agentConfig`, or a server's `serverConfig`. Lists are added to. */
+  agentConfig?: Record<string, string | number | boolean | (string | number | boolean)[]>;
   /** Node labels: a map, or `key=value` items. */
   labels?: string | number | (string | number)[] | Record<string, null | string | number | boolean>;
   /** Node taints, as `key=value:Effect`. */
@@ -781,8 +948,81 @@ export type WorkersConfig = {
 export type WorkersExtraDisksConfig = {
   /** Its size. It can only grow. */
   size: string | number;
-  /** Its storage. Default: `proxmox.diskDatastore`. */
+  /** Its storage. Default: that of the boot disk. */
   datastore?: string | number;
+  /** In place of the machine's. */
+  cache?: "none" | "directsync" | "writethrough" | "writeback" | "unsafe";
+  /** In place of the machine's. */
+  ssd?: string | number | boolean;
+  /** Where to mount it. It is formatted only if it is blank. */
+  mount?: string | number;
+  /** What to format it with. Default: `ext4`. */
+  filesystem?: "ext4" | "xfs";
+};
+
+export type WorkersNetworksConfig = {
+  /** The bridge that it is plugged into. */
+  bridge: string | number;
+  /** Its VLAN tag. */
+  vlan?: string | number;
+  /** Its MTU. The bridge must carry it. */
+  mtu?: string | number;
+  /**
+   * `dhcp`, or the first of a run with its prefix, such as `172.16.5.20/24`.
+   * @default "dhcp"
+   */
+  address?: string | number;
+};
+
+export type WorkersImageConfig = {
+  /** A Debian or Ubuntu cloud image to download. */
+  url?: string | number;
+  /** Its SHA-256 or SHA-512 sum. */
+  checksum?: string | number;
+  /** A cloud image on the machine that runs Pulumi. */
+  file?: string | number;
+  /** The name or id of an existing Proxmox template to clone. */
+  template?: string | number;
+};
+
+export type WorkersGuestConfig = {
+  /** Public keys for that login: keys or paths of `.pub` files, or an `authorized_keys` file's text. */
+  sshKeys?: string | string[];
+  /** Secret. Its console password, from `openssl passwd -6`. */
+  passwordHash?: Input<string>;
+  /** Packages to install with apt. Taking one off the list does not uninstall it. */
+  packages?: string | number | (string | number)[];
+  /** Files to write. Taking one off the list undoes it. */
+  files?: WorkersGuestFilesConfig[];
+  /** Run by bash as root before the join, and again when the list changes. */
+  commands?: string | string[];
+  /** The same, once the node is Ready. */
+  afterJoin?: string | string[];
+  /** In place of the cluster's. */
+  securityUpdates?: string | number | boolean;
+  /** Merged into the cloud-config of each machine, at its first boot only. */
+  cloudConfig?: Record<string, unknown>;
+  /** Private CAs of a proxy, a mirror or a registry: PEM texts, or paths of their files. */
+  trustedCas?: string | string[];
+};
+
+export type WorkersGuestFilesConfig = {
+  /** Absolute path. Missing folders are made. */
+  path: string | number;
+  /** Secret. Its text, byte for byte. */
+  content?: Input<string>;
+  /** In place of `content`: the path of a file on the machine that runs Pulumi. */
+  source?: string | number;
+  /**
+   * Permissions, in quotes.
+   * @default "0644"
+   */
+  mode?: string;
+  /**
+   * `user` or `user:group`.
+   * @default "root:root"
+   */
+  owner?: string | number;
 };
 
 export type WorkersTaintsConfig = {
@@ -831,12 +1071,36 @@ export type WorkerTemplateConfig = {
    * @default true
    */
   ioThread?: string | number | boolean;
-  /** Blank disks beside the boot disk. */
+  /** The host's cache mode for each disk. */
+  cache?: "none" | "directsync" | "writethrough" | "writeback" | "unsafe";
+  /** Show each disk to the guest as an SSD. */
+  ssd?: string | number | boolean;
+  /** Storage for new machines' disks. Default: `proxmox.diskDatastore`. */
+  diskDatastore?: string | number;
+  /** Disks beside the boot disk. */
   extraDisks?: WorkerTemplateExtraDisksConfig[];
+  /** The machine type: `q35`, which passes PCI Express through, or `pc`. */
+  machine?: string | number;
+  /** The firmware. `ovmf` brings an EFI disk, with Secure Boot off. */
+  bios?: string;
+  /** Show the guest a NUMA topology. */
+  numa?: string | number | boolean;
   /** PCI resource mappings to pass through. */
   pci?: string | number | (string | number)[];
+  /** The bridge of the first card. Default: the cluster's. */
+  bridge?: string | number;
   /** VLAN tag. Default: `proxmox.vlan`. */
   vlan?: string | number;
+  /** MTU of the first card. Default: `proxmox.mtu`. */
+  mtu?: string | number;
+  /** Further network cards. The node's address and default route stay on the first. */
+  networks?: WorkerTemplateNetworksConfig[];
+  /** In place of the cluster's `image`. */
+  image?: WorkerTemplateImageConfig;
+  /** Laid over the cluster's `guest`. Lists are added to. */
+  guest?: WorkerTemplateGuestConfig;
+  /** Laid over `kubernetes.agentConfig`, or a server's `serverConfig`. Lists are added to. */
+  agentConfig?: Record<string, string | number | boolean | (string | number | boolean)[]>;
   /** Node labels: a map, or `key=value` items. */
   labels?: string | number | (string | number)[] | Record<string, null | string | number | boolean>;
   /** Node taints, as `key=value:Effect`. */
@@ -853,8 +1117,81 @@ export type WorkerTemplateConfig = {
 export type WorkerTemplateExtraDisksConfig = {
   /** Its size. It can only grow. */
   size: string | number;
-  /** Its storage. Default: `proxmox.diskDatastore`. */
+  /** Its storage. Default: that of the boot disk. */
   datastore?: string | number;
+  /** In place of the machine's. */
+  cache?: "none" | "directsync" | "writethrough" | "writeback" | "unsafe";
+  /** In place of the machine's. */
+  ssd?: string | number | boolean;
+  /** Where to mount it. It is formatted only if it is blank. */
+  mount?: string | number;
+  /** What to format it with. Default: `ext4`. */
+  filesystem?: "ext4" | "xfs";
+};
+
+export type WorkerTemplateNetworksConfig = {
+  /** The bridge that it is plugged into. */
+  bridge: string | number;
+  /** Its VLAN tag. */
+  vlan?: string | number;
+  /** Its MTU. The bridge must carry it. */
+  mtu?: string | number;
+  /**
+   * `dhcp`, or the first of a run with its prefix, such as `172.16.5.20/24`.
+   * @default "dhcp"
+   */
+  address?: string | number;
+};
+
+export type WorkerTemplateImageConfig = {
+  /** A Debian or Ubuntu cloud image to download. */
+  url?: string | number;
+  /** Its SHA-256 or SHA-512 sum. */
+  checksum?: string | number;
+  /** A cloud image on the machine that runs Pulumi. */
+  file?: string | number;
+  /** The name or id of an existing Proxmox template to clone. */
+  template?: string | number;
+};
+
+export type WorkerTemplateGuestConfig = {
+  /** Public keys for that login: keys or paths of `.pub` files, or an `authorized_keys` file's text. */
+  sshKeys?: string | string[];
+  /** Secret. Its console password, from `openssl passwd -6`. */
+  passwordHash?: Input<string>;
+  /** Packages to install with apt. Taking one off the list does not uninstall it. */
+  packages?: string | number | (string | number)[];
+  /** Files to write. Taking one off the list undoes it. */
+  files?: WorkerTemplateGuestFilesConfig[];
+  /** Run by bash as root before the join, and again when the list changes. */
+  commands?: string | string[];
+  /** The same, once the node is Ready. */
+  afterJoin?: string | string[];
+  /** In place of the cluster's. */
+  securityUpdates?: string | number | boolean;
+  /** Merged into the cloud-config of each machine, at its first boot only. */
+  cloudConfig?: Record<string, unknown>;
+  /** Private CAs of a proxy, a mirror or a registry: PEM texts, or paths of their files. */
+  trustedCas?: string | string[];
+};
+
+export type WorkerTemplateGuestFilesConfig = {
+  /** Absolute path. Missing folders are made. */
+  path: string | number;
+  /** Secret. Its text, byte for byte. */
+  content?: Input<string>;
+  /** In place of `content`: the path of a file on the machine that runs Pulumi. */
+  source?: string | number;
+  /**
+   * Permissions, in quotes.
+   * @default "0644"
+   */
+  mode?: string;
+  /**
+   * `user` or `user:group`.
+   * @default "root:root"
+   */
+  owner?: string | number;
 };
 
 export type WorkerTemplateTaintsConfig = {

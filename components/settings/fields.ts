@@ -11,7 +11,7 @@ const LONGEST_LINE = 4096;
 export type Field<Clean, Typed> = z.ZodType<Clean, Typed>;
 export type Scalar = string | number;
 
-class Refusal extends Error {}
+export class Refusal extends Error {}
 
 /** Rejects the value being normalised. `fix` continues the sentence "<path> is <value>: …". */
 export function refuse(fix: string): never {

@@ -6,7 +6,7 @@ import { line, refuse, webAddress } from "./fields";
 const ALGORITHM_BY_LENGTH: Record<number, string> = { 64: "sha256", 128: "sha512" };
 
 /** Takes `sha256:…`, bare digits, or a line of a checksum file in GNU's or BSD's form. */
-const checksum = line((text) => {
+export const checksum = line((text) => {
   const [, named, sum = ""] =
     /^(?:(sha|md5)[-\d]*(?: ?\(.*\))?\s*[:= -]\s*)?([0-9a-f]+)(\s.*)?$/.exec(text.toLowerCase()) ?? [];
   const algorithm = ALGORITHM_BY_LENGTH[sum.length];

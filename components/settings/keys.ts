@@ -3,7 +3,9 @@ import type { Input } from "@pulumi/pulumi";
 import { parseKey, parsePrivateKey } from "sshpk";
 import { z } from "zod";
 import { type Field, itemsIn, normal, refuse, secret, tidy } from "./fields";
+import { readText } from "./local-files";
 
+const LARGEST_KIB = 256;
 const KEY_START = /(?:ssh|ecdsa|sk)-[\w@.-]{1,60}\s+AAAA/;
 const WHOLE_KEY = "give each public key whole and on one line, as `ssh-ed25519 AAAA… comment`";
 
@@ -54,12 +56,18 @@ function unfolded(text: string): string[] {
   return text.search(KEY_START) === 0 ? text.replace(/\\n$/, "").split(between) : [text];
 }
 
-/** A list of keys or the text of an authorized_keys file. Each key counts once. */
+function orFromFile(text: string): string[] {
+  if (KEY_START.test(text) || text.includes("://") || !/(\.pub|authorized_keys)$/i.test(text)) return [text];
+  const lines = linesOf(readText(text, LARGEST_KIB));
+  return lines.length > 0 ? lines : refuse("that file holds no key");
+}
+
+/** A list of keys and paths of .pub files, or the text of an authorized_keys file. Each key counts once. */
 export const publicKeys: Field<string[], string | string[]> = normal(
   z.union([z.string(), z.array(z.string({ error: WHOLE_KEY }))], { error: "give a list of public keys" }),
   (value) => {
     const texts = typeof value === "string" ? (itemsIn(value) ?? [value]) : value;
-    const keys = linesOf(texts.join("\n")).flatMap(unfolded).map(publicKey);
+    const keys = linesOf(texts.join("\n")).flatMap(orFromFile).flatMap(unfolded).map(publicKey);
     const blobs = keys.map((key) => key.split(" ")[1]);
     return keys.filter((_, index) => blobs.indexOf(blobs[index]) === index);
   },

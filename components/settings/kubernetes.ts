@@ -3,6 +3,7 @@ import { cidr, hostAddress, ipAddress } from "./addresses";
 import { password } from "./credentials";
 import { flag, line, list, matching, normal, oneOf, refuse, verbatim, webAddress } from "./fields";
 import { join } from "./join";
+import { oidc } from "./oidc";
 
 /** The normal form leaves out `+k3s1`, which is what a bare version means for k3s. */
 const version = line((text) => {
@@ -59,9 +60,11 @@ const registries = z.strictObject({
 });
 
 const option = z.union([verbatim, z.number(), z.boolean()]);
-const options = z
-  .record(z.string(), z.union([option, z.array(option)], { error: "give one value, or a list of `key=value` texts" }))
-  .prefault({});
+export const optionMap = z.record(
+  z.string(),
+  z.union([option, z.array(option)], { error: "give one value, or a list of `key=value` texts" }),
+);
+const options = optionMap.prefault({});
 
 const fields = z.record(z.string(), z.json(), { error: "give a map of fields, not text" });
 
@@ -106,6 +109,7 @@ export const kubernetes = z.strictObject({
     "More keys for the servers' `config.yaml`. kubeadm takes `tls-san` and the `-arg` keys.",
   ),
   agentConfig: options.describe("More keys for the workers' `config.yaml`. kubeadm takes `kubelet-arg`."),
+  oidc: oidc.optional().describe("Let people log in through an OpenID Connect provider."),
   kubeadm: kubeadm.optional().describe("What only kubeadm takes."),
   join: join
     .optional()
@@ -118,3 +122,6 @@ export const kubernetes = z.strictObject({
 export function disabledParts({ serverConfig }: z.output<typeof kubernetes>): string[] {
   return String(serverConfig.disable ?? "").match(/[^\s,]+/g) ?? [];
 }
+
+/** The key of `serverConfig` that names a Secret with all of S3's settings. */
+export const S3_SECRET = "etcd-s3-config-secret";

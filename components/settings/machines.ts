@@ -1,8 +1,12 @@
 import { z } from "zod";
 import { DHCP, hostAddress } from "./addresses";
+import { bios, cache, card, extraDisk, machineType, MAX_CARDS } from "./devices";
 import { dnsLabel, flag, integer, line, list, matching, normal, refuse, secret, verbatim } from "./fields";
+import { groupGuest } from "./guest";
+import { image } from "./image";
+import { optionMap } from "./kubernetes";
 import { labels, taints } from "./labels-and-taints";
-import { datastore, hostName, vlan } from "./proxmox";
+import { bridge, datastore, hostName, mtu, vlan } from "./proxmox";
 import { diskGib, memoryMib } from "./quantities";
 
 export const MAX_NODES = 500;
@@ -26,20 +30,33 @@ const machine = {
   memory: memoryMib.prefault("4G").describe("Memory; a bare number is MiB."),
   disk: bootDisk.prefault("32G").describe("Boot disk; a bare number is GiB. It can only grow."),
   ioThread: flag.prefault(true).describe("Give each disk of a new machine an I/O thread."),
+  cache: cache.optional().describe("The host's cache mode for each disk."),
+  ssd: flag.optional().describe("Show each disk to the guest as an SSD."),
+  diskDatastore: datastore.optional().describe("Storage for new machines' disks. Default: `proxmox.diskDatastore`."),
   extraDisks: z
-    .array(
-      z.strictObject({
-        size: diskGib.describe("Its size. It can only grow."),
-        datastore: datastore.optional().describe("Its storage. Default: `proxmox.diskDatastore`."),
-      }),
-    )
+    .array(extraDisk)
     .max(8, "the limit is 8 extra disks")
     .prefault([])
-    .describe("Blank disks beside the boot disk."),
+    .describe("Disks beside the boot disk."),
+  machine: machineType.optional().describe("The machine type: `q35`, which passes PCI Express through, or `pc`."),
+  bios: bios.optional().describe("The firmware. `ovmf` brings an EFI disk, with Secure Boot off."),
+  numa: flag.optional().describe("Show the guest a NUMA topology."),
   pci: list(matching(/^[a-z][\w-]+$/i, "give the name of a PCI resource mapping, not a device's address"))
     .prefault([])
     .describe("PCI resource mappings to pass through."),
+  bridge: bridge.optional().describe("The bridge of the first card. Default: the cluster's."),
   vlan: vlan.optional().describe("VLAN tag. Default: `proxmox.vlan`."),
+  mtu: mtu.optional().describe("MTU of the first card. Default: `proxmox.mtu`."),
+  networks: z
+    .array(card)
+    .max(MAX_CARDS, `the limit is ${MAX_CARDS} further cards`)
+    .optional()
+    .describe("Further network cards. The node's address and default route stay on the first."),
+  image: image.optional().describe("In place of the cluster's `image`."),
+  guest: groupGuest.optional().describe("Laid over the cluster's `guest`. Lists are added to."),
+  agentConfig: optionMap
+    .optional()
+    .describe("Laid over `kubernetes.agentConfig`, or a server's `serverConfig`. Lists are added to."),
   labels: labels.prefault({}).describe("Node labels: a map, or `key=value` items."),
   taints: taints.prefault([]).describe("Node taints, as `key=value:Effect`."),
   hosts: list(hostName).optional().describe("The hosts to use, out of `proxmox.hosts`. Default: all."),
@@ -118,4 +135,12 @@ export interface Hardware extends Pick<MachineSettings, "cores" | "sockets" | "c
 
 export function hardwareOf({ cores, sockets, cpuType, memory, disk, extraDisks, pci }: MachineSettings): Hardware {
   return { cores, sockets, cpuType, memory, disk, extraDiskSizes: extraDisks.map(({ size }) => size), pci };
+}
+
+/** The rest of the hardware, which no released hash holds. Empty for a machine that sets none of it. */
+export function furtherHardwareOf({ machine, bios, numa, cache, ssd, mtu, ...lists }: MachineSettings): unknown[] {
+  const cards = (lists.networks ?? []).map(({ address, ...plug }) => plug);
+  const disks = lists.extraDisks.map((disk) => [disk.cache, disk.ssd, disk.mount && "mounted"]);
+  const all = [machine, bios, numa, cache, ssd, mtu, cards, disks];
+  return all.flat(2).some((value) => value !== undefined) ? [all] : [];
 }

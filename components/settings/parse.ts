@@ -2,6 +2,7 @@ import { type Fault, faultsIn, type Tree, valueAt } from "./faults";
 import { KNOWN_LATER } from "./fields";
 import type { Problem } from "./problems";
 import { schema, type Settings } from "./schema";
+import { yamlSlips } from "./yaml-slips";
 
 export { didYouMean } from "./suggestions";
 
@@ -25,7 +26,7 @@ export function parseSettings(args: object, stackName: string, rules: Rule[]): P
   const oversize = limitProblems(given);
   if (oversize.length > 0) return { settings: { ...schema.parse({}), name: stackName }, problems: oversize };
 
-  const named = { ...given, name: given.name ?? stackName };
+  const named = plainCopy({ ...given, name: given.name ?? stackName }) as Tree;
   const { data } = schema.safeParse(named);
   const { settings, problems, dropped } = data
     ? { settings: data as Settings, problems: [], dropped: [] }
@@ -33,7 +34,8 @@ export function parseSettings(args: object, stackName: string, rules: Rule[]): P
   const restsOnDropped = ({ path, reads = [] }: Problem): boolean =>
     [path, ...reads].some((read) => dropped.some((gone) => isWithin(read, gone) || isWithin(gone, read)));
   const broken = rules.flatMap((rule) => [...rule(settings)]).filter((problem) => !restsOnDropped(problem));
-  return { settings, problems: [...problems, ...broken] };
+  const slips = [...yamlSlips(given, settings)].map((slip) => ({ ...slip, path: pathText(slip.path), warning: true }));
+  return { settings, problems: [...problems, ...broken, ...slips] };
 }
 
 function salvage(given: Tree, isNamedByStack: boolean): Parsed & { dropped: string[] } {

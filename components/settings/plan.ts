@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { addressAfter, DHCP, withoutPrefix } from "./addresses";
+import type { CardSettings } from "./devices";
 import { REGION, ZONE, zoneOf } from "./labels-and-taints";
 import { libvirtHost } from "./libvirt";
 import type { ControlPlaneSettings, MachineSettings, WorkerPoolSettings } from "./machines";
@@ -18,6 +19,8 @@ export interface PlannedMachine {
   vmId: number;
   /** Absent with DHCP. */
   address?: string;
+  /** Its further cards, each with its own address. */
+  cards: CardSettings[];
   /** The hosts that it may be placed on. */
   hosts: string[];
   settings: MachineSettings;
@@ -72,6 +75,7 @@ export function planGroup(
     name: nameAt(machines.name ?? `${settings.name}-${group}-0`, ordinal, role),
     vmId,
     address: addressAt(machines.address ?? [], ordinal),
+    cards: (machines.networks ?? []).map((card) => cardAt(card, ordinal)),
     hosts: machines.hosts ?? allHosts(settings),
     settings: machines,
   }));
@@ -91,6 +95,7 @@ function planTemplates(settings: Settings): PlannedMachine[] {
       role: "template",
       name: template.name ?? `${settings.name}-worker-template`,
       vmId,
+      cards: template.networks ?? [],
       hosts: template.hosts ?? allHosts(settings),
       settings: template,
     };
@@ -119,6 +124,11 @@ function addressAt(addresses: string[], ordinal: number): string | undefined {
   const address = addresses[isRun ? 0 : ordinal];
   if (address === undefined || address === DHCP) return undefined;
   return addressAfter(withoutPrefix(address), isRun ? ordinal : 0);
+}
+
+function cardAt(card: CardSettings, ordinal: number): CardSettings {
+  const address = addressAt([card.address], ordinal);
+  return address ? { ...card, address: card.address.replace(/^[^/]+/, address) } : card;
 }
 
 /** `cp-01` goes on `cp-02`. Without a number, workers are `name-0` and up, and the first server is plain `name`. */

@@ -11,7 +11,7 @@ export interface Problem {
 }
 
 const SECRET_PATH =
-  /(token|password(hash)?|(private|access|secret)key|secret|auth|content|commands|afterjoin|config|join|manifests|values|login)($|[.[])|\.ssh$/i;
+  /(token|password(hash)?|(private|access|secret)key|secret|auth|content|commands|afterjoin|config|join|manifests|values|login)($|[.[])|\.ssh$|^proxy\.https?$/i;
 /** Secrets also end up under the wrong key. */
 const SECRET_VALUE = /PRIVATE KEY|PuTTY|![\w.-]+=|K10[0-9a-f]{8}|\$\w{1,2}\$|password|\0/i;
 /** A login or a query in an address, a UUID, and any long run of key material. */

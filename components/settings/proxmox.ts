@@ -30,6 +30,7 @@ export const hostName = matching(
 export const datastore = matching(/^[a-z][\w.-]*$/i, "give a storage id such as local-lvm");
 export const bridge = matching(/^[a-z][\w.-]{0,14}$/i, "give a bridge's name, such as vmbr0");
 export const vlan = integer(1, 4094);
+export const mtu = integer(576, 65520);
 export const sshHost = line((text) => {
   const bare = text.replace(/^\[(.*)\]$/, "$1");
   if (isIP(bare) || /^(?![\d.]+$)\w[\w.-]*$/.test(bare)) return bare;
@@ -78,6 +79,7 @@ export const proxmox = z.strictObject({
   imageDatastore: datastore.optional().describe("File storage for the cloud image. Default: `snippetDatastore`."),
   bridge: bridge.prefault("vmbr0").describe("The bridge that machines are plugged into."),
   vlan: vlan.optional().describe("VLAN tag of every machine."),
+  mtu: mtu.optional().describe("MTU of every machine's first card. The bridge must carry it."),
   pool: matching(/^[a-z][\w.-]*(\/[\w.-]+){0,2}$/i, "a pool's name starts with a letter")
     .optional()
     .describe("Resource pool for every VM. It is made if it is missing, and never removed."),

@@ -10,6 +10,7 @@ import { libvirt } from "./libvirt";
 import { controlPlane, workerPool, workerTemplate } from "./machines";
 import { maintenance } from "./maintenance";
 import { proxmox, sshHost, sshPort } from "./proxmox";
+import { proxy } from "./proxy";
 import { seconds } from "./quantities";
 
 const network = z.strictObject({
@@ -59,6 +60,7 @@ export const schema = z.strictObject({
   proxmox: proxmox.optional().describe("The Proxmox VE hosts."),
   libvirt: libvirt.optional().describe("A libvirt host, in place of `proxmox`."),
   network: network.optional().describe("Needed when any address is static."),
+  proxy: proxy.optional().describe("An HTTP proxy, for machines that have no other way out."),
   image: image.prefault({}).describe("What new machines start from: one of `url`, `file` and `template`."),
   kubernetes: kubernetes.prefault({}).describe("The cluster."),
   guest: guest.prefault({}).describe("Set-up of every machine, clones included."),

@@ -1,3 +1,4 @@
+import { S3_SECRET } from "./kubernetes";
 import type { Settings } from "./schema";
 
 /** As much of the settings as the command needs. It holds no secret. */
@@ -15,12 +16,13 @@ export interface Summary {
 
 export function summaryOf(settings: Settings, release: string): Summary {
   const { name, kubernetes, timeouts, controlPlane, proxmox, workerTemplate, autoscaler } = settings;
+  const hasBucket = controlPlane?.backup.s3 !== undefined || S3_SECRET in kubernetes.serverConfig;
   return {
     name,
     distribution: kubernetes.distribution,
     release,
     readySeconds: timeouts.ready,
-    backup: controlPlane && { schedule: controlPlane.backup.schedule, hasBucket: controlPlane.backup.s3 !== undefined },
+    backup: controlPlane && { schedule: controlPlane.backup.schedule, hasBucket },
     pool: proxmox?.pool,
     clonesJoin: workerTemplate?.join ?? false,
     hasAutoscaler: autoscaler !== undefined,

@@ -35,7 +35,13 @@ export interface RunOptions {
   onProgress?: (line: string) => void;
 }
 
+/** `isCutOff`: the script did not come to its end, and the machine may be rebooting. */
+export type ScriptError = Error & { isCutOff?: boolean };
+
 const DIAL_MS = 5000;
+
+/** As node/commands.sh has it. */
+const REBOOTING = 75;
 
 /** As step.sh words it. */
 const PROGRESS = /^(?!sudo|bash)\S+: /;
@@ -52,9 +58,14 @@ export class Ssh {
     const client = this.open.get(target.name) ?? (await this.dial(target, options));
     this.open.delete(target.name);
     const timer = options.limitSeconds && setTimeout(() => client.destroy(), options.limitSeconds * 1000);
+    const lost = Object.assign(new Error(`${target.name}: the connection to ${target.address} was lost`), {
+      isCutOff: true,
+    });
     try {
-      const channel = await promisify<string, ssh2.ClientChannel>(client.exec.bind(client))(this.settings.shell);
-      const exit = new Promise((resolve) => channel.on("close", resolve));
+      const channel = await promisify<string, ssh2.ClientChannel>(client.exec.bind(client))(this.settings.shell).catch(
+        () => Promise.reject(lost),
+      );
+      const exit = new Promise<number | undefined>((resolve) => channel.on("close", resolve));
       const report: string[] = [];
       let hasFailed = false;
       createInterface(channel.stderr).on("line", (line) => {
@@ -64,8 +75,9 @@ export class Ssh {
       });
       channel.end(script);
       const printed = await text(channel.iterator({ destroyOnReturn: false }));
-      if ((await exit) === 0) return printed;
-      throw new Error(report.join("\n") || `${target.name}: the connection to ${target.address} was lost`);
+      const status = (await exit) ?? REBOOTING;
+      if (status === 0) return printed;
+      throw report.length === 0 || (status === REBOOTING && !hasFailed) ? lost : new Error(report.join("\n"));
     } finally {
       clearTimeout(timer);
       if (options.staysOpen) this.open.set(target.name, client);

@@ -4,7 +4,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { flux } from "../../components/addons/flux";
 import { kproximate, nodePrefix, templateName } from "../../components/addons/kproximate";
-import { readManifests, referenceTo } from "../../components/addons/manifests";
+import { userManifests } from "../../components/addons/manifest-files";
+import { referenceTo } from "../../components/addons/manifests";
 import { helmChartOf, valuesSecretOf } from "../../components/addons/release";
 import { autoscalerGrants, identityNeeds } from "../../components/hypervisor/proxmox/needs";
 import { checkSettings } from "../../components/read-settings";
@@ -133,8 +134,12 @@ describe("kproximate's values", () => {
 
 describe("Flux's objects", () => {
   it("leave the workloads, the namespace and the CRDs behind when they go", () => {
-    const { release, documents } = flux(settingsOf(londonA({ flux: { url: REPOSITORY } })).flux!);
-    const objects: any[] = [...release!.needs, helmChartOf(release!, "flux"), ...documents.flatMap((it) => it.objects)];
+    const { release, documents } = flux(settingsOf(londonA({ flux: { url: REPOSITORY } })));
+    const objects: any[] = [
+      ...release!.needs,
+      helmChartOf(release!, "flux", false),
+      ...documents.flatMap((it) => it.objects),
+    ];
     const of = (wanted: string) => objects.find(({ kind }) => kind === wanted);
     expect(of("Kustomization").spec.deletionPolicy).to.equal("Orphan");
     expect(of("Namespace").metadata.annotations).to.eql({ "kubestead.io/keep": "true" });
@@ -146,14 +151,14 @@ describe("Flux's objects", () => {
 });
 
 describe("the user's manifests", () => {
-  it("reach kubectl as written, from text, lists and files", () => {
+  it("reach kubectl as written, from text and lists", () => {
     const pod = "apiVersion: v1\nkind: Pod\nmetadata: {name: a}\nspec: {mode: 0644, text: '---'}\n";
     const list = {
       apiVersion: "v1",
       kind: "List",
       items: [{ apiVersion: "apps/v1", kind: "Deployment", metadata: { name: "b", namespace: "n" } }],
     };
-    const { documents, problems } = readManifests(["pods.yaml", list], () => `# empty\n---\n${pod}---\n`);
+    const { documents, problems } = userManifests({ manifests: [`# empty\n---\n${pod}---\n`, list] } as never);
     expect(problems).to.eql([]);
     expect(documents[0]!.text).to.equal(`\n${pod}`);
     expect(documents.flatMap(({ objects }) => objects.map(referenceTo))).to.eql([

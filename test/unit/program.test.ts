@@ -4,6 +4,7 @@ import { load } from "js-yaml";
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { variablesOf } from "../../components/node/rollout-inputs";
 import { deployCluster, type Deployment, deployProgram, failureOf, londonA, mockPassword, NODE_TOKEN } from "./mocks";
 import { HASH, UUID } from "./settings/check";
 
@@ -54,8 +55,9 @@ describe("the program, with three servers, a pool and a template", () => {
     expect(made.outputs.serverToken).to.match(new RegExp(`::server:${secret}$`));
     const holders = made.resources.filter(({ inputs }) => JSON.stringify(inputs).includes(secret));
     expect(holders.map(({ name }) => name)).to.eql(["cluster-rollout", "cluster-server-bootstrap"]);
-    const { logins, ...shared } = made.named("cluster-rollout").inputs;
-    const told = Object.keys(logins).filter((node) => logins[node].variables.includes(secret));
+    const { inputs } = made.named("cluster-rollout");
+    const { logins, variables, ...shared } = inputs;
+    const told = Object.keys(logins).filter((node) => variablesOf(inputs as never, node).includes(secret));
     expect(told).to.eql([0, 1, 2].map((ordinal) => `london-a-server-${ordinal}`));
     expect(JSON.stringify(shared)).to.not.include(secret);
   });

@@ -31,7 +31,7 @@ describe("the hashes of state format 1", () => {
       state: ({ type }) => (type.endsWith(":Ledger") ? { inherited } : {}),
     });
     expect(hashesIn(takenOver)).to.eql(K3S);
-    expect(takenOver.named("cluster-rollout").inputs.logins["london-a-general-0"].variables).to.include("ghcr.io: {}");
+    expect(takenOver.named("cluster-rollout").inputs.variables["workers.general"]).to.include("ghcr.io: {}");
     for (const hash of hashesIn(await deployCluster(args))) expect(K3S).to.not.include(hash);
   });
 });

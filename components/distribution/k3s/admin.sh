@@ -10,7 +10,7 @@ take_snapshot() {
   local earlier
   earlier=$(snapshots_in_bucket)
   k3s etcd-snapshot save --name "$1"
-  grep -qx 'etcd-s3: true' /etc/rancher/k3s/config.yaml || return 0
+  grep -qsx 'etcd-s3: true' /etc/rancher/k3s/config.yaml{,.d/20-kubestead.yaml} || return 0
   snapshots_in_bucket | grep -vxF "$earlier" | grep "^$1-" ||
     fail 'it did not reach the S3 bucket; mend the bucket, or controlPlane.backup.s3 in an edit of its own'
 }

@@ -1,12 +1,15 @@
 import { dump } from "js-yaml";
 import { withoutPrefix } from "../../settings/addresses";
-import { disabledParts } from "../../settings/kubernetes";
+import { bareMirrors } from "../../settings/inherited";
+import { disabledParts, S3_SECRET } from "../../settings/kubernetes";
 import { kubeletMaySet } from "../../settings/labels-and-taints";
 import type { ControlPlaneSettings } from "../../settings/machines";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
 import type { Variables } from "../../shell/variables";
 import { type Distribution, type Member, type NodeFile, SERVER_LABEL, uploadedSnapshotPath } from "../contract";
+import { oidcFiles, oidcFlags } from "../oidc";
+import { proxyDropIns } from "../proxy";
 import { k3sChangeRules, k3sRules } from "./rules";
 
 const RELEASES = "https://github.com/k3s-io/k3s/releases/download";
@@ -26,6 +29,7 @@ export const k3s: Distribution = {
   memberVariables,
   files,
   dropIns,
+  mends,
   withAgentSecret: (nodeToken, agentSecret) => signed(nodeToken, "node", agentSecret),
   serverToken: (nodeToken, serverSecret) => signed(nodeToken, "server", serverSecret),
 };
@@ -50,6 +54,7 @@ function files(member: Member): NodeFile[] {
     { path: "/etc/rancher/k3s/config.yaml", mode: "0600", content: yaml(config(member)) },
     { path: "/etc/rancher/k3s/registries.yaml", mode: "0600", content: yaml(member.settings.kubernetes.registries) },
     { path: `/etc/systemd/system/${isServer ? "k3s" : "k3s-agent"}.service`, mode: "0644", content: unit(isServer) },
+    ...(isServer ? oidcFiles(member.settings) : []),
   ];
 }
 
@@ -59,15 +64,26 @@ function dropIns(settings: Settings, { role }: PlannedMachine): NodeFile[] {
   const ofConfig = { path: "/etc/rancher/k3s/config.yaml.d/20-kubestead.yaml", mode: "0600" };
   return [
     { ...ofUnit, content: unitDropIn(service) },
-    ...(role === "server" ? [{ ...ofConfig, content: yaml(bucketRetention(settings)) }] : []),
+    ...(role === "server" ? [{ ...ofConfig, content: yaml(bucketConfig(settings)) }] : []),
+    ...proxyDropIns(settings, [service]),
   ];
 }
 
-/** The bucket's limit counts the snapshots of all servers together, and some releases leave it at 5. */
-function bucketRetention({ controlPlane, kubernetes }: Settings): Config {
+function bucketConfig({ controlPlane, kubernetes: { serverConfig } }: Settings): Config {
   const { backup, count } = controlPlane!;
-  const key = "etcd-s3-retention";
-  return backup.s3 && !(key in kubernetes.serverConfig) ? { [key]: backup.retention * count } : {};
+  // k3s reads the Secret only when S3 is on.
+  if (!backup.s3) return S3_SECRET in serverConfig ? { "etcd-s3": true } : {};
+  // The bucket's limit counts the snapshots of all servers together, and some releases leave it at 5.
+  return "etcd-s3-retention" in serverConfig ? {} : { "etcd-s3-retention": backup.retention * count };
+}
+
+function mends(settings: Settings, { role }: PlannedMachine): string[] {
+  const bucket = role === "server" ? bucketConfig(settings) : {};
+  return [
+    ...bareMirrors(settings).map((name) => `the mirror ${name}`),
+    ...(bucket["etcd-s3"] ? ["snapshots in S3"] : []),
+    ...(bucket["etcd-s3-retention"] ? ["the bucket's retention"] : []),
+  ];
 }
 
 function config({ settings, machine, credentials }: Member): Config {
@@ -80,6 +96,9 @@ function config({ settings, machine, credentials }: Member): Config {
   return {
     ...serverConfig,
     ...(settings.loadBalancer && { disable: [...new Set([...disabledParts(kubernetes), "servicelb"])] }),
+    ...(kubernetes.oidc && {
+      "kube-apiserver-arg": [serverConfig["kube-apiserver-arg"] ?? [], oidcFlags(settings)].flat(),
+    }),
     ...identity,
     ...backupConfig(controlPlane!.backup),
     token: credentials.serverSecret,

@@ -1,7 +1,9 @@
 import { type ChangeRule, fixed } from "../../settings/change-rule";
+import { S3_SECRET } from "../../settings/kubernetes";
 import { didYouMean } from "../../settings/parse";
 import type { Problem } from "../../settings/problems";
 import type { Settings } from "../../settings/schema";
+import { hasBootstrapChart, optionSections } from "../rules";
 import flags from "./flags.json";
 
 /** Keys that kubestead writes or relies on, and the setting to use instead. */
@@ -31,17 +33,40 @@ const SET_AT_CREATION = [
   "secrets-encryption-provider",
 ];
 
-/** A server ignores an unknown key and an agent stops on it, so both are caught here. */
-export function* k3sRules({ kubernetes }: Settings): Iterable<Problem> {
-  for (const [section, known] of [
-    ["serverConfig", flags.server],
-    ["agentConfig", flags.agent],
-  ] as const) {
-    for (const key of Object.keys(kubernetes[section])) {
-      const fix = keyFault(key, known);
-      if (fix) yield { path: `kubernetes.${section}.${key}`, fix };
+/** With any of these, k3s leaves out a part that nodes or pods need. */
+const LEAVES_OUT: [option: string, part: string][] = [
+  ["flannel-backend=none", "pod network"],
+  ["disable-kube-proxy=true", "way to reach a Service"],
+  ["disable-scheduler=true", "scheduler"],
+  ["disable-controller-manager=true", "controller manager"],
+];
+
+export function* k3sRules(settings: Settings): Iterable<Problem> {
+  // A server ignores an unknown key and an agent stops on it, so both are caught here.
+  for (const [section, options] of optionSections(settings)) {
+    for (const key of Object.keys(options)) {
+      const fix = keyFault(key, section.endsWith("serverConfig") ? flags.server : flags.agent);
+      if (fix) yield { path: `${section}.${key}`, fix };
     }
   }
+  if (settings.controlPlane) yield* [...readinessRules(settings), ...s3SecretRules(settings)];
+}
+
+function* readinessRules(settings: Settings): Iterable<Problem> {
+  if (hasBootstrapChart(settings)) return;
+  for (const [key, value] of Object.entries(settings.kubernetes.serverConfig)) {
+    const part = LEAVES_OUT.find(([option]) => option === `${key}=${String(value)}`)?.[1];
+    const fix = `with ${key} so, the cluster has no ${part}, and \`up\` may wait in vain; bring one under charts, with bootstrap: true`;
+    if (part) yield { path: `kubernetes.serverConfig.${key}`, warning: true, fix };
+  }
+}
+
+function* s3SecretRules({ kubernetes: { serverConfig }, controlPlane }: Settings): Iterable<Problem> {
+  if (!(S3_SECRET in serverConfig)) return;
+  const key = Object.keys(serverConfig).find((it) => it.startsWith("etcd-s3-") && it !== S3_SECRET);
+  const other = controlPlane!.backup.s3 ? "controlPlane.backup.s3" : key;
+  const fix = `k3s passes over the Secret while ${other} is set; move that into the Secret`;
+  if (other) yield { path: `kubernetes.serverConfig.${S3_SECRET}`, warning: true, fix };
 }
 
 function keyFault(key: string, known: string[]): string | undefined {

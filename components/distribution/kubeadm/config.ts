@@ -1,8 +1,10 @@
 import { dump } from "js-yaml";
 import { withoutPrefix } from "../../settings/addresses";
 import { kubeletMaySet } from "../../settings/labels-and-taints";
+import { proxyEnvironment, proxyOf } from "../../settings/proxy-environment";
 import type { Settings } from "../../settings/schema";
 import { API_PORT, type Member, type ServerCredentials } from "../contract";
+import { OIDC_FOLDER, oidcFiles, oidcFlags } from "../oidc";
 import { bootstrapToken, certificateKey, partsOf } from "./tokens";
 
 export const ROUTES = "routes";
@@ -24,14 +26,28 @@ export function optionList(options: Settings["kubernetes"]["serverConfig"], key:
   return [options[key] ?? []].flat().map(String);
 }
 
-export function flagsOf(
-  options: Settings["kubernetes"]["serverConfig"],
-  key: string,
-): { name: string; value: string }[] {
-  return optionList(options, key).map((text) => {
-    const [name = "", ...value] = text.replace(/^--/, "").split("=");
-    return { name, value: value.length > 0 ? value.join("=") : "true" };
-  });
+export function flagsOf(options: Settings["kubernetes"]["serverConfig"], key: string): Flag[] {
+  return optionList(options, key).map(flagIn);
+}
+
+interface Flag {
+  name: string;
+  value: string;
+}
+
+function flagIn(text: string): Flag {
+  const [name = "", ...value] = text.replace(/^--/, "").split("=");
+  return { name, value: value.length > 0 ? value.join("=") : "true" };
+}
+
+/** The API server's pod gets the proxy only to reach the issuer, since whoever may read that pod sees its password. */
+function signOn(settings: Settings): object {
+  const proxy = settings.kubernetes.oidc && proxyOf(settings);
+  const folder = { name: "oidc", hostPath: OIDC_FOLDER, mountPath: OIDC_FOLDER, readOnly: true };
+  return {
+    extraVolumes: oidcFiles(settings).length > 0 ? [{ ...folder, pathType: "DirectoryOrCreate" }] : undefined,
+    extraEnvs: proxy && Object.entries(proxyEnvironment(proxy)).map(([name, value]) => ({ name, value })),
+  };
 }
 
 /** Where workers reach the API, for the cluster's whole life. kubeadm finds a lone DHCP server's address itself. */
@@ -52,7 +68,8 @@ function clusterConfiguration(member: Member): object {
     networking: { podSubnet: podCidr, serviceSubnet: serviceCidr },
     apiServer: {
       certSANs: ["127.0.0.1", ...(apiHostname ? [apiHostname] : []), ...optionList(serverConfig, "tls-san")],
-      extraArgs: flagsOf(serverConfig, "kube-apiserver-arg"),
+      extraArgs: [...flagsOf(serverConfig, "kube-apiserver-arg"), ...oidcFlags(member.settings).map(flagIn)],
+      ...signOn(member.settings),
     },
     controllerManager: { extraArgs: flagsOf(serverConfig, "kube-controller-manager-arg") },
     scheduler: { extraArgs: flagsOf(serverConfig, "kube-scheduler-arg") },

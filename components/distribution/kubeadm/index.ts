@@ -2,6 +2,8 @@ import type { Settings } from "../../settings/schema";
 import { bashScript } from "../../shell/script";
 import type { Variables } from "../../shell/variables";
 import { type Distribution, type Member, type NodeFile, SERVER_LABEL, type ServerCredentials } from "../contract";
+import { oidcFiles } from "../oidc";
+import { proxyDropIns } from "../proxy";
 import { documents, firstStartConfig, flagsOf, podNetwork, ROUTES, serverConfig } from "./config";
 import { containerdFiles } from "./containerd";
 import { helmController } from "./helm-controller";
@@ -26,7 +28,8 @@ export const kubeadm: Distribution = {
   downloadVariables: (settings) => ({ RELEASE_URL: `${settings.kubernetes.mirror ?? RELEASES}/${release(settings)}` }),
   memberVariables,
   files,
-  dropIns: () => [],
+  dropIns: (settings) => proxyDropIns(settings, ["containerd", "kubelet"]),
+  mends: () => [],
   withAgentSecret: (nodeToken, agentSecret) => withToken(nodeToken, bootstrapToken(agentSecret)),
   serverToken: (nodeToken, secret) => `${withToken(nodeToken, bootstrapToken(secret))}::${certificateKey(secret)}`,
 };
@@ -85,6 +88,7 @@ function serverFiles(member: Member, credentials: ServerCredentials): NodeFile[]
     file(`${OWN_FOLDER}/objects.yaml`, clusterObjects(member.settings, credentials), "0600"),
     program("kubestead-snapshot", "distribution/kubeadm/admin", `take_scheduled_snapshot ${retention}`),
     file("/etc/cron.d/kubestead-snapshot", `${schedule} root /usr/local/sbin/kubestead-snapshot\n`),
+    ...oidcFiles(member.settings),
   ];
 }
 

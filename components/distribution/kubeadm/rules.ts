@@ -7,6 +7,7 @@ import { allMachines, planMachines } from "../../settings/plan";
 import type { Problem } from "../../settings/problems";
 import type { Settings } from "../../settings/schema";
 import { parseVersion } from "../../settings/versions";
+import { hasBootstrapChart, optionSections } from "../rules";
 import { imageRepository, optionList, podNetwork, ROUTES } from "./config";
 
 const OLDEST_MINOR = 33;
@@ -41,13 +42,13 @@ function* releaseRules({ kubernetes: { version, join } }: Settings): Iterable<Pr
   }
 }
 
-function* optionRules({ kubernetes }: Settings): Iterable<Problem> {
-  for (const section of ["serverConfig", "agentConfig"] as const) {
-    const known = OPTIONS[section];
-    for (const key of Object.keys(kubernetes[section])) {
-      const path = `kubernetes.${section}.${key}`;
+function* optionRules(settings: Settings): Iterable<Problem> {
+  for (const [section, options] of optionSections(settings)) {
+    const known = section.endsWith("serverConfig") ? OPTIONS.serverConfig : OPTIONS.agentConfig;
+    for (const key of Object.keys(options)) {
+      const path = `${section}.${key}`;
       if (!known.includes(key)) yield { path, fix: `with kubeadm, the keys here are ${known.join(", ")}` };
-      else if (key.endsWith("-arg") && !optionList(kubernetes[section], key).every(isFlag))
+      else if (key.endsWith("-arg") && !optionList(options, key).every(isFlag))
         yield { path, fix: "write each item as flag=value, on one line" };
     }
   }
@@ -112,12 +113,19 @@ function* networkRules(settings: Settings): Iterable<Problem> {
       yield { path: `kubernetes.kubeadm.${key}`, fix: "the cluster that kubernetes.join names has its own; remove it" };
     }
   }
+  if (controlPlane && podNetwork(settings) === "none" && !hasBootstrapChart(settings)) {
+    const fix = "no node will be Ready without one; bring it under charts, with bootstrap: true";
+    yield { path: "kubernetes.kubeadm.podNetwork", value: "none", reads: ["charts"], warning: true, fix };
+  }
   if (!controlPlane || podNetwork(settings) !== ROUTES) return;
-  const serversVlan = controlPlane.vlan ?? proxmox?.vlan;
   for (const { path, settings: machine } of allMachines(planMachines(settings))) {
-    if ((machine.vlan ?? proxmox?.vlan) === serversVlan) continue;
-    const fix = "the default pod network needs all nodes on one segment; or set kubernetes.kubeadm.podNetwork";
-    yield { path: `${path}.vlan`, value: machine.vlan, reads: ["controlPlane.vlan", "kubernetes.kubeadm"], fix };
+    for (const key of ["vlan", "bridge"] as const) {
+      if ((machine[key] ?? proxmox?.[key]) === (controlPlane[key] ?? proxmox?.[key])) continue;
+      const fix = "the default pod network needs all nodes on one segment; or set kubernetes.kubeadm.podNetwork";
+      // Two bridges may well be on one segment.
+      const about = { path: `${path}.${key}`, value: machine[key], warning: key === "bridge" };
+      yield { ...about, reads: [`controlPlane.${key}`, "kubernetes.kubeadm"], fix };
+    }
   }
 }
 

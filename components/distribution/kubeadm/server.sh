@@ -22,7 +22,7 @@ start_cluster() {
   publish_settings
   if [[ -n $POD_NETWORK ]]; then
     progress 'applying the pod network' 'check kubernetes.kubeadm.podNetwork'
-    within 60 kube apply --server-side --filename "$POD_NETWORK"
+    within 60 with_proxy kube apply --server-side --filename "$POD_NETWORK"
   fi
   end_first_server_start
 }

@@ -108,7 +108,7 @@ stop() {
   ! is_running || virsh destroy "$DOMAIN"
 }
 
-undefine() { virsh undefine "$DOMAIN" --managed-save --snapshots-metadata; }
+undefine() { virsh undefine "$DOMAIN" --managed-save --snapshots-metadata --nvram; }
 
 domain_delete() {
   progress 'removing the domain'

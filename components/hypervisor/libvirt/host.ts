@@ -3,8 +3,10 @@ import { statSync } from "node:fs";
 import * as pulumi from "@pulumi/pulumi";
 import { after, type Prerequisites } from "../../pulumi/after";
 import type { Late } from "../../pulumi/declare-late";
+import { groupSettings, imagesInUse, imageSuffix } from "../../settings/group-settings";
 import type { ImageSettings } from "../../settings/image";
 import { libvirtNetwork, type LibvirtSettings } from "../../settings/libvirt";
+import type { PlannedMachine } from "../../settings/plan";
 import { type HypervisorArgs, unlessDue } from "../hypervisor";
 import { volumePrefix } from "./control";
 import { type Connection, Virsh } from "./virsh";
@@ -14,8 +16,8 @@ import { poolXml } from "./xml";
 export interface Host extends Connection, HypervisorArgs {
   /** The pool's directory on the host. */
   poolPath: pulumi.Output<string>;
-  /** The name of the present image's volume. */
-  base: pulumi.Output<string>;
+  /** The name of the volume with that machine's present image. */
+  baseOf(machine: PlannedMachine): pulumi.Output<string>;
   /** Makes volumes one step after another: libvirt rereads the pool after an upload, unless it is busy with another. */
   oneAtATime(isDue: pulumi.Output<boolean>, make: (earlier: Prerequisites) => Late<Virsh>): Late<Virsh>;
   /** Done when every such step so far is. */
@@ -36,23 +38,27 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
   const shared = { subject: "libvirt", deletes: true };
   const pool = new Virsh(`${name}-libvirt-pool`, connection, { ...shared, step: "host", variables }, { parent });
 
-  const { url = "", file = "", checksum } = args.settings.image;
-  const bases = pulumi.interpolate`${args.clusterId.apply(volumePrefix)}base_`;
-  const base = pulumi.interpolate`${bases}${editionOf(args.settings.image)}.qcow2`;
-  const source = { URL: url, FILE: file, ALGORITHM: checksum?.algorithm ?? "", DIGEST: checksum?.digest ?? "" };
-  const image = new Virsh(
-    `${name}-libvirt-image`,
-    connection,
-    { ...shared, step: "image", variables: { ...source, BASE: base, BASES: bases } },
-    { parent, dependsOn: [pool] },
-  );
+  // One after another, as below. Each image's volumes have names that open alike, so that it sweeps no other's.
+  const { settings } = args;
+  const volumes = new Map<string, pulumi.Output<string>>();
+  let image: pulumi.Resource = pool;
+  for (const [, wanted] of imagesInUse(settings)) {
+    const { url = "", file = "", checksum } = wanted;
+    const suffix = imageSuffix(settings, wanted);
+    const bases = pulumi.interpolate`${args.clusterId.apply(volumePrefix)}${suffix}base_`;
+    const base = pulumi.interpolate`${bases}${editionOf(wanted)}.qcow2`;
+    const source = { URL: url, FILE: file, ALGORITHM: checksum?.algorithm ?? "", DIGEST: checksum?.digest ?? "" };
+    const step = { ...shared, step: "image", variables: { ...source, BASE: base, BASES: bases } } as const;
+    image = new Virsh(`${name}-libvirt-image${suffix}`, connection, step, { parent, dependsOn: [image] });
+    volumes.set(suffix, base);
+  }
 
   let last = after();
   return {
     ...args,
     libvirt,
     poolPath: pool.result,
-    base,
+    baseOf: (machine) => volumes.get(imageSuffix(settings, machine.settings.image ?? settings.image))!,
     image,
     idle: () => after(image, last),
     oneAtATime(isDue, make) {
@@ -61,6 +67,12 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
       return step;
     },
   };
+}
+
+/** With that machine's own bridge and guest. */
+export function hostFor(host: Host, machine: PlannedMachine): Host {
+  const resolvedSettings = host.resolvedSettings.apply((known) => groupSettings(known, machine));
+  return { ...host, libvirt: groupSettings(host.settings, machine).libvirt!, resolvedSettings };
 }
 
 /** A file's size stands in for its content, which would take seconds to read in every preview. */

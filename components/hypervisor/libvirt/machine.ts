@@ -6,20 +6,29 @@ import { libvirtNetwork } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
 import { assignments, type Variables } from "../../shell/variables";
 import { birthNote } from "../birth-note";
+import { cardMac } from "../devices";
 import { lifeOptions, type Machine, type MachineSpec, unlessDue, type WantedShape } from "../hypervisor";
 import { NAMESPACE, volumePrefix } from "./control";
-import type { Host } from "./host";
+import { type Host, hostFor } from "./host";
 import { seedFiles } from "./seed";
 import { Virsh } from "./virsh";
-import { domainXml, hardwareDigest, reservationXml } from "./xml";
+import { diskPathsOf, domainXml, hardwareDigest, reservationXml } from "./xml";
 
-export function createMachine(name: string, host: Host, spec: MachineSpec, parent: pulumi.Resource): Machine {
+export function createMachine(name: string, shared: Host, spec: MachineSpec, parent: pulumi.Resource): Machine {
   const { planned } = spec;
+  const host = hostFor(shared, planned);
   const subject = planned.name;
   const mac = host.clusterId.apply((clusterId) => macOf(clusterId, planned));
 
   const firstBoot = pulumi
-    .all([describeDomain(host, planned), host.base, host.resolvedSettings, spec.keys, spec.cloudConfig ?? "", mac])
+    .all([
+      describeDomain(host, planned),
+      host.baseOf(planned),
+      host.resolvedSettings,
+      spec.keys,
+      spec.cloudConfig ?? "",
+      mac,
+    ])
     .apply(([variables, base, settings, keys, cloudConfig, known]) => {
       const machine = { name: planned.name, address: planned.address, mac: known };
       return { ...variables, BASE: base, SEED_FILES: seedFiles({ settings, keys, cloudConfig, machine }) };
@@ -40,6 +49,10 @@ export function createMachine(name: string, host: Host, spec: MachineSpec, paren
     made: after(domain(after), ...(lease?.reservation ?? [])),
     resourceId: domain(({ id }) => id),
     address: lease?.address ?? pulumi.output(planned.address!),
+    devices: host.clusterId.apply((id) => ({
+      macs: planned.cards.map((_, index) => cardMac(id, planned.key, index)),
+      disks: diskPathsOf(planned),
+    })),
     shape: shapeOf(
       host,
       planned,

@@ -1,7 +1,7 @@
+import { allGiven, allGroups } from "../../settings/group-settings";
 import { libvirtHost, type LibvirtSettings } from "../../settings/libvirt";
 import type { MachineSettings } from "../../settings/machines";
 import type { Problem } from "../../settings/problems";
-import { nodeGroups } from "../../settings/rules/groups";
 import type { Settings } from "../../settings/schema";
 import { DEFAULT_CPU } from "./xml";
 
@@ -9,7 +9,7 @@ const PROXMOX_ONLY = "only Proxmox has this setting; remove it";
 
 /** What libvirt cannot do, as far as the settings alone tell. */
 export function* libvirtRules(settings: Settings, libvirt: LibvirtSettings): Iterable<Problem> {
-  const { image, workerTemplate, bastion } = settings;
+  const { bastion } = settings;
   if (libvirt.network && libvirt.bridge)
     yield { path: "libvirt.bridge", fix: "give this or libvirt.network, not both" };
   if (libvirtHost(libvirt) !== "localhost" && !libvirt.bridge && !libvirt.network && !bastion) {
@@ -17,22 +17,32 @@ export function* libvirtRules(settings: Settings, libvirt: LibvirtSettings): Ite
     yield { path: "libvirt.uri", value: libvirt.uri, reads: ["libvirt", "bastion"], warning: true, fix };
   }
 
-  if (image.template) yield { path: "image.template", fix: "only Proxmox has templates; give image.url or image.file" };
-  const [path, value] = image.url ? ["image.url", image.url] : ["image.file", image.file];
-  if (/\.(iso|raw|xz|gz|zst|bz2|zip|tar)$/.test(image.url ? new URL(image.url).pathname : (value ?? ""))) {
-    yield { path, value, fix: "libvirt needs a cloud image in qcow2 format; their names end .qcow2 or .img" };
+  for (const [section, { url, file, template }] of allGiven(settings, "image")) {
+    if (template)
+      yield { path: `${section}.template`, fix: "only Proxmox has templates; give image.url or image.file" };
+    const fix = "libvirt needs a cloud image in qcow2 format; their names end .qcow2 or .img";
+    if (/\.(iso|raw|xz|gz|zst|bz2|zip|tar)$/.test(url ? new URL(url).pathname : (file ?? "")))
+      yield { path: `${section}.${url ? "url" : "file"}`, value: url ?? file, fix };
   }
-
-  for (const [group, machines] of nodeGroups(settings)) yield* machineRules(group, machines);
-  if (workerTemplate) yield* machineRules("workerTemplate", workerTemplate);
+  for (const [group, machines] of allGroups(settings)) yield* machineRules(group, machines);
 }
 
 function* machineRules(group: string, machines: MachineSettings & { vmId?: number[] }): Iterable<Problem> {
-  const { vmId, hosts, vlan, pci, cpuType, extraDisks, description } = machines;
-  const datastores = extraDisks.map(({ datastore }, index) => [`extraDisks[${index}].datastore`, datastore] as const);
-  for (const [key, value] of [...Object.entries({ vmId, hosts, vlan, pci: pci[0] }), ...datastores]) {
+  const { vmId, hosts, vlan, pci, cpuType, extraDisks, description, diskDatastore, numa, ssd, machine } = machines;
+  const inLists = [
+    ...extraDisks.flatMap((disk, index) =>
+      (["datastore", "ssd"] as const).map((key) => [`extraDisks[${index}].${key}`, disk[key]] as const),
+    ),
+    ...(machines.networks ?? []).map((card, index) => [`networks[${index}].vlan`, card.vlan] as const),
+  ];
+  for (const [key, value] of [
+    ...Object.entries({ vmId, hosts, vlan, pci: pci[0], diskDatastore, numa, ssd }),
+    ...inLists,
+  ]) {
     if (value !== undefined) yield { path: `${group}.${key}`, value, fix: PROXMOX_ONLY };
   }
+  if (machine?.includes("+pve"))
+    yield { path: `${group}.machine`, value: machine, fix: "only Proxmox has this type; use q35 or pc" };
   if (cpuType.startsWith("x86-64-") && cpuType !== DEFAULT_CPU) {
     const fix = "only Proxmox has this model; give host, or one that `virsh cpu-models x86_64` lists";
     yield { path: `${group}.cpuType`, value: cpuType, fix };

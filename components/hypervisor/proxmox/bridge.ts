@@ -1,3 +1,4 @@
+import type { MachineSettings } from "../../settings/machines";
 import type { Settings } from "../../settings/schema";
 import { type Access, callApi, readResources } from "./api";
 
@@ -6,6 +7,14 @@ export const ALL_ZONES = "/sdn/zones";
 
 export function localBridgePath(bridge: string): string {
   return `${ALL_ZONES}/localnetwork/${bridge}`;
+}
+
+/** That of the first card first. */
+export function bridgesOf(
+  { proxmox }: Settings,
+  { bridge = proxmox!.bridge, networks = [] }: MachineSettings,
+): string[] {
+  return [...new Set([bridge, ...networks.map((card) => card.bridge)])];
 }
 
 export async function hostsInService(access: Access, { proxmox, maintenance }: Settings): Promise<string[]> {

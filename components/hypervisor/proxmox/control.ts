@@ -2,6 +2,7 @@
 import { afterSetUp, withRemark } from "../birth-note";
 import { type Control, type ObservedMachine, type Shape, slotOn, type WantedDisk } from "../control";
 import { type Access, answeringEndpoint, callApi, type ListedVm, listVms, readConfig, runTask, vmPath } from "./api";
+import { deviceEdit } from "./devices";
 import { listVolumes, observeHosts, observeMachines } from "./observe";
 import { notesWith, ownershipLineIn } from "./ownership";
 import { awaitArrival, removeVm, setPower } from "./power";
@@ -19,7 +20,8 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
   }
 
   /** Only what differs, so that options which the user has added stay. */
-  async function setHardware(machine: ObservedMachine, { hardware }: Shape): Promise<void> {
+  async function setHardware(machine: ObservedMachine, { hardware, devices }: Shape): Promise<void> {
+    const express = devices?.given.machine?.includes("q35") ? ",pcie=1" : "";
     const { cores, sockets, memory, cpuType, pci } = hardware;
     const [had, has] = [machine.hardware.pci, pci].map((mappings) => mappings!.split(" ").filter(Boolean));
     const gone = had!.map((_, index) => `hostpci${index}`).slice(has!.length);
@@ -29,7 +31,7 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
       memory,
       ...(cpuType !== machine.hardware.cpuType && { cpu: `cputype=${cpuType}` }),
       ...Object.fromEntries(
-        has!.flatMap((it, index) => (it === had![index] ? [] : [[`hostpci${index}`, `mapping=${it}`]])),
+        has!.flatMap((it, index) => (it === had![index] ? [] : [[`hostpci${index}`, `mapping=${it}${express}`]])),
       ),
       ...(gone.length > 0 && { delete: gone.join() }),
     });
@@ -43,8 +45,16 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
     await runTask(access, "POST", `${vmPath(vm)}/config`, { [free]: options!, digest: config.digest! });
   }
 
+  /** For a VM that is off. It may have gained a disk since it was seen. */
+  async function setDevices(seen: ObservedMachine, shape: Shape): Promise<void> {
+    const machine = (await observeMachines(access, clusterId, [seen]))[seen.key] ?? seen;
+    const edit = deviceEdit(await readConfig(access, listed(machine)), machine, shape);
+    if (Object.keys(edit).length > 0) await runTask(access, "POST", `${vmPath(listed(machine))}/config`, edit);
+  }
+
   async function start(machine: ObservedMachine, shape?: Shape): Promise<void> {
     if (shape?.isBeyondProvider) await setHardware(machine, shape);
+    if (shape) await setDevices(machine, shape);
     await setPower(access, listed(machine), "start");
   }
 

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { report } from "../../pulumi/report";
-import { hardwareOf } from "../../settings/machines";
+import { furtherHardwareOf, hardwareOf } from "../../settings/machines";
 import { allMachines, planMachines } from "../../settings/plan";
 import type { ProxmoxSettings } from "../../settings/proxmox";
 import type { Settings } from "../../settings/schema";
@@ -72,6 +72,7 @@ function shapeOf(settings: Settings): string {
     vmId,
     hardwareOf(own),
     own.description,
+    ...furtherHardwareOf(own),
   ]);
   const { version, mirror, agentConfig, registries } = kubernetes;
   const ofClones = workerTemplate && [workerTemplate, guest, version, mirror, agentConfig, registries, rotate, network];

@@ -3,7 +3,7 @@ import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import type { Access } from "./api";
 import { apiResource } from "./api-resource";
-import { bridgePath, hostsInService, localBridgePath } from "./bridge";
+import { bridgePath, bridgesOf, hostsInService, localBridgePath } from "./bridge";
 import type { Datacenter } from "./datacenter";
 import { autoscalerGrants, type Grants, volumeGrants } from "./needs";
 import { identityRemover } from "./providers/identity-remover";
@@ -27,11 +27,13 @@ export function autoscalerIdentity(name: string, datacenter: Datacenter, parent:
   if (settings.autoscaler!.apiToken)
     return { token: resolvedSettings.apply((known) => known.autoscaler!.apiToken!), resources: [] };
 
-  const findPath = async (known: Access): Promise<string> =>
-    bridgePath(known, proxmox.bridge, await hostsInService(known, settings).catch(() => []));
   // The grant on a vnet is named like one on a plain bridge.
-  const pathFor = (path: string): pulumi.Input<string> =>
-    proxmox.preflight && path === localBridgePath(proxmox.bridge) ? pulumi.unsecret(access.apply(findPath)) : path;
+  function pathFor(path: string): pulumi.Input<string> {
+    const bridge = bridgesOf(settings, settings.workerTemplate!).find((it) => localBridgePath(it) === path);
+    const findPath = async (known: Access): Promise<string> =>
+      bridgePath(known, bridge!, await hostsInService(known, settings).catch(() => []));
+    return proxmox.preflight && bridge ? pulumi.unsecret(access.apply(findPath)) : path;
+  }
   const spec = { program: "kproximate", title: "Autoscaler", grants: autoscalerGrants(settings), pathFor };
   return identity(name, datacenter, spec, parent);
 }

@@ -1,10 +1,11 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Hypervisor, HypervisorArgs } from "../hypervisor";
 import { openDatacenter } from "./datacenter";
+import { diskPathsOf } from "./disks";
 import { Files } from "./files";
 import { createMachine } from "./machine";
 import { usesSnippets } from "./needs";
-import { openSource } from "./source";
+import { openSources } from "./source";
 import { createTemplate } from "./template";
 import { VmFactory } from "./vm-factory";
 import { openVolumes } from "./volume-access";
@@ -12,12 +13,17 @@ import { openVolumes } from "./volume-access";
 export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pulumi.Resource): Hypervisor {
   const datacenter = openDatacenter(name, args, owner);
   const files = new Files(name, datacenter, owner);
-  const factory = new VmFactory(datacenter, files, openSource(name, datacenter, files, owner));
+  const factory = new VmFactory(datacenter, files, openSources(name, datacenter, files, owner));
   return {
     deliversCloudConfig: usesSnippets(args.settings),
     ready: datacenter.ready,
     machine: (machineName, spec, parent) => createMachine(machineName, factory, spec, parent),
     template: (templateName, spec, parent) => createTemplate(templateName, factory, spec, parent),
+    devicesOfClones: (planned, host) =>
+      factory
+        .sourceOf(planned)
+        .layoutOn(host)
+        .apply((layout) => ({ macs: [], disks: diskPathsOf(datacenter, planned, layout) })),
     volumes: (volumesName, parent) => openVolumes(volumesName, datacenter, parent),
   };
 }

@@ -4,9 +4,15 @@ import * as pulumi from "@pulumi/pulumi";
 import { after, type Prerequisites } from "../../pulumi/after";
 import { declareLate } from "../../pulumi/declare-late";
 import { PlainError } from "../../pulumi/plain-error";
+import { groupSettings } from "../../settings/group-settings";
+import { cardMac } from "../devices";
 import { lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
+import type { Datacenter } from "./datacenter";
+import { UNSET } from "./devices";
+import { diskPathsOf, disksOf } from "./disks";
+import type { Layout } from "./providers/source-template";
 import { snippetId } from "./snippet";
-import { disksOf } from "./vm-args";
+import { boardOptions, diskOptions } from "./vm-args";
 import type { VmFactory } from "./vm-factory";
 
 /** A change to any of these would replace or restart a live VM, or is ours to make. A new one takes the present values. */
@@ -16,6 +22,9 @@ const SET_AT_CREATION = [
   "disks",
   "initialization",
   "networkDevices",
+  "machine",
+  "bios",
+  "efiDisk",
   "cdrom",
   "scsiHardware",
   "bootOrders",
@@ -35,14 +44,14 @@ const EDITED_AT_HOME = [
   "timeoutStopVm",
 ];
 
-/** The CSI plugin takes slots from the bottom. */
-const LAST_SLOT = 30;
-
 export function createMachine(name: string, factory: VmFactory, spec: MachineSpec, parent: pulumi.Resource): Machine {
   const { planned } = spec;
   const snippet = spec.cloudConfig && firstBootSnippet(name, factory, spec, parent);
   const declare = factory.enqueue(planned, spec.isDue);
-  const { hosts: away } = factory.datacenter.settings.maintenance;
+  const { datacenter } = factory;
+  const { hosts: away } = datacenter.settings.maintenance;
+  const layout = factory.sourceOf(planned).layoutOn(spec.host);
+  const macs = datacenter.clusterId.apply((id) => planned.cards.map((_, index) => cardMac(id, planned.key, index)));
   const vm = declareLate(spec.record, (record) =>
     declare(
       name,
@@ -61,28 +70,37 @@ export function createMachine(name: string, factory: VmFactory, spec: MachineSpe
     made: vm(after),
     resourceId: vm(({ id }) => id),
     address: planned.address ? pulumi.output(planned.address) : vm((made) => leasedAddress(made, planned.name)),
-    shape: shapeOf(factory, spec),
+    devices: pulumi.output({ macs, disks: layout.apply((known) => diskPathsOf(datacenter, planned, known)) }),
+    shape: shapeOf(datacenter, spec, layout, macs),
   };
 }
 
-function shapeOf({ datacenter, source }: VmFactory, { planned, present, isDue }: MachineSpec): WantedShape {
+function shapeOf(
+  datacenter: Datacenter,
+  { planned, present, isDue }: MachineSpec,
+  layout: pulumi.Output<Layout>,
+  macs: pulumi.Output<string[]>,
+): WantedShape {
   const { cores, sockets, memory, cpuType, pci, description = "" } = planned.settings;
-  const { tags, pool = "" } = datacenter.proxmox;
-  const disks = source.layout.apply((layout) =>
-    disksOf(datacenter, planned, layout).map(({ interface: slot, size, datastoreId, iothread }, index) =>
-      index === 0
-        ? { size }
-        : {
-            slot,
-            spareSlot: `scsi${LAST_SLOT + 1 - index}`,
-            size,
-            options: `${datastoreId}:${size},discard=on,iothread=${Number(iothread)}`,
-          },
-    ),
+  const settings = groupSettings(datacenter.settings, planned);
+  const { tags, pool = "", diskDatastore } = settings.proxmox!;
+  const disks = layout.apply((known) =>
+    disksOf(datacenter, planned, known).map((disk, index) => {
+      const { slot, spareSlot, size, datastoreId, iothread } = disk;
+      const options = `${datastoreId}:${size},discard=on,iothread=${Number(iothread)}`;
+      return { size, given: diskOptions(disk), ...(index > 0 && { slot, spareSlot, options }) };
+    }),
   );
+  const devices = pulumi.all([layout, macs]).apply(([{ board }, known]) => ({
+    given: boardOptions(settings, planned),
+    otherwise: { ...UNSET, ...board },
+    cards: planned.cards.map(({ address, ...card }, index) => ({ ...card, mac: known[index]! })),
+    datastore: diskDatastore,
+  }));
   return {
     hardware: { cores, sockets, memory, cpuType, pci: pci.join(" ") },
     disks,
+    devices,
     details: { description, tags: tags.join(";"), pool },
     isBeyondProvider: pulumi
       .all([present, isDue])

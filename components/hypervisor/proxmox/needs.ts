@@ -1,6 +1,8 @@
+import { imagesInUse } from "../../settings/group-settings";
+import type { MachineSettings } from "../../settings/machines";
 import { allMachines, planMachines } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
-import { localBridgePath } from "./bridge";
+import { bridgesOf, localBridgePath } from "./bridge";
 
 export type Grants = [path: string, privileges: string[]][];
 
@@ -12,10 +14,14 @@ export function imageDatastore({ proxmox }: Settings): string {
   return proxmox!.imageDatastore ?? proxmox!.snippetDatastore;
 }
 
+export function importsImages(settings: Settings): boolean {
+  return imagesInUse(settings).some(([, { template }]) => !template);
+}
+
 /** The content types that each file storage must allow. */
 export function contentNeeded(settings: Settings): Record<string, string[]> {
   const content: Record<string, string[]> = {};
-  if (!settings.image.template) content[imageDatastore(settings)] = ["import"];
+  if (importsImages(settings)) content[imageDatastore(settings)] = ["import"];
   if (usesSnippets(settings)) (content[settings.proxmox!.snippetDatastore] ??= []).push("snippets");
   return content;
 }
@@ -49,45 +55,44 @@ export function cpuModelPath(cpuType: string): string | undefined {
   return cpuType.startsWith("custom-") ? cpuType.replace("custom-", "/mapping/cpu/") : undefined;
 }
 
+function datastoresOf({ proxmox }: Settings, { diskDatastore, extraDisks }: MachineSettings): string[] {
+  return [...new Set([diskDatastore ?? proxmox!.diskDatastore, ...extraDisks.flatMap((disk) => disk.datastore ?? [])])];
+}
+
 /** The privileges that these settings need, by path. The preflight finds the paths of a vnet and a CPU model itself. */
 export function privilegesNeeded(settings: Settings, major: number): Grants {
-  const { proxmox, image } = settings;
-  const { hosts, diskDatastore, pool } = proxmox!;
+  const { hosts, pool } = settings.proxmox!;
   const machines = allMachines(planMachines(settings));
-  const disks = new Set([
-    diskDatastore,
-    ...machines.flatMap((machine) => machine.settings.extraDisks.flatMap((disk) => disk.datastore ?? [])),
-  ]);
+  const disks = new Set(machines.flatMap((machine) => datastoresOf(settings, machine.settings)));
+  const images = imagesInUse(settings).map(([, image]) => image);
   const mappings = new Set(machines.flatMap((machine) => machine.settings.pci));
-  const cloning = image.template ? ["VM.Clone", ...(hosts.length > 1 ? ["VM.Migrate"] : [])] : [];
+  const cloning = images.some(({ template }) => template)
+    ? ["VM.Clone", ...(hosts.length > 1 ? ["VM.Migrate"] : [])]
+    : [];
   const each = (prefix: string, names: Iterable<string>, privileges: string[]): [string, string[]][] =>
     [...names].map((name) => [`${prefix}${name}`, privileges]);
   return [
     ["/vms", [...onVms(major), ...cloning]],
     ...each("/storage/", disks, ON_DISKS),
     ...each("/storage/", Object.keys(contentNeeded(settings)), ON_FILES),
-    ...each("/nodes/", hosts, image.url ? ["Sys.Audit", "Sys.AccessNetwork"] : ["Sys.Audit"]),
+    ...each("/nodes/", hosts, images.some(({ url }) => url) ? ["Sys.Audit", "Sys.AccessNetwork"] : ["Sys.Audit"]),
     ...each("/pool/", pool ? [pool] : [], ["Pool.Allocate", "Pool.Audit"]),
     ...each("/mapping/pci/", mappings, ["Mapping.Use"]),
   ];
 }
 
 /** Clones join by themselves, so kproximate needs no guest agent: the one privilege that Proxmox 8 and 9 name unalike. */
-export function autoscalerGrants(
-  { proxmox, workerTemplate }: Settings,
-  onBridge = localBridgePath(proxmox!.bridge),
-): Grants {
-  const { diskDatastore } = proxmox!;
-  const { extraDisks, pci, cpuType } = workerTemplate!;
+export function autoscalerGrants(settings: Settings, pathOf = localBridgePath): Grants {
+  const template = settings.workerTemplate!;
+  const { pci, cpuType } = template;
   const config = ["CPU", "Cloudinit", "Disk", "Memory", "Network", "Options"].map((part) => `VM.Config.${part}`);
-  const datastores = new Set([diskDatastore, ...extraDisks.flatMap(({ datastore }) => datastore ?? [])]);
   const each = (paths: string[], privileges: string[]): [string, string[]][] => paths.map((path) => [path, privileges]);
   return [
     ["/vms", ["VM.Allocate", "VM.Audit", "VM.Clone", "VM.PowerMgmt", ...config]],
     ["/nodes", ["Sys.Audit"]],
-    [onBridge, ["SDN.Use"]],
+    ...each([...new Set(bridgesOf(settings, template).map(pathOf))], ["SDN.Use"]),
     ...each(
-      [...datastores].map((id) => `/storage/${id}`),
+      datastoresOf(settings, template).map((id) => `/storage/${id}`),
       ["Datastore.AllocateSpace", "Datastore.Audit"],
     ),
     ...each([...pci.map((id) => `/mapping/pci/${id}`), cpuModelPath(cpuType) ?? []].flat(), ["Mapping.Use"]),

@@ -11,6 +11,7 @@ import {
   type Resources,
   type VmConfig,
 } from "./api";
+import { readDevices } from "./devices";
 import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf, isCsiVolume } from "./drives";
 import { ownershipIn, ownershipLineIn } from "./ownership";
 import { isRunning } from "./power";
@@ -38,6 +39,7 @@ export async function observeMachines(
       ...claimed,
       ...readMachine(config, vm, resources),
       ...readBirthNote(line),
+      devices: readDevices(config, line, clusterId, key),
       isRunning: await isRunning(access, vm),
       home: remarkIn(line, "home"),
       hostKey: remarkIn(line, "host key"),
@@ -69,7 +71,8 @@ function readMachine(
     bootSlot: bootSlotOf(config) ?? "",
     disks: Object.fromEntries(diskSlotsOf(config).map((slot) => [slot, diskGib(config[slot]!)])),
     volumes: driveSlotsOf(config).flatMap((slot) => (isCsiVolume(config[slot]!) ? config[slot]!.split(",", 1) : [])),
-    canMigrate: devices.length === 0 && driveSlotsOf(config).every((slot) => isShared(config[slot]!)),
+    canMigrate:
+      devices.length === 0 && [...driveSlotsOf(config), "efidisk0"].every((slot) => isShared(config[slot] ?? "none")),
   };
 }
 

@@ -41,8 +41,10 @@ export function ownershipLineIn(notes: string): string {
     .trim();
 }
 
-export function notesWith(description: string | undefined, ownershipLine: string): string {
-  return description?.trim() ? `${description.trim()}\n\n${ownershipLine}` : ownershipLine;
+/** In the form that the provider reads back, or it would update a template at every run. */
+export function notesWith(description = "", ownershipLine: string): string {
+  const text = description.replace(/\r+\n?/g, "\n").trim();
+  return text ? `${text}\n\n${ownershipLine}` : ownershipLine;
 }
 
 /** A template's key ends in its id. A node's ends in its ordinal, after a pool's name that may be any word. */

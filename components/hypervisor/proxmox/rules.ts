@@ -1,3 +1,4 @@
+import { allGiven } from "../../settings/group-settings";
 import { fixedNodes, planMachines } from "../../settings/plan";
 import type { Problem } from "../../settings/problems";
 import type { ProxmoxSettings } from "../../settings/proxmox";
@@ -9,14 +10,10 @@ const NO_TOKEN = "run `pulumi config set --secret --path proxmox.apiToken`, or s
 export function* proxmoxRules(settings: Settings, proxmox: ProxmoxSettings): Generator<Problem, void, void> {
   if (!proxmox.apiToken && proxmox.preflight) yield { path: "proxmox.apiToken", fix: `it is not set; ${NO_TOKEN}` };
 
-  const imagePath = settings.image.url ? new URL(settings.image.url).pathname : (settings.image.file ?? "");
-  if (/\.(iso|xz|gz|zst|bz2|zip|tar)$/.test(imagePath)) {
-    const [path, value] = settings.image.url ? ["image.url", settings.image.url] : ["image.file", settings.image.file];
-    yield {
-      path,
-      value,
-      fix: "Proxmox imports only a plain disk image; give a cloud image ending .qcow2, .img or .raw",
-    };
+  for (const [section, { url, file }] of allGiven(settings, "image")) {
+    const fix = "Proxmox imports only a plain disk image; give a cloud image ending .qcow2, .img or .raw";
+    if (/\.(iso|xz|gz|zst|bz2|zip|tar)$/.test(url ? new URL(url).pathname : (file ?? "")))
+      yield { path: `${section}.${url ? "url" : "file"}`, value: url ?? file, fix };
   }
   if (proxmox.ssh === false) return yield* tokenOnlyRules(settings);
 
@@ -32,16 +29,19 @@ export function* proxmoxRules(settings: Settings, proxmox: ProxmoxSettings): Gen
 
 function* tokenOnlyRules(settings: Settings): Generator<Problem, void, void> {
   yield* noSnippetRules(settings, "with proxmox.ssh false none can be uploaded");
-  const onDhcp = fixedNodes(planMachines(settings)).find(({ address }) => !address);
-  if (onDhcp && !settings.image.template) {
+  const onDhcp = fixedNodes(planMachines(settings)).find(
+    ({ address, settings: own }) => !address && !(own.image ?? settings.image).template,
+  );
+  if (onDhcp) {
     const fix =
       "a cloud image has no guest agent to tell its lease; give a static address, proxmox.ssh or an image.template";
     yield { path: `${onDhcp.path}.address`, reads: ["image"], fix };
   }
 }
 
-function* noSnippetRules({ workerTemplate, guest }: Settings, reason: string): Iterable<Problem> {
+function* noSnippetRules(settings: Settings, reason: string): Iterable<Problem> {
   const fix = `it needs a cloud-init snippet, and ${reason}; remove one of the two`;
-  if (workerTemplate) yield { path: "workerTemplate", fix };
-  if (Object.keys(guest.cloudConfig).length > 0) yield { path: "guest.cloudConfig", fix };
+  if (settings.workerTemplate) yield { path: "workerTemplate", fix };
+  for (const [section, { cloudConfig }] of allGiven(settings, "guest"))
+    if (Object.keys(cloudConfig).length > 0) yield { path: `${section}.cloudConfig`, fix };
 }

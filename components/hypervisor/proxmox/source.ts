@@ -3,17 +3,20 @@ import { createReadStream } from "node:fs";
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { after, type Prerequisites } from "../../pulumi/after";
+import { unlessAbsent } from "../../pulumi/declare-late";
+import { digest } from "../../settings/digest";
+import { imagesInUse, imageSuffix } from "../../settings/group-settings";
 import type { ImageSettings } from "../../settings/image";
-import { allMachines } from "../../settings/plan";
+import { allMachines, type PlannedMachine } from "../../settings/plan";
 import { apiResource } from "./api-resource";
 import type { Datacenter } from "./datacenter";
 import type { Files } from "./files";
 import { imageDatastore } from "./needs";
-import { type Layout, sourceTemplate } from "./providers/source-template";
+import { type Layout, layoutOn, sourceTemplate } from "./providers/source-template";
 
 /** What new VMs start from: a cloud image on each host, or an existing template. */
 export interface Source {
-  layout: pulumi.Output<Layout>;
+  layoutOn(host: pulumi.Input<string>): pulumi.Output<Layout>;
   /** Changes when a VM made on that host would start from something else. */
   editionOn(host: pulumi.Output<string>): pulumi.Output<string>;
   /** Absent when VMs are cloned. */
@@ -34,26 +37,57 @@ const OUR_LAYOUT: Layout = {
   takenSlots: ["scsi0", "ide2"],
 };
 
-export function openSource(name: string, datacenter: Datacenter, files: Files, parent: pulumi.Resource): Source {
-  const { template } = datacenter.settings.image;
-  if (!template) return cloudImage(name, datacenter, files, parent);
-  // The provider overwrites this first guess with what it finds.
-  const layout = { ...OUR_LAYOUT, vmId: Number(template) || 0, host: datacenter.proxmox.hosts[0]! };
-  const inputs = { access: datacenter.access, template, layout };
-  const found = apiResource("SourceTemplate", sourceTemplate, `${name}-source`, inputs, {
-    parent,
-    dependsOn: [datacenter.ready],
-  });
-  const edition = pulumi.interpolate`${found.layout.vmId} ${found.layout.edition}`;
-  return { layout: found.layout, editionOn: () => edition, readyOn: () => after(found) };
+/** Declares every image that is in use, and gives what finds a machine's. */
+export function openSources(
+  name: string,
+  datacenter: Datacenter,
+  files: Files,
+  parent: pulumi.Resource,
+): (machine: PlannedMachine) => Source {
+  const { settings } = datacenter;
+  const sources = new Map(
+    imagesInUse(settings).map(([path, image]) => {
+      const suffix = imageSuffix(settings, image);
+      const source = image.template
+        ? existingTemplate(`${name}-source${suffix}`, datacenter, { path, template: image.template }, parent)
+        : cloudImage(`${name}-image${suffix}`, { datacenter, files }, image, parent);
+      return [suffix, source];
+    }),
+  );
+  return (machine) => sources.get(imageSuffix(settings, machine.settings.image ?? settings.image))!;
 }
 
-function cloudImage(name: string, datacenter: Datacenter, files: Files, parent: pulumi.Resource): Source {
+function existingTemplate(
+  name: string,
+  { access, proxmox, ready }: Datacenter,
+  { path, template }: { path: string; template: string },
+  parent: pulumi.Resource,
+): Source {
+  // The provider overwrites this first guess with what it finds.
+  const layout = { ...OUR_LAYOUT, vmId: Number(template) || 0, host: proxmox.hosts[0]! };
+  const inputs = { access, template, layout, copies: [], path: `${path}.template` };
+  const found = apiResource("SourceTemplate", sourceTemplate, name, inputs, { parent, dependsOn: [ready] });
+  const layouts = pulumi.all([found.layout, unlessAbsent(found.copies)]);
+  const on = (host: pulumi.Input<string>): pulumi.Output<Layout> =>
+    pulumi.all([layouts, host]).apply(([[first, copies = []], known]) => layoutOn([first, ...copies], known));
+  return {
+    layoutOn: on,
+    editionOn: (host) => on(host).apply(({ vmId, edition }) => `${vmId} ${edition}`),
+    readyOn: () => after(found),
+  };
+}
+
+function cloudImage(
+  name: string,
+  { datacenter, files }: { datacenter: Datacenter; files: Files },
+  wanted: ImageSettings,
+  parent: pulumi.Resource,
+): Source {
   const { settings, plan, filePrefix, ready } = datacenter;
-  const { url, file, checksum } = settings.image;
+  const { url, file, checksum } = wanted;
   const datastoreId = imageDatastore(settings);
   const origin = url ? new URL(url).pathname : file!;
-  const edition = editionOf(settings.image);
+  const edition = editionOf(wanted);
   // Ubuntu's .img files are qcow2, and Proxmox checks the content against the ending.
   const format = /\.(raw|vmdk)$/.exec(origin)?.[1] ?? "qcow2";
   // With the host in the name, two hosts never share one file on shared storage.
@@ -70,7 +104,7 @@ function cloudImage(name: string, datacenter: Datacenter, files: Files, parent: 
     const seconds = datacenter.proxmox.timeouts.create;
     return url
       ? new proxmoxve.download.File(
-          `${name}-image-${nodeName}`,
+          `${name}-${nodeName}`,
           {
             ...place,
             url,
@@ -85,18 +119,19 @@ function cloudImage(name: string, datacenter: Datacenter, files: Files, parent: 
           opts,
         )
       : new proxmoxve.FileLegacy(
-          `${name}-image-${nodeName}`,
+          `${name}-${nodeName}`,
           { ...place, sourceFile: { path: file!, fileName: fileName(nodeName) }, timeoutUpload: seconds },
           // The name follows the content. The provider would also upload again for a new modification time.
           pulumi.mergeOptions(opts, { ignoreChanges: ["sourceFile.changed"] }),
         );
   }
-  const hosts = [...new Set(allMachines(plan).flatMap((machine) => machine.hosts))];
+  const users = allMachines(plan).filter((it) => digest(it.settings.image ?? settings.image) === digest(wanted));
+  const hosts = [...new Set(users.flatMap((machine) => machine.hosts))];
   const images = new Map(
     hosts.map((host) => [host, files.declare({ host, id: imageOn(host) }, (common) => image(host, common))]),
   );
   return {
-    layout: pulumi.output(OUR_LAYOUT),
+    layoutOn: () => pulumi.output(OUR_LAYOUT),
     imageOn,
     editionOn: imageOn,
     readyOn: (host) => host.apply((known) => after(images.get(known) ?? ready)),

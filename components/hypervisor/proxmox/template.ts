@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { after, type Prerequisites } from "../../pulumi/after";
 import { declareLate } from "../../pulumi/declare-late";
+import type { MachineSettings } from "../../settings/machines";
 import type { Placed, Template, TemplateSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { conversion } from "./conversion";
@@ -22,7 +23,7 @@ export function createTemplate(
   spec: TemplateSpec,
   parent: pulumi.Resource,
 ): Template {
-  const { datacenter, source } = factory;
+  const { datacenter } = factory;
   const { access, clusterId, filePrefix, ready } = datacenter;
   const { autoscaling } = spec;
   const ours = { access, clusterId, nodePrefix: autoscaling?.nodePrefix };
@@ -64,7 +65,7 @@ export function createTemplate(
   } {
     const { vmId, settings } = planned;
     const snippet = snippetId(datacenter, fileName(host));
-    const disks = [source.editionOn(host), settings.disk, settings.extraDisks, settings.ioThread];
+    const disks = [factory.sourceOf(planned).editionOn(host), ...madeOf(settings)];
     const isAway = host.apply((known) => datacenter.settings.maintenance.hosts.includes(known));
     const edition = pulumi.jsonStringify([snippet, ...disks]);
     const kept = { ...ours, vmId, losses: 0, edition, isAway };
@@ -91,7 +92,7 @@ export function createTemplate(
           deletedWith: keeper,
           retainOnDelete: true,
           // A template's disks cannot change, so an edit of them or of the image makes a new one.
-          ignoreChanges: ["disks", "clone", "template", "deleteUnreferencedDisksOnDestroy"],
+          ignoreChanges: ["disks", "efiDisk", "clone", "template", "deleteUnreferencedDisksOnDestroy"],
           replacementTrigger: pulumi.interpolate`${madeWith}${keeper.losses.apply((count) => count || "")}`,
         },
       ),
@@ -118,4 +119,11 @@ export function createTemplate(
     ),
     autoscalerToken: identity?.token,
   };
+}
+
+/** What only a new template can change. Released editions hold the first three. */
+function madeOf({ disk, extraDisks, ioThread, cache, ssd, bios, diskDatastore }: MachineSettings): unknown[] {
+  const further = [cache, ssd, bios, diskDatastore];
+  const disks = extraDisks.map(({ mount, filesystem, ...blank }) => blank);
+  return [disk, disks, ioThread, ...(further.some((value) => value !== undefined) ? further : [])];
 }

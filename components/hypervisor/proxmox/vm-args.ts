@@ -1,10 +1,16 @@
 import type { VmLegacyArgs } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { prefixLength } from "../../settings/addresses";
+import { groupSettings } from "../../settings/group-settings";
 import type { PlannedMachine } from "../../settings/plan";
+import type { Settings } from "../../settings/schema";
 import { birthNote } from "../birth-note";
+import type { Options } from "../control";
+import { cardMac, givenOptions } from "../devices";
 import type { Placed } from "../hypervisor";
 import type { Datacenter } from "./datacenter";
+import { withGiven } from "./devices";
+import { asOptions, type Disk, disksOf, freeSlots } from "./disks";
 import { notesWith, ownershipTag } from "./ownership";
 import type { Layout } from "./providers/source-template";
 import type { Source } from "./source";
@@ -18,20 +24,28 @@ export interface VmSpec extends Placed {
   macAddress?: string;
 }
 
-interface Disk {
-  interface: string;
-  datastoreId: string;
-  size: number;
-  iothread: boolean;
-}
-
 /** What nodes and templates have in common. Every block is stated, since Pulumi fills a missing one with harmful defaults. */
 export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): VmLegacyArgs {
-  const { proxmox, clusterId } = datacenter;
   const { planned, host } = spec;
-  const { description, cores, sockets, cpuType, memory, pci, vlan } = planned.settings;
-  const note = spec.identity ? ` ${birthNote(spec.identity)}` : "";
-  const ownership = clusterId.apply((id) => `Managed by Pulumi. Keep this line: ${ownershipTag(id, planned)}${note}`);
+  const settings = groupSettings(datacenter.settings, planned);
+  const proxmox = settings.proxmox!;
+  const { description, cores, sockets, cpuType, memory, pci, vlan, machine, bios, numa } = planned.settings;
+  const layout = source.layoutOn(host);
+  const disks = layout.apply((known) => disksOf(datacenter, planned, known));
+  const ownership = pulumi.all([datacenter.clusterId, disks]).apply(([id, known]) => {
+    const line = `Managed by Pulumi. Keep this line: ${ownershipTag(id, planned)}`;
+    const given = givenOptions(
+      boardOptions(settings, planned),
+      known.map((disk) => ({ ...disk, given: diskOptions(disk) })),
+    );
+    return spec.identity ? withGiven(`${line} ${birthNote(spec.identity)}`, given) : line;
+  });
+  const cards = planned.cards.map(({ bridge, vlan: vlanId, mtu }, index) => {
+    const mac = datacenter.clusterId.apply((id) => cardMac(id, planned.key, index).toUpperCase());
+    return { bridge, vlanId, mtu, macAddress: spec.identity ? mac : undefined };
+  });
+  const efiDisk = { datastoreId: proxmox.diskDatastore, type: "4m" };
+  const pcie = machine?.includes("q35") || undefined;
   return {
     nodeName: host,
     vmId: planned.vmId,
@@ -39,21 +53,27 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
     description: ownership.apply((line) => notesWith(description, line)),
     tags: proxmox.tags.length > 0 ? proxmox.tags : undefined,
     poolId: proxmox.pool,
-    cpu: { cores, sockets, type: cpuType },
+    cpu: { cores, sockets, type: cpuType, numa },
+    machine,
+    bios,
+    efiDisk: bios === "ovmf" ? layout.apply(({ hasEfiDisk }) => (hasEfiDisk ? undefined : efiDisk)) : undefined,
     memory: { dedicated: memory },
-    hostpcis: pci.map((mapping, index) => ({ device: `hostpci${index}`, mapping, rombar: true })),
-    networkDevices: [{ bridge: proxmox.bridge, vlanId: vlan ?? proxmox.vlan, macAddress: spec.macAddress }],
+    hostpcis: pci.map((mapping, index) => ({ device: `hostpci${index}`, mapping, rombar: true, pcie })),
+    networkDevices: [
+      { bridge: proxmox.bridge, vlanId: vlan ?? proxmox.vlan, mtu: proxmox.mtu, macAddress: spec.macAddress },
+      ...cards,
+    ],
     operatingSystem: { type: "l26" },
     // Debian's and Ubuntu's images panic after a disk resize without a serial port.
     serialDevices: [{ device: "socket" }],
     // Left out, it would be the host's own drive, which takes root to attach and boots first.
     cdrom: {
       fileId: "none",
-      interface: source.layout.apply((layout) => freeSlots(layout, ["ide0", "ide2", "sata5"])[0]!),
+      interface: layout.apply((known) => freeSlots(known, ["ide0", "ide2", "sata5"])[0]!),
     },
     agent: { enabled: true, waitForIp: planned.address ? { disabled: true } : { ipv4: true } },
-    initialization: initialization(datacenter, source, spec),
-    ...origin(datacenter, source, spec),
+    initialization: initialization(settings, layout, spec),
+    ...origin(disks, source, host),
     onBoot: true,
     rebootAfterUpdate: false,
     stopOnDestroy: true,
@@ -65,67 +85,53 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
   };
 }
 
-export function disksOf({ proxmox }: Datacenter, { settings }: PlannedMachine, layout: Layout): Disk[] {
-  const extraSlots = freeSlots(
-    layout,
-    Array.from({ length: 30 }, (_, index) => `scsi${index + 1}`),
-  );
-  const disk = (slot: string, size: number, datastoreId = proxmox.diskDatastore): Disk => ({
-    interface: slot,
-    datastoreId,
-    size,
-    iothread: settings.ioThread && takesIoThread(slot, layout),
-  });
-  const extras = settings.extraDisks.map(({ size, datastore }, index) => disk(extraSlots[index]!, size, datastore));
-  return [disk(layout.bootDisk, settings.disk), ...extras];
+export function boardOptions({ proxmox }: Settings, { settings: { machine, bios, numa } }: PlannedMachine): Options {
+  return asOptions({ machine, bios, numa, mtu: proxmox!.mtu });
 }
 
-/** With any other controller Proxmox ignores the thread, and warns at every start. */
-function takesIoThread(slot: string, { controller }: Layout): boolean {
-  return slot.startsWith("virtio") || (slot.startsWith("scsi") && controller === "virtio-scsi-single");
+export function diskOptions({ cache, ssd }: Disk): Options {
+  return asOptions({ cache, ssd });
 }
 
-function freeSlots({ takenSlots }: Layout, slots: string[]): string[] {
-  return slots.filter((slot) => !takenSlots.includes(slot));
-}
-
-function origin(datacenter: Datacenter, source: Source, { planned, host }: VmSpec): Partial<VmLegacyArgs> {
-  const disks = pulumi.all([source.layout, source.imageOn?.(host)]).apply(([layout, image]) =>
-    disksOf(datacenter, planned, layout).map((disk, index) => ({
+function origin(wanted: pulumi.Output<Disk[]>, source: Source, host: pulumi.Output<string>): Partial<VmLegacyArgs> {
+  const disks = pulumi.all([wanted, source.imageOn?.(host)]).apply(([known, image]) =>
+    known.map(({ slot, spareSlot, ...disk }, index) => ({
+      interface: slot,
       ...disk,
       discard: "on",
       importFrom: index === 0 ? image : undefined,
     })),
   );
-  if (source.imageOn) return { disks, scsiHardware: source.layout.controller, bootOrders: [source.layout.bootDisk] };
+  const layout = source.layoutOn(host);
+  if (source.imageOn) return { disks, scsiHardware: layout.controller, bootOrders: [layout.bootDisk] };
   // A clone keeps its template's controller, firmware and boot order. A retry takes up our own VM after a killed run.
-  const clone = pulumi.all([source.layout, host]).apply(([layout, target]) => ({
-    vmId: layout.vmId,
-    nodeName: layout.host,
+  const clone = pulumi.all([layout, host, wanted]).apply(([template, target, [bootDisk]]) => ({
+    vmId: template.vmId,
+    nodeName: template.host,
     full: true,
     retries: 2,
     // Proxmox clones from shared storage to another host only onto shared storage. The provider then moves the disks.
-    datastoreId: layout.onSharedStorage && target !== layout.host ? undefined : datacenter.proxmox.diskDatastore,
+    datastoreId: template.onSharedStorage && target !== template.host ? undefined : bootDisk!.datastoreId,
   }));
   return { disks, clone };
 }
 
 function initialization(
-  { proxmox, settings }: Datacenter,
-  source: Source,
+  settings: Settings,
+  layout: pulumi.Output<Layout>,
   spec: VmSpec,
 ): VmLegacyArgs["initialization"] {
-  const { network, guest } = settings;
+  const { network, guest, proxmox } = settings;
   const { address } = spec.planned;
   const ipv4 = address
     ? { address: `${address}/${prefixLength(network!.subnet)}`, gateway: network!.gateway }
     : { address: "dhcp" };
-  return source.layout.cloudInitDrive.apply((drive) =>
+  return layout.cloudInitDrive.apply((drive) =>
     drive === ""
       ? undefined
       : {
           interface: drive,
-          datastoreId: proxmox.diskDatastore,
+          datastoreId: proxmox!.diskDatastore,
           ipConfigs: [{ ipv4 }],
           dns: network?.dns.length ? { servers: network.dns } : undefined,
           userAccount: { username: guest.user, keys: spec.keys.apply((keys) => keys.map(withoutComment)) },

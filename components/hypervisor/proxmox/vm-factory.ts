@@ -29,7 +29,7 @@ export class VmFactory {
   constructor(
     readonly datacenter: Datacenter,
     readonly files: Files,
-    readonly source: Source,
+    readonly sourceOf: (machine: PlannedMachine) => Source,
   ) {}
 
   /** Takes a place in the queues at once, since the VM itself is declared late. Gives what declares it. */
@@ -37,11 +37,10 @@ export class VmFactory {
     planned: PlannedMachine,
     isDue: pulumi.Output<boolean> = pulumi.output(false),
   ): (name: string, spec: VmSpec, more: Partial<VmLegacyArgs>, opts: VmOptions) => VmLegacy {
-    const { datacenter, source } = this;
+    const [{ datacenter }, source] = [this, this.sourceOf(planned)];
+    const { diskDatastore = datacenter.proxmox.diskDatastore } = planned.settings;
     const extras = planned.settings.extraDisks.flatMap(({ datastore }) => datastore ?? []);
-    const queues = [...new Set([datacenter.proxmox.diskDatastore, ...extras])].map((datastore) =>
-      this.queueOf(datastore),
-    );
+    const queues = [...new Set([diskDatastore, ...extras])].map((datastore) => this.queueOf(datastore));
     const ahead = queues.flatMap((queue) => queue.at(-AT_ONCE_PER_DATASTORE) ?? []);
     const [made, setMade] = pulumi.deferredOutput<never[]>();
     for (const queue of queues) queue.push(unlessDue(isDue, made, []));

@@ -1,10 +1,14 @@
 import type { Rule } from "../parse";
 import { addonRules } from "./addons";
+import { cardRules } from "./cards";
 import { chartRules } from "./charts";
 import { groupRules } from "./groups";
+import { guestRules } from "./guest";
 import { loadBalancerRules } from "./load-balancer";
 import { maintenanceRules } from "./maintenance";
 import { networkRules } from "./network";
+import { oidcRules } from "./oidc";
+import { reachRules } from "./reach";
 import { sectionRules } from "./sections";
 import { volumeRules } from "./volumes";
 
@@ -12,7 +16,11 @@ import { volumeRules } from "./volumes";
 export const commonRules: Rule[] = [
   sectionRules,
   groupRules,
+  guestRules,
   networkRules,
+  cardRules,
+  reachRules,
+  oidcRules,
   addonRules,
   chartRules,
   loadBalancerRules,

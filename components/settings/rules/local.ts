@@ -1,5 +1,6 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { allGiven } from "../group-settings";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 
@@ -9,9 +10,15 @@ export const STALE_AGENT: Problem = {
 };
 
 /** What the machine that runs Pulumi must have. */
-export function* localRules({ image, ansible, controlPlane, proxmox, libvirt }: Settings): Iterable<Problem> {
+export function* localRules(settings: Settings): Iterable<Problem> {
+  const { ansible, controlPlane, proxmox, libvirt } = settings;
+  const images = allGiven(settings, "image").map(([path, { file }]) => [`${path}.file`, file] as const);
   const snapshot = controlPlane?.restore?.includes("/") ? controlPlane.restore : undefined;
-  const files = { "image.file": image.file, "ansible.playbook": ansible?.playbook, "controlPlane.restore": snapshot };
+  const files = {
+    ...Object.fromEntries(images),
+    "ansible.playbook": ansible?.playbook,
+    "controlPlane.restore": snapshot,
+  };
   for (const [path, value] of Object.entries(files)) {
     if (!value || isFile(value, constants.R_OK)) continue;
     const cause = value.startsWith("~") ? "only a shell expands ~" : "no such file can be read";

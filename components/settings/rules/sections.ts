@@ -1,28 +1,18 @@
+import { allGiven, allGroups, imagesInUse } from "../group-settings";
 import { kubeletMaySet } from "../labels-and-taints";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 
 /** Which sections are needed, and which exclude each other. */
 export function* sectionRules(settings: Settings): Iterable<Problem> {
-  const { proxmox, libvirt, image, guest, workerTemplate } = settings;
+  const { proxmox, libvirt, workerTemplate } = settings;
   if (!proxmox && !libvirt) {
     const fix = "this section is required: give at least endpoint and hosts, or libvirt in its place";
     yield { path: "proxmox", reads: ["libvirt"], fix };
   }
   if (proxmox && libvirt) yield { path: "libvirt", fix: "give this or proxmox, not both" };
 
-  const sources = [image.url, image.file, image.template].filter((source) => source !== undefined);
-  if (sources.length !== 1) yield { path: "image", fix: "give exactly one of url, file and template" };
-  if (image.checksum && !image.url) {
-    yield { path: "image.checksum", reads: ["image.url"], fix: "it checks image.url; remove it" };
-  }
-  if (guest.privateKey && !image.template) {
-    yield {
-      path: "guest.privateKey",
-      reads: ["image"],
-      fix: "only an image.template can hold a key already; remove it",
-    };
-  }
+  yield* imageRules(settings);
 
   if (settings.bastion?.hostKey.startsWith("ssh-rsa ")) {
     const fix =
@@ -30,11 +20,6 @@ export function* sectionRules(settings: Settings): Iterable<Problem> {
     yield { path: "bastion.hostKey", warning: true, fix };
   }
 
-  const paths = guest.files.map(({ path }) => path);
-  for (const [index, path] of paths.entries()) {
-    if (paths.indexOf(path) < index)
-      yield { path: `guest.files[${index}].path`, value: path, fix: "list each file once" };
-  }
   for (const label of Object.keys(workerTemplate?.labels ?? {}).filter((key) => !kubeletMaySet(key))) {
     const fix = "a clone labels itself, and Kubernetes forbids it this label; use a prefix of your own";
     yield { path: "workerTemplate.labels", value: label, fix };
@@ -42,10 +27,28 @@ export function* sectionRules(settings: Settings): Iterable<Problem> {
   yield* clusterRules(settings);
 }
 
+function* imageRules(settings: Settings): Iterable<Problem> {
+  const groups = allGroups(settings);
+  const isSharedUnused = groups.length > 0 && groups.every(([, group]) => group.image);
+  for (const [path, { url, file, template, checksum }] of allGiven(settings, "image")) {
+    const count = [url, file, template].filter((source) => source !== undefined).length;
+    if (count > 1 || (count === 0 && !(path === "image" && isSharedUnused)))
+      yield { path, fix: "give exactly one of url, file and template" };
+    if (checksum && !url)
+      yield { path: `${path}.checksum`, reads: [`${path}.url`], fix: `it checks ${path}.url; remove it` };
+  }
+  const plain = imagesInUse(settings).find(([, image]) => !image.template)?.[0];
+  if (settings.guest.privateKey && plain)
+    yield { path: "guest.privateKey", reads: [plain], fix: "only an image.template can hold a key already; remove it" };
+}
+
+function isPlainTemplate({ controlPlane, workers, workerTemplate }: Settings): boolean {
+  return workerTemplate?.join === false && !controlPlane && Object.keys(workers).length === 0;
+}
+
 function* clusterRules(settings: Settings): Iterable<Problem> {
-  const { kubernetes, controlPlane, workers, workerTemplate } = settings;
-  const isPlainTemplate = workerTemplate?.join === false && !controlPlane && Object.keys(workers).length === 0;
-  if (isPlainTemplate) return;
+  const { kubernetes, controlPlane } = settings;
+  if (isPlainTemplate(settings)) return;
 
   if (!kubernetes.version) {
     const fix = "this setting is required: name a release such as v1.36.4+k3s1";

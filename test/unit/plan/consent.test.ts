@@ -66,7 +66,10 @@ describe("an object that leaves `manifests`", () => {
   ];
   function drop(dropped: string, consent: unknown = [], references: string[] = []) {
     const { discardObjects } = accepted({ discardObjects: consent });
-    return deletionsOf({ discardObjects, addons: [] } as never, view(items, [dropped], references));
+    return deletionsOf(
+      { discardObjects, addons: [], emptiedManifests: [] } as never,
+      view(items, [dropped], references),
+    );
   }
 
   it("is named with the claims that go along", () => {

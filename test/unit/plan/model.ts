@@ -431,6 +431,8 @@ export class Model {
         hardware: `${memory} ${disk}`,
       },
       files: this.filesOf(name),
+      rebootsFor: [],
+      mends: [],
       former: { disruption: "unused", files: "unused" },
     }));
   }
@@ -448,7 +450,14 @@ export class Model {
       wanted: {
         ...{ nodes: this.wantedNodes(successors), version, versionSetting: version, certificatePeriod: 0 },
         ...{ hasServers: true, hasApiAddress: true, isStarting: false, mayRecover: false, protect: false },
-        ...{ discardVolumesOn: this.settings.discardVolumesOn, discardObjects: [], addons: [], references: [] },
+        ...{
+          discardVolumesOn: this.settings.discardVolumesOn,
+          discardObjects: [],
+          addons: [],
+          references: [],
+          emptyManifests: [],
+          emptiedManifests: [],
+        },
         services: { charts: [], releases: [], addresses: [], datastores: [] },
         ...{ patch: patch && { text: patch, digest: patch }, awayHosts, region: "model", cloneLabels: [], sshKey: 0 },
       },

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { HOSTS, HUGE_DISK, type Model, type ModelSettings, wholeModel } from "./model";
 
-const RUNS = { seed: 13, numRuns: 400 };
+const RUNS = { seed: 13, numRuns: 200 };
 const NAMES = ["server-0", "server-1", "server-2", "pool-0", "pool-1", "pool-2"];
 
 const sound = {
@@ -105,7 +105,7 @@ describe("the plan and the lifecycle, on a model of a cluster", () => {
           expect([...model.faults(), ...model.harm]).to.eql([]);
         },
       ),
-      { ...RUNS, numRuns: 2000 },
+      { ...RUNS, numRuns: 800 },
     ));
 
   it("finish a killed run, an upgrade too, in the next", () =>

@@ -23,3 +23,10 @@ export function accepted(edits: Record<string, unknown>) {
   expect(problems.filter(({ warning }) => !warning).map(describeProblem), JSON.stringify(edits)).to.deep.equal([]);
   return settings;
 }
+
+/** The warnings for london-a with these edits, which must be accepted. */
+export function warningsOf(edits: Record<string, unknown>): string {
+  const { problems } = checkSettings(londonA(edits), "london-a");
+  expect(problems.filter(({ warning }) => !warning)).to.eql([]);
+  return problems.map(describeProblem).join("\n");
+}

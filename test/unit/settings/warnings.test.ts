@@ -1,18 +1,9 @@
 import { expect } from "chai";
 import { generateKeyPairSync } from "node:crypto";
 import { parseKey } from "sshpk";
-import { checkSettings } from "../../../components/read-settings";
-import { describeProblem } from "../../../components/settings/problems";
-import { londonA } from "../stack-file";
-import { KEY1 } from "./check";
+import { KEY1, warningsOf } from "./check";
 
 type Edits = Record<string, unknown>;
-
-function warningsOf(edits: Edits): string {
-  const { problems } = checkSettings(londonA(edits), "london-a");
-  expect(problems.filter(({ warning }) => !warning)).to.eql([]);
-  return problems.map(describeProblem).join("\n");
-}
 
 const rsa = generateKeyPairSync("rsa", { modulusLength: 2048 }).publicKey.export({ type: "spki", format: "pem" });
 const RSA_KEY = parseKey(rsa).toString("ssh");

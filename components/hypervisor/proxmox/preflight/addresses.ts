@@ -41,7 +41,12 @@ function* clashProblems(
     const address = [...owners.keys()].find((it) => it && isIPv4(it) && covers(value, it));
     if (address) yield { path: "loadBalancer.addresses", value, fix: `${clash(address)}; give free addresses` };
   }
-  for (const { path, name, address, config } of machines) {
+  for (const { path, name, address, config, cards } of machines) {
+    for (const [index, card] of cards.entries()) {
+      const taken = withoutPrefix(card.address);
+      const about = { path: `${path}.networks[${index}].address` };
+      if (owners.has(taken)) yield { ...about, fix: `${clash(taken)}, and ${name} would take it; start elsewhere` };
+    }
     if (!address || !owners.has(address)) continue;
     const fix = `${clash(address)}, and ${name} ${config ? "has it too" : "would take it"}; start elsewhere or lower the count`;
     yield { path: `${path}.address`, warning: config !== undefined, fix };
@@ -59,7 +64,8 @@ async function dnsProblems(survey: Survey, host: string): Promise<Problem[]> {
 
   // An existing template, or a stack that has worked so far, may resolve names by a way of its own.
   const mayWork =
-    inherited.isFromFormat1 || settings.image.template !== undefined || heirs.every(({ config }) => config);
+    inherited.isFromFormat1 ||
+    heirs.every(({ config, settings: own }) => config ?? (own.image ?? settings.image).template);
   const cause = servers.length > 0 ? `cannot reach its name server, ${servers.join(", ")}` : "it has no name server";
   const fix = `guests inherit the DNS of ${host}, and ${cause}; give one that they can reach, such as the router`;
   return [{ path: "network.dns", warning: mayWork, fix }];

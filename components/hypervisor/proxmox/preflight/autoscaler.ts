@@ -1,5 +1,6 @@
 import { Agent } from "node:https";
 import { rootCertificates } from "node:tls";
+import { originOf } from "../../../settings/group-settings";
 import type { Problem } from "../../../settings/problems";
 import { type ApiError, callApi } from "../api";
 import { ALL_ZONES } from "../bridge";
@@ -22,14 +23,14 @@ async function hostProblems({ access, proxmox }: Survey): Promise<Problem[]> {
   return others.length > 0 ? [{ path: "proxmox.hosts", value: proxmox.hosts, fix }] : [];
 }
 
-async function storageProblems({ access, proxmox, inService: [host] }: Survey): Promise<Problem[]> {
+async function storageProblems({ access, proxmox, settings, inService: [host] }: Survey): Promise<Problem[]> {
+  const template = { path: "workerTemplate", settings: settings.workerTemplate! };
+  const value = template.settings.diskDatastore ?? proxmox.diskDatastore;
   // A host that does not answer is reported by the check of hosts.
   const storages = host ? await callApi<Storage[]>(access, "GET", `/nodes/${host}/storage`).catch(() => []) : [];
-  const type = storages.find(({ storage }) => storage === proxmox.diskDatastore)?.type ?? "";
+  const type = storages.find(({ storage }) => storage === value)?.type ?? "";
   const fix = `the autoscaler makes linked clones, which ${type} storage cannot; use LVM-thin, ZFS, Ceph or a directory`;
-  return WITHOUT_LINKED_CLONES.includes(type)
-    ? [{ path: "proxmox.diskDatastore", value: proxmox.diskDatastore, fix }]
-    : [];
+  return WITHOUT_LINKED_CLONES.includes(type) ? [{ path: originOf(template, "diskDatastore"), value, fix }] : [];
 }
 
 /** Another endpoint may be one that only pods reach, so only our own is tried. */
@@ -42,7 +43,8 @@ async function trustProblems({ access, proxmox, settings }: Survey): Promise<Pro
   return [{ path: "autoscaler.insecure", warning: !proxmox.endpoint.includes(endpoint), fix }];
 }
 
-async function tokenProblems({ access, settings, bridgePath, inherited }: Survey): Promise<Problem[]> {
+async function tokenProblems({ access, settings, bridgePaths, inherited }: Survey): Promise<Problem[]> {
+  const bridgePath = (bridge: string): string => bridgePaths[bridge]!;
   const { apiToken } = settings.autoscaler!;
   // A token that was given may hold its privilege on a zone that ours cannot name.
   const grants = autoscalerGrants(settings, bridgePath).filter(([where]) => where !== ALL_ZONES);

@@ -1,8 +1,9 @@
 import { networkOf } from "../../../settings/addresses";
+import { originOf } from "../../../settings/group-settings";
 import type { Problem } from "../../../settings/problems";
 import { absentHostFix } from "../../control";
 import { callApi } from "../api";
-import { imageDatastore, usesSnippets } from "../needs";
+import { imageDatastore, importsImages, usesSnippets } from "../needs";
 import { roomProblems } from "./room";
 import { sshProblems } from "./ssh-login";
 import {
@@ -14,6 +15,7 @@ import {
   isBridge,
   type Storage,
   type Survey,
+  type SurveyedMachine,
   unanswered,
 } from "./survey";
 
@@ -51,15 +53,15 @@ function* storageProblems(
   host: string,
   storages: Storage[],
 ): Iterable<Problem> {
-  const wanted: [path: string, id: string, suits: (storage: Storage) => boolean][] = [
-    ["proxmox.diskDatastore", proxmox.diskDatastore, holdsDisks],
-  ];
+  const wanted: [path: string, id: string, suits: (storage: Storage) => boolean][] = [];
   if (usesSnippets(settings)) wanted.push(["proxmox.snippetDatastore", proxmox.snippetDatastore, holdsFiles]);
-  if (!settings.image.template) {
+  if (importsImages(settings)) {
     const path = proxmox.imageDatastore ? "proxmox.imageDatastore" : "proxmox.snippetDatastore";
     wanted.push([path, imageDatastore(settings), holdsFiles]);
   }
-  for (const { path, settings } of machines.filter(({ hosts }) => hosts.includes(host))) {
+  for (const machine of groupsOn(machines, host)) {
+    const { path, settings } = machine;
+    wanted.push([originOf(machine, "diskDatastore"), settings.diskDatastore ?? proxmox.diskDatastore, holdsDisks]);
     for (const { datastore } of settings.extraDisks)
       if (datastore) wanted.push([`${path}.extraDisks`, datastore, holdsDisks]);
   }
@@ -75,14 +77,36 @@ function* storageProblems(
   }
 }
 
-function* bridgeProblems({ settings, proxmox }: Survey, host: string, interfaces: Interface[]): Iterable<Problem> {
+/** One machine of each group that may use the host. */
+function groupsOn(machines: SurveyedMachine[], host: string): SurveyedMachine[] {
+  return [...new Map(machines.filter(({ hosts }) => hosts.includes(host)).map((it) => [it.path, it])).values()];
+}
+
+function* bridgeProblems(
+  { settings, proxmox, machines }: Survey,
+  host: string,
+  interfaces: Interface[],
+): Iterable<Problem> {
   const bridges = interfaces.filter(isBridge);
-  const bridge = bridges.find(({ iface }) => iface === proxmox.bridge);
-  if (!bridge) {
+  const plugs = groupsOn(machines, host).flatMap((machine) => {
+    const { bridge = proxmox.bridge, mtu = proxmox.mtu } = machine.settings;
+    const first = { bridge, mtu, path: originOf(machine, "bridge") };
+    return [first, ...machine.cards.map((card, at) => ({ ...card, path: `${machine.path}.networks[${at}].bridge` }))];
+  });
+  for (const { path, bridge: value, mtu = 0 } of plugs) {
+    const found = bridges.find(({ iface }) => iface === value);
     const known = bridges.map(({ iface }) => iface).join(", ") || "none that this token sees";
-    const fix = `${host} has no such bridge; it has ${known}. A vnet shows only with SDN.Use on /sdn/zones/<its zone>`;
-    yield { path: "proxmox.bridge", value: proxmox.bridge, fix };
+    const most = Number(found?.mtu ?? 1500);
+    if (!found) {
+      const fix = `${host} has no such bridge; it has ${known}. A vnet shows only with SDN.Use on /sdn/zones/<its zone>`;
+      yield { path, value, fix };
+    } else if (mtu > most && found.type !== "vnet") {
+      // With no MTU of its own, a bridge may have taken that of its port.
+      const fix = `its MTU on ${host} is ${most}, and Proxmox starts no VM with a card of ${mtu} there; raise that first`;
+      yield { path, value, warning: found.mtu === undefined, fix };
+    }
   }
+  const bridge = bridges.find(({ iface }) => iface === proxmox.bridge);
   const subnet = settings.network?.subnet;
   if (subnet && bridge?.cidr && !proxmox.vlan && networkOf(bridge.cidr) !== subnet) {
     const fix = `${bridge.iface} on ${host} is in ${networkOf(bridge.cidr)}; use that subnet, unless the bridge carries both`;

@@ -1,3 +1,4 @@
+import { allGroups } from "../../../settings/group-settings";
 import { type Inherited, NOTHING_INHERITED } from "../../../settings/inherited";
 import { groupsOf, place, type Placement } from "../../../settings/placement";
 import { allMachines, planMachines } from "../../../settings/plan";
@@ -5,16 +6,16 @@ import type { Problem } from "../../../settings/problems";
 import type { Settings } from "../../../settings/schema";
 import { isOlder, parseVersion } from "../../../settings/versions";
 import { type Access, accessTo, type ApiError, callApi, hasQuorum } from "../api";
-import { bridgePath, hostsInService } from "../bridge";
+import { bridgePath, bridgesOf, hostsInService } from "../bridge";
 import { type Claim, type Holder, holdersOf } from "../ownership";
 import { NO_QUORUM } from "../providers/id-check";
-import { findLayout } from "../providers/source-template";
 import { addressProblems } from "./addresses";
 import { autoscalerProblems } from "./autoscaler";
 import { hostProblems } from "./hosts";
 import { privilegeProblems } from "./privileges";
 import { agentProblems } from "./ssh-login";
 import { type Survey, type SurveyedMachine, unanswered } from "./survey";
+import { templateProblems } from "./templates";
 import { volumeProblems } from "./volumes";
 
 /** What the ledger knows of the stack. */
@@ -65,7 +66,7 @@ export async function preflight(
 
 interface Contact {
   version: string;
-  bridgePath: string;
+  bridgePaths: Survey["bridgePaths"];
   holders: Holder[];
   inService: string[];
 }
@@ -76,7 +77,9 @@ async function firstContact(settings: Settings, access: Access, clusterId: strin
     holdersOf(access, clusterId, claims),
     hostsInService(access, settings),
   ]);
-  return { version, holders, inService, bridgePath: await bridgePath(access, settings.proxmox!.bridge, inService) };
+  const bridges = new Set(allGroups(settings).flatMap(([, group]) => bridgesOf(settings, group)));
+  const paths = [...bridges].map(async (bridge) => [bridge, await bridgePath(access, bridge, inService)] as const);
+  return { version, holders, inService, bridgePaths: Object.fromEntries(await Promise.all(paths)) };
 }
 
 function contactProblem({ status, message }: ApiError): Problem {
@@ -102,41 +105,6 @@ function versionProblems({ version, proxmox }: Survey): Problem[] {
 /** An edit of machines that exist is refused later, by the IdCheck, which knows the settings before it. */
 async function quorumProblems({ access, toCreate }: Survey): Promise<Problem[]> {
   return (await hasQuorum(access)) ? [] : [{ path: "proxmox", warning: toCreate.length === 0, fix: NO_QUORUM }];
-}
-
-async function templateProblems({ settings: { image, guest }, access, toCreate }: Survey): Promise<Problem[]> {
-  if (!image.template || toCreate.length === 0) return [];
-  const about = { path: "image.template", value: image.template };
-  const layout = await findLayout(access, image.template).catch((error: Error) => error);
-  if (layout instanceof Error) return [{ ...about, fix: layout.message }];
-
-  const problems: Problem[] = [];
-  if (layout.hookScript) {
-    const remedy = `run \`qm set ${layout.vmId} --delete hookscript\` on ${layout.host}`;
-    problems.push({ ...about, fix: `it has a hook script, which no API token may take off a clone; ${remedy}` });
-  }
-  if (!layout.cloudInitDrive && !guest.privateKey) {
-    problems.push({
-      ...about,
-      fix: "it has no cloud-init drive; add one, or give guest.privateKey, a key that it holds",
-    });
-  }
-  for (const { path, address, settings } of toCreate) {
-    if (settings.disk < layout.bootDiskGib) {
-      problems.push({
-        path: `${path}.disk`,
-        value: settings.disk,
-        fix: `a clone cannot shrink; give ${Math.ceil(layout.bootDiskGib)}G or more`,
-      });
-    }
-    if (address && !layout.cloudInitDrive) {
-      problems.push({
-        path: `${path}.address`,
-        fix: "the template has no cloud-init drive to take an address from; use dhcp",
-      });
-    }
-  }
-  return problems;
 }
 
 async function mappingProblems({ access, machines }: Survey): Promise<Problem[]> {

@@ -10,14 +10,16 @@ type Needs = [path: string, privileges: string[]][];
 const REMEDY = "grant the role in docs/getting-started.md, to the token too if it has privilege separation";
 
 export async function privilegeProblems(survey: Survey): Promise<Problem[]> {
-  const { settings, proxmox, access, version, bridgePath, machines, toCreate } = survey;
+  const { settings, access, version, bridgePaths, machines, toCreate } = survey;
   const needed = privilegesNeeded(settings, parseVersion(version).major);
   const unused: Needs = [];
   if (await addsContent(survey)) needed.push(["/storage", ["Datastore.Allocate"]]);
 
   // A token that sees a vnet and cannot read its zone holds SDN.Use on it.
-  const usesBridge = toCreate.length > 0 || bridgePath === localBridgePath(proxmox.bridge);
-  if (bridgePath !== ALL_ZONES) (usesBridge ? needed : unused).push([bridgePath, ["SDN.Use"]]);
+  for (const [bridge, path] of Object.entries(bridgePaths)) {
+    const isNeeded = toCreate.length > 0 || path === localBridgePath(bridge);
+    if (path !== ALL_ZONES) (isNeeded ? needed : unused).push([path, ["SDN.Use"]]);
+  }
 
   const guardsCpuModels = !isOlder(version, "9.1.13");
   for (const { settings: own, config } of guardsCpuModels ? machines : []) {

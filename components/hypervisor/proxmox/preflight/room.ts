@@ -43,7 +43,7 @@ function diskProblems(
   const growthOf = ({ settings, config = {} }: SurveyedMachine): number => {
     const disks = [{ size: settings.disk, datastore: undefined }, ...settings.extraDisks];
     const wanted = disks
-      .filter(({ datastore = proxmox.diskDatastore }) => datastore === storage)
+      .filter(({ datastore = settings.diskDatastore ?? proxmox.diskDatastore }) => datastore === storage)
       .map(({ size }) => size);
     const drives = Object.entries(config).filter(([key]) => /^(scsi|virtio|sata|ide)\d/.test(key));
     // A node keeps the disks that it has, on whichever storage they were made.

@@ -12,8 +12,8 @@ export interface Survey {
   access: Access;
   clusterId: string;
   version: string;
-  /** Where Proxmox checks the privilege to use `proxmox.bridge`. */
-  bridgePath: string;
+  /** By bridge in use: where Proxmox checks the privilege to use it. */
+  bridgePaths: Record<string, string>;
   inherited: Inherited;
   /** Those of `proxmox.hosts` that are up, and not listed for maintenance. No other is asked anything. */
   inService: string[];
@@ -53,6 +53,7 @@ export interface Interface {
   address?: string;
   cidr?: string;
   gateway?: string;
+  mtu?: string | number;
 }
 
 export function holdsFiles({ type }: Storage): boolean {

@@ -2,8 +2,8 @@ import type { Problem } from "../../../settings/problems";
 import { volumeOwnerOf } from "../../../settings/volumes";
 import { type ApiError, callApi, listVms } from "../api";
 import { identityNeeds, volumeGrants } from "../needs";
-import { findLayout } from "../providers/source-template";
 import { holdsDisks, privilegesLacking, type Storage, type Survey } from "./survey";
+import { clonesOf } from "./templates";
 
 const REFUSED_BY_THE_PLUGIN = ["cifs", "pbs"];
 
@@ -27,13 +27,14 @@ async function storageProblems({ access, settings, inService }: Survey): Promise
   return missing.map((value) => ({ path: "volumes.datastores", value, warning, fix }));
 }
 
-async function controllerProblems({ access, settings: { image }, machines, toCreate }: Survey): Promise<Problem[]> {
+async function controllerProblems(survey: Survey): Promise<Problem[]> {
   const takesVolumes = (controller = "lsi"): boolean => controller.startsWith("virtio-scsi");
-  const layout =
-    image.template && toCreate.length > 0 && (await findLayout(access, image.template).catch(() => undefined));
+  const templates = (await clonesOf(survey)).flatMap(({ template, layout }) =>
+    layout instanceof Error || takesVolumes(layout.controller) ? [] : `the template ${template}`,
+  );
   const unfit = [
-    ...machines.flatMap(({ name, config }) => (config && !takesVolumes(config.scsihw) ? name : [])),
-    ...(layout && !takesVolumes(layout.controller) ? [`the template ${image.template}`] : []),
+    ...survey.machines.flatMap(({ name, config }) => (config && !takesVolumes(config.scsihw) ? name : [])),
+    ...new Set(templates),
   ];
   const fix = `the plugin needs a VirtIO SCSI controller; set that under Hardware for ${unfit.join(", ")}`;
   return unfit.length > 0 ? [{ path: "volumes", fix }] : [];

@@ -1,5 +1,8 @@
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { type Access, callApi, readVms } from "../api";
+import { failures } from "../../../pulumi/provider-values";
+import type { Options } from "../../control";
+import { type Access, callApi, type ListedVm, readVms, type VmConfig } from "../api";
+import { boardOf } from "../devices";
 import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf } from "../drives";
 
 /** What a clone has to know of an existing template in order to keep its layout. */
@@ -17,22 +20,41 @@ export interface Layout {
   /** Every slot that holds a disk, the cloud-init drive or an ISO. */
   takenSlots: string[];
   hookScript?: string;
+  /** Its `machine` and `bios`. Absent from a layout that an earlier state format remembers. */
+  board?: Options;
+  hasEfiDisk?: boolean;
 }
 
 interface SourceTemplate {
   access: Access;
   template: string;
   layout: Layout;
+  /** Templates of the same name on other hosts. */
+  copies: Layout[];
+  /** Of its setting. */
+  path: string;
 }
 
-export async function findLayout(access: Access, template: string): Promise<Layout> {
+/** A name may stand for one template on each host. */
+export async function findLayouts(access: Access, template: string): Promise<Layout[]> {
   const templates = (await readVms(access)).filter(({ config }) => config.template);
   const matches = templates.filter(({ name, vmid }) => name === template || String(vmid) === template);
   const listed = (matches.length > 0 ? matches : templates).map(({ name, vmid }) => `${name} (${vmid})`).join(", ");
   if (matches.length === 0) throw new Error(`there is no such template; this token sees ${listed || "none"}`);
-  if (matches.length > 1) throw new Error(`several templates have that name; give the id of one of ${listed}`);
+  if (new Set(matches.map(({ node }) => node)).size < matches.length)
+    throw new Error(`several templates have that name on one host; give the id of one of ${listed}`);
+  return Promise.all(matches.sort((one, other) => one.vmid - other.vmid).map((vm) => layoutOf(access, vm)));
+}
 
-  const { vmid: vmId, node: host, config } = matches[0]!;
+/** A host with no copy of its own clones the first. */
+export function layoutOn(layouts: Layout[], host: string): Layout {
+  return layouts.find((layout) => layout.host === host) ?? layouts[0]!;
+}
+
+async function layoutOf(
+  access: Access,
+  { vmid: vmId, node: host, config }: ListedVm & { config: VmConfig },
+): Promise<Layout> {
   const [drives, disks, bootDisk] = [driveSlotsOf(config), diskSlotsOf(config), bootSlotOf(config)];
   const cloudInitDrive = drives.find((slot) => config[slot]!.includes("cloudinit")) ?? "";
   if (!bootDisk) throw new Error("that template has no disk; choose one that boots");
@@ -49,6 +71,8 @@ export async function findLayout(access: Access, template: string): Promise<Layo
     bootDiskGib: diskGib(config[bootDisk]!),
     cloudInitDrive,
     takenSlots: drives.filter((slot) => !/^(none|cdrom),/.test(config[slot]!)),
+    board: boardOf(config),
+    hasEfiDisk: config.efidisk0 !== undefined,
     ...(config.hookscript && { hookScript: config.hookscript }),
   };
 }
@@ -57,16 +81,14 @@ export async function findLayout(access: Access, template: string): Promise<Layo
 export const sourceTemplate: StoredProvider<SourceTemplate> = {
   file: __filename,
   async check(olds, news) {
-    if (typeof news.access !== "object") return { inputs: { ...news, layout: olds.layout ?? news.layout } };
-    return findLayout(news.access, news.template).then(
-      (layout) => ({ inputs: { ...news, layout } }),
-      (error: Error) =>
+    const remembered = { ...news, layout: olds.layout ?? news.layout, copies: olds.copies ?? [] };
+    if (typeof news.access !== "object") return { inputs: remembered };
+    return findLayouts(news.access, news.template).then(
+      ([layout, ...copies]) => ({ inputs: { ...news, layout: layout!, copies } }),
+      ({ message }: Error) =>
         olds.template === news.template
-          ? { inputs: { ...news, layout: olds.layout } }
-          : {
-              inputs: news,
-              failures: [{ property: "", reason: `image.template is ${news.template}: ${error.message}` }],
-            },
+          ? { inputs: remembered }
+          : { inputs: news, failures: failures([`${news.path} is ${news.template}: ${message}`]) },
     );
   },
   create: (inputs) => Promise.resolve({ id: "template", outs: inputs }),

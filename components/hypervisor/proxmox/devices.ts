@@ -1,0 +1,75 @@
+// A VM's options and further cards, as its config has them. Dynamic providers store this code in state.
+import { remarkIn, withRemark } from "../birth-note";
+import type { Card, ObservedDevices, ObservedMachine, Options, Shape } from "../control";
+import { cardChanges, cardMac, givenTo, optionChanges } from "../devices";
+import type { VmConfig } from "./api";
+import { diskSlotsOf } from "./drives";
+import { ownershipLineIn } from "./ownership";
+
+/** What Proxmox takes an option for when the config lacks it. */
+export const UNSET: Options = { machine: "pc", bios: "seabios", numa: "0", mtu: "", cache: "none", ssd: "0" };
+
+const CARD_SLOTS = Array.from({ length: 31 }, (_, index) => `net${index + 1}`);
+
+function propertyIn(value = "", name: string): string | undefined {
+  return new RegExp(`,${name}=([^,]+)`).exec(value)?.[1];
+}
+
+function withProperties(value: string, properties: Record<string, string | number | undefined>): string {
+  const others = value.split(",").filter((part) => !(part.split("=")[0]! in properties));
+  return [...others, ...Object.entries(properties).flatMap(([name, it]) => (it ? `${name}=${it}` : []))].join();
+}
+
+export function boardOf({ machine = "", bios = UNSET.bios! }: VmConfig): Options {
+  return { machine: /(?:^|type=)((?:pc|q35)[^,]*)/.exec(machine)?.[1] ?? UNSET.machine!, bios };
+}
+
+/** `line` is ours in its notes. */
+export function readDevices(config: VmConfig, line: string, clusterId: string, key: string): ObservedDevices {
+  const ofDisks = diskSlotsOf(config).flatMap((slot) =>
+    ["cache", "ssd"].map((name) => [`${slot}.${name}`, propertyIn(config[slot], name) ?? UNSET[name]!]),
+  );
+  const cards = CARD_SLOTS.flatMap((slot): [string, Card][] => {
+    const mac = /(\w\w:){5}\w\w/.exec(config[slot] ?? "")?.[0].toLowerCase();
+    if (!mac || !CARD_SLOTS.some((_, index) => cardMac(clusterId, key, index) === mac)) return [];
+    const [vlan, mtu] = ["tag", "mtu"].map((name) => Number(propertyIn(config[slot], name)) || undefined);
+    return [[slot, { mac, bridge: propertyIn(config[slot], "bridge") ?? "", vlan, mtu }]];
+  });
+  const others = { numa: String(config.numa ?? UNSET.numa), mtu: propertyIn(config.net0, "mtu") ?? UNSET.mtu! };
+  return {
+    options: { ...boardOf(config), ...others, ...(Object.fromEntries(ofDisks) as Options) },
+    given: remarkIn(line, "sets")?.split(";") ?? [],
+    cards: Object.fromEntries(cards),
+  };
+}
+
+export function withGiven(line: string, given: Options): string {
+  return withRemark(line, "sets", Object.keys(given).join(";"));
+}
+
+/** One edit of the config that gives a VM what it lacks. Empty if it lacks nothing. */
+export function deviceEdit(config: VmConfig, machine: ObservedMachine, shape: Shape): Record<string, string> {
+  const edit: Record<string, string> = {};
+  for (const { name, to } of optionChanges(machine, shape)) {
+    const [option, property] = name === "mtu" ? ["net0", name] : (name.split(".") as [string, string?]);
+    const value = property && to === UNSET[property] ? undefined : to;
+    edit[option] = property ? withProperties(edit[option] ?? config[option]!, { [property]: value }) : to;
+  }
+  if (edit.bios === "ovmf" && !config.efidisk0) edit.efidisk0 = `${shape.devices!.datastore}:1,efitype=4m`;
+  if (edit.machine && !edit.machine.includes("q35")) {
+    // No VM of that type starts with a PCI Express device.
+    for (const slot of Object.keys(config).filter((it) => it.startsWith("hostpci") && propertyIn(config[it], "pcie")))
+      edit[slot] = withProperties(config[slot]!, { pcie: undefined });
+  }
+
+  const free = CARD_SLOTS.filter((slot) => !config[slot]);
+  for (const { slot = free.shift()!, to } of cardChanges(machine, shape)) {
+    if (to)
+      edit[slot] = withProperties(config[slot] ?? `virtio=${to.mac}`, { bridge: to.bridge, tag: to.vlan, mtu: to.mtu });
+    else edit.delete = edit.delete ? `${edit.delete},${slot}` : slot;
+  }
+
+  const line = ownershipLineIn(config.description!);
+  const noted = withGiven(line, givenTo(machine, shape));
+  return Object.keys(edit).length > 0 ? { ...edit, description: config.description!.replace(line, noted) } : {};
+}

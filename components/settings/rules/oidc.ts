@@ -1,0 +1,24 @@
+import type { Problem } from "../problems";
+import type { Settings } from "../schema";
+import { didYouMean } from "../suggestions";
+
+const BUILT_IN_ROLES = ["cluster-admin", "admin", "edit", "view"];
+
+export function* oidcRules({ kubernetes: { oidc, serverConfig }, controlPlane }: Settings): Iterable<Problem> {
+  if (!oidc) return;
+  const path = "kubernetes.oidc";
+  if (!controlPlane)
+    yield { path, reads: ["controlPlane"], fix: "servers take it; move it to the stack with controlPlane" };
+  const flags = [serverConfig["kube-apiserver-arg"] ?? []].flat().map(String);
+  const clash = flags.map((flag) => /^-*(oidc-[\w-]+|authentication-config)/.exec(flag)?.[1]).find(Boolean);
+  if (clash) yield { path, fix: `kubernetes.serverConfig sets ${clash} too; keep one of the two` };
+
+  for (const [group, roles] of Object.entries(oidc.roles)) {
+    for (const value of roles.filter((role) => !BUILT_IN_ROLES.includes(role) && !role.includes(":"))) {
+      const meant = didYouMean(value, BUILT_IN_ROLES);
+      const fix = `it grants nothing unless you make that ClusterRole; did you mean ${meant}?`;
+      if (meant && value.length <= meant.length + 2)
+        yield { path: `${path}.roles.${group}`, value, warning: true, fix };
+    }
+  }
+}
