@@ -104,6 +104,23 @@ describe("libvirt, over qemu+ssh", () => {
     expect(volumes().filter((name) => name.includes(".base_"))).to.have.length(2);
   });
 
+  it("gives a pool its own image, a further card, a cache mode and a disk that its guest can find", async () => {
+    const edits = {
+      image: { url: mirror.imageUrl },
+      networks: [{ bridge: "virbr0", mtu: 1400, address: "172.16.5.20/24" }],
+      cache: "writeback",
+      "extraDisks[0].mount": "/srv/data",
+    };
+    for (const [key, value] of Object.entries(edits)) stack.set(`workers.worker.${key}`, value);
+    await up().orThrow();
+    expect(libvirt.virsh("dumpxml", WORKER))
+      .to.match(/<interface type='bridge'>[^]*<mtu size='1400'/)
+      .and.include("cache='writeback'")
+      .and.include("<serial>extra0</serial>");
+    expect(libvirt.virsh("dumpxml", SERVER)).to.not.include("<interface type='bridge'>");
+    expect(volumes().filter((name) => /\._\w{8}base_/.test(name))).to.have.length(1);
+  });
+
   it("starts a domain that is off, as the same machine", async () => {
     const before = await stack.outputs();
     libvirt.virsh("destroy", WORKER);

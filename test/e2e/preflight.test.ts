@@ -64,6 +64,29 @@ describe("the preflight", () => {
     expect(await findings()).to.equal("");
   });
 
+  it("keeps a Service's address off the hosts, and volumes on a storage that the plugin can use", async () => {
+    expect(await findings({}, { loadBalancer: { addresses: "192.168.100.2-192.168.100.5" } })).to.include(
+      "192.168.100.2 is the address of the Proxmox host london-a",
+    );
+    await lab.proxmox.addTemplate("packer", { id: 510, name: "old-controller", config: { scsihw: "lsi" } });
+    expect(await findings({}, { volumes: { datastores: "tank" }, image: { template: "old-controller" } }))
+      .to.include('volumes.datastores is "tank": no host has such a storage for disks')
+      .and.include("set that under Hardware for the template old-controller")
+      .and.include("grant that to make the CSI plugin's user");
+    await lab.proxmox.pvesh("DELETE", "/nodes/london-a/qemu/510");
+  });
+
+  it("checks a pool's own image, storage, bridges and MTU", async () => {
+    const networks = [{ bridge: "vmbr5" }, { bridge: "vmbr0", vlan: 5, mtu: 9000 }];
+    const pool = { image: { template: "ubuntu" }, diskDatastore: "tank", bridge: "vmbr4", networks };
+    expect(await findings({}, { workers: { pool } }))
+      .to.include('workers.pool.image.template is "ubuntu": there is no such template')
+      .and.include('workers.pool.diskDatastore is "tank": london-a has no such storage')
+      .and.include('workers.pool.bridge is "vmbr4": london-a has no such bridge')
+      .and.include('workers.pool.networks[0].bridge is "vmbr5"')
+      .and.include("its MTU on london-a is 1500");
+  });
+
   it("reports every error and warning in one preview, each with its fix, and changes nothing", async () => {
     lab.proxmox.faults.reportedVersion = "8.3.5";
     await grant(rolePrivileges(9).filter((privilege) => privilege !== "VM.Clone"));

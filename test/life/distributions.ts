@@ -8,6 +8,8 @@ export interface Flavour {
   versions: { previous: string; current: string };
   /** Settings laid over the london-a stack. */
   settings(lab: Lab): Record<string, unknown>;
+  /** Its path on a server. */
+  adminKubeconfig: string;
   /** A command, run as root on a server, that prints etcd's member list as JSON. */
   listMembers: string;
   /** A command, run as root on the first server, that prints the names of its snapshots. */
@@ -20,6 +22,7 @@ export const k3s: Flavour = {
   name: "k3s",
   versions,
   settings: () => ({}),
+  adminKubeconfig: "/etc/rancher/k3s/k3s.yaml",
   listMembers: `curl -sS --cacert ${k3sEtcd}/server-ca.crt --cert ${k3sEtcd}/client.crt --key ${k3sEtcd}/client.key -d '{}' https://127.0.0.1:2379/v3/cluster/member/list`,
   listSnapshots: "ls /var/lib/rancher/k3s/server/db/snapshots",
 };
@@ -30,6 +33,7 @@ export const kubeadm: Flavour = {
   name: "kubeadm",
   versions: kubeadmVersions,
   settings: kubeadmSettings,
+  adminKubeconfig: "/etc/kubernetes/admin.conf",
   listMembers: `curl -sS --cacert ${kubeadmEtcd}/ca.crt --cert ${kubeadmEtcd}/peer.crt --key ${kubeadmEtcd}/peer.key -d '{}' https://127.0.0.1:2379/v3/cluster/member/list`,
   listSnapshots: "ls /var/backups/etcd",
 };

@@ -35,6 +35,7 @@ export interface LabValues {
   hostPassword: string;
   hostKey: string;
   otherImage: string;
+  caFile: string;
   /** Any file that exists. */
   file: string;
 }
@@ -66,6 +67,23 @@ const machine = {
   taints: ["tier=db:NoSchedule"],
   hosts: ["london-b"],
 };
+const guest = {
+  sshKeys: [publicKey],
+  passwordHash: `$6$salt$${"a".repeat(86)}`,
+  packages: ["jq"],
+  files: [{ path: "/etc/motd", content: "hello" }],
+  commands: ["true"],
+  afterJoin: ["true"],
+  securityUpdates: false,
+  cloudConfig: { timezone: "UTC" },
+};
+const own = (lab: LabValues, address: string) => ({
+  ...{ machine: "q35", bios: "ovmf", numa: true, cache: "writeback", ssd: true, diskDatastore: "disks", mtu: 1400 },
+  networks: [{ bridge: "vmbr1", vlan: 5, address }],
+  agentConfig: { "kubelet-arg": "max-pods=50" },
+  ...under("image", { url: lab.otherImage, checksum: "a".repeat(64) }),
+  ...under("guest", { ...guest, trustedCas: lab.caFile }),
+});
 const chart = { "chart.address": "oci://charts.example/x", "chart.version": "9.9.9", "chart.values": { a: 1 } };
 
 /** A round of edits that are each refused by name. */
@@ -142,16 +160,7 @@ export function rounds(lab: LabValues): Round[] {
             insecure_skip_verify: true,
           }),
         }),
-        ...under("guest", {
-          sshKeys: [publicKey],
-          passwordHash: `$6$salt$${"a".repeat(86)}`,
-          packages: ["jq"],
-          files: [{ path: "/etc/motd", content: "hello" }],
-          commands: ["true"],
-          afterJoin: ["true"],
-          securityUpdates: false,
-          cloudConfig: { timezone: "UTC" },
-        }),
+        ...under("guest", guest),
         ...under("controlPlane.backup", { schedule: "@daily", retention: 9 }),
         ...under("controlPlane.backup.s3", { endpoint: "s3.example", bucket: "etcd", region: "r", folder: "f" }),
         ...under("controlPlane.backup.s3", { accessKey: "an-id", secretKey: "a-secret" }),
@@ -189,6 +198,30 @@ export function rounds(lab: LabValues): Round[] {
         ...under("volumes", { endpoint: "https://192.168.100.3:8006", ownerId: 900_000_001 }),
       },
     },
+    {
+      name: "a site",
+      edits: {
+        ...under("controlPlane", own(lab, "172.16.5.10/24")),
+        ...under("workers.general", own(lab, "172.16.5.20/24")),
+        ...under("workerTemplate", { ...own(lab, "dhcp"), bridge: "vmbr1" }),
+        ...under("proxy", { http: "proxy.example:3128", https: "proxy.example:3129", noProxy: ".example" }),
+        ...under("proxy", { username: "nodes", password: "a-password" }),
+        ...under("kubernetes.oidc", { issuer: "https://login.example", clientId: "k8s", ca: lab.caFile }),
+        ...under("kubernetes.oidc", {
+          usernameClaim: "email",
+          groupsClaim: "teams",
+          scopes: "email",
+          roles: { a: "view" },
+        }),
+        "guest.trustedCas": lab.caFile,
+        "proxmox.mtu": 1450,
+      },
+    },
+    ...[{ "image.file": lab.file }, { "image.template": "packer" }].map((image) => ({
+      name: `each group's own ${Object.keys(image)}`,
+      edits: Object.assign({}, ...["controlPlane", "workers.general", "workerTemplate"].map((it) => under(it, image))),
+    })),
+    refused("a group's own bridge", { "controlPlane.bridge": "vmbr1", "workers.general.bridge": "vmbr1" }),
     {
       name: "Flux over SSH",
       edits: {

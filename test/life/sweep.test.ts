@@ -11,7 +11,7 @@ const harmsServer = ({ op, name }: Step) =>
 describe("an edit of any setting replaces or deletes no server", () => {
   const hosts = ["london-a", "london-b", "london-c"];
   const cluster = liveCluster({
-    proxmox: { hosts, sharedStorage: true, directoryStorage: true, pciMappings: { gpu: hosts } },
+    proxmox: { hosts, sharedStorage: true, directoryStorage: true, storageBridge: true, pciMappings: { gpu: hosts } },
     settings: SWEPT_STACK,
     independent: true,
   });
@@ -26,6 +26,7 @@ describe("an edit of any setting replaces or deletes no server", () => {
       apiToken: await proxmox.rotateToken(),
       hostPassword: proxmox.ssh.password,
       hostKey: proxmox.ssh.hostKey,
+      caFile: proxmox.caFile,
       otherImage: `${mirror.imageUrl}?newer`,
       file: join(projectRoot, "package.json"),
     };

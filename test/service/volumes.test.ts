@@ -1,6 +1,8 @@
 import { expect } from "chai";
 import { type ApiError, callApi } from "../../components/hypervisor/proxmox/api";
 import { Cluster } from "../addons/helm";
+import { Kproximate } from "../addons/kproximate";
+import { waitFor } from "../lab";
 import { leaksIn } from "../lab/leaks";
 import { GENERAL_POOL, liveCluster, planIn, says, server, worker } from "../life/live-cluster";
 import { askInside, nodeOf, SHOP, volumesOn, WITH_LOGINS } from "./shop";
@@ -88,5 +90,28 @@ describe("volumes on Proxmox", () => {
     );
     await cluster.up({ "charts.shop": { ...SHOP, values: { persistence } } });
     expect(await askInside(cluster, "shop")).to.equal("hello: tea");
+  });
+
+  it("outlive the autoscaler's clones", async () => {
+    await cluster.up({
+      autoscaler: { maxNodes: 2, insecure: true },
+      "workerTemplate.vmId": 9001,
+      "charts.till": undefined,
+    });
+    const helm = new Cluster(cluster.lab, cluster.outputs.kubeconfig);
+    const scaler = new Kproximate(cluster.lab, await helm.valuesOf("kproximate"));
+    const clone = await scaler.scaleUp();
+    await cluster.lab.waitUntilReady(helm.kubeconfig, clone);
+    await cluster.kubectl("cordon", server(0));
+    await cluster.kubectl("delete", "pods", "--all", "-n=shop", "--force");
+    await waitFor("the volume to move", () => Object.keys(volumesOn(cluster, clone)).length > 0, {
+      timeoutMs: 240_000,
+    });
+    await cluster.kubectl("uncordon", server(0));
+    expect(await askInside(cluster, "shop")).to.equal("hello: tea");
+    await cluster.up({ autoscaler: undefined });
+    expect(cluster.lab.proxmox.vms.filter(({ name }) => name.startsWith(scaler.config.kpNodeNamePrefix))).to.eql([]);
+    expect(await askInside(cluster, "shop")).to.equal("hello: tea");
+    expect(cluster.lab.proxmox.sharedDisks).to.eql([]);
   });
 });
