@@ -13,5 +13,6 @@ export const nodes = cluster.nodes;
 export const workerTemplate = cluster.workerTemplate;
 export const ansibleInventory = cluster.ansibleInventory;
 export const plan = cluster.plan;
-// Pulumi warns of an output that is undefined.
-export const oidcKubeconfig = cluster.oidcKubeconfig ?? null;
+
+// Pulumi would warn every stack without sign-on of an output that is undefined.
+if (cluster.oidcKubeconfig) Object.assign(module.exports as object, { oidcKubeconfig: cluster.oidcKubeconfig });
