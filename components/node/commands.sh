@@ -9,17 +9,22 @@ run_commands() {
   digest=$(printf '%s\0' "${commands[@]}" | sha256sum)
   [[ $digest != "$(read_state "$setting")" ]] || return 0
   reached=$(read_state reached)
-  if [[ $reached == "$setting $digest "* ]]; then index=${reached##* } && write_state reached ''; fi
+  [[ $reached != "$setting $digest "* ]] || index=${reached##* }
   for (( ; index < ${#commands[@]}; index++)); do
     progress "running guest.${setting}[$index]" 'the command failed'
     put_file "$STATE/command" 0600 "${commands[index]}"
     resume_at="$setting $digest $((index + 1))"
-    (cd /root && with_proxy env --default-signal bash -e "$STATE/command" 3>&- 4>&- 9>&-)
+    # Such a command may leave no time to say so afterwards.
+    [[ ! ${commands[index]} =~ reboot|shutdown ]] || note_resumption
+    (cd /root && with_proxy env --default-signal bash -e "$STATE/command")
     give_way_to_reboot
     resume_at=''
   done
   write_state "$setting" "$digest"
+  rm -f "$STATE/reached"
 }
+
+note_resumption() { [[ -z $resume_at ]] || write_state reached "$resume_at"; }
 
 run_after_join() { run_commands afterJoin "${AFTER_JOIN[@]}"; }
 
@@ -31,21 +36,22 @@ expect_reboots() {
 
 end_step() {
   local status=$?
-  if ((status != 0)) && is_going_down; then
-    [[ -z $resume_at ]] || write_state reached "$resume_at"
-    exit 75
-  fi
+  ((status != 0)) || return 0
+  if is_going_down; then note_resumption && exit 75; fi
+  [[ -z $resume_at ]] || rm -f "$STATE/reached"
   (exit "$status") || report_failure
 }
 
 give_way_to_reboot() {
   is_going_down || return 0
+  note_resumption
   progress 'waiting for the reboot that its set-up has asked for' 'the reboot did not come'
   within 180 is_stopping
   exit 1
 }
 
-is_stopping() { [[ $(systemctl is-system-running) == stopping ]]; }
+# Near the end, systemd no longer answers.
+is_stopping() { [[ ! $(systemctl is-system-running) =~ ^(initializing|starting|running|degraded|maintenance)$ ]]; }
 
 # Also while an inhibitor delays it, or when it is due within two minutes.
 is_going_down() {

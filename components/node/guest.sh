@@ -73,7 +73,7 @@ install_packages() {
   # What a reboot has cut short.
   [[ -z $(ls /var/lib/dpkg/updates) ]] || DEBIAN_FRONTEND=noninteractive dpkg --configure --pending 3>&- 4>&- 9>&- || true
   DEBIAN_FRONTEND=noninteractive with_proxy apt-get install --yes --quiet --no-install-recommends --allow-downgrades \
-    -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "${missing[@]}" 3>&- 4>&- 9>&-
+    -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold "${missing[@]}"
 }
 
 # GUEST_FILES holds path, mode, owner, encoding and content for each file. What a file replaced is kept, to be put back.

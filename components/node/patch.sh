@@ -21,5 +21,5 @@ upgrade_packages() {
   within 30 with_proxy apt-get update --quiet -o APT::Update::Error-Mode=any
   # What an upgrade that was cut off has left undone. If this fails, apt says why, or brings a mended package.
   dpkg --configure --pending --force-confold 3>&- 4>&- 9>&- || true
-  with_proxy apt-get upgrade --with-new-pkgs --yes --quiet -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold 3>&- 4>&- 9>&-
+  with_proxy apt-get upgrade --with-new-pkgs --yes --quiet -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold
 }

@@ -38,9 +38,10 @@ proxy_environment() {
   done
 }
 
-# with_proxy COMMAND...: by way of the environment, which no other user can read.
+# with_proxy COMMAND...: by way of the environment, which no other user can read. No daemon that it starts may hold
+# the step's pipes or its lock.
 with_proxy() (
   local item
   while read -r item; do export "${item?}"; done < <(proxy_environment)
-  "$@"
+  "$@" 3>&- 4>&- 9>&-
 )

@@ -40,7 +40,7 @@ export type ScriptError = Error & { isCutOff?: boolean };
 
 const DIAL_MS = 5000;
 
-/** As node/commands.sh has it. */
+/** As node/commands.sh has it. A status above 128 stands for a signal. */
 const REBOOTING = 75;
 
 /** As step.sh words it. */
@@ -77,7 +77,10 @@ export class Ssh {
       const printed = await text(channel.iterator({ destroyOnReturn: false }));
       const status = (await exit) ?? REBOOTING;
       if (status === 0) return printed;
-      throw report.length === 0 || (status === REBOOTING && !hasFailed) ? lost : new Error(report.join("\n"));
+      if (!hasFailed && (status === REBOOTING || status > 128)) throw lost;
+      throw new Error(
+        report.join("\n") || `${target.name}: a script ended with the status ${status}, and gave no reason`,
+      );
     } finally {
       clearTimeout(timer);
       if (options.staysOpen) this.open.set(target.name, client);

@@ -7,7 +7,7 @@ import { gateway } from "../lab/network";
 import { cachePath } from "../lab/paths";
 import { type Proxy, proxyLogin, startProxy } from "../lab/proxy";
 import { flavours, k3s } from "../life/distributions";
-import { liveCluster, planIn, server } from "../life/live-cluster";
+import { liveCluster, planIn, server, SERVERS } from "../life/live-cluster";
 import { askInside, SHOP } from "../service/shop";
 import { ISSUER, type Issuer, startIssuer } from "./issuer";
 
@@ -56,13 +56,9 @@ for (const flavour of flavours) {
       });
       const processes = new ProcessWatch();
       const running = stack.up("--skip-preview").orThrow();
-      const admin = async () =>
-        (await cluster.on(server(0), `cat ${flavour.adminKubeconfig}`).catch(() => "")).replace(
-          "127.0.0.1",
-          "192.168.100.10",
-        );
-      const flux = waitFor("the cluster", admin, { timeoutMs: 900_000 }).then((text) =>
-        new Cluster(lab, text).installFlux(),
+      const readAdmin = async () => cluster.on(server(0), `cat ${flavour.adminKubeconfig}`);
+      const flux = waitFor("the cluster", () => readAdmin().catch(() => ""), { timeoutMs: 900_000, intervalMs: 3000 }).then(
+        (text) => new Cluster(lab, text.replace("127.0.0.1", SERVERS[0])).installFlux(),
       );
       const [{ text }] = await Promise.all([running, flux]);
       await cluster.witness();

@@ -81,7 +81,7 @@ for (const flavour of flavours) {
       expect(others).to.eql([]);
       expect(line)
         .to.match(/^drain and reboot: london-a-server-0 /)
-        .and.include("machine pc to q35, bios seabios to ovmf")
+        .and.include("bios seabios to ovmf, machine pc to q35")
         .and.include("a further card on vmbr1");
       await cluster.killedUp(says("rebooting"));
       await cluster.up();
