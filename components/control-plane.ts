@@ -12,7 +12,7 @@ import { profileOf } from "./profile";
 import { after, type Prerequisites } from "./pulumi/after";
 import { Protection } from "./pulumi/protection";
 import { copyFile, RemoteScript } from "./pulumi/remote-script";
-import type { AddonSetting } from "./settings/addons";
+import { addons, type AddonSetting } from "./settings/addons";
 import { withoutPrefix } from "./settings/addresses";
 import type { ClusterArgs } from "./settings/args";
 
@@ -49,7 +49,8 @@ export class ControlPlane extends pulumi.ComponentResource {
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("kubestead:index:ControlPlane", name, {}, opts);
-    const context = (this.context = "context" in args ? args.context : new ClusterContext(name, args, this));
+    const context = (this.context =
+      "context" in args ? args.context : new ClusterContext(name, withoutAddons(args), this));
     const { controlPlane, kubernetes, rotate } = context.settings;
     if (!controlPlane) throw new pulumi.RunError("A ControlPlane needs the controlPlane section.");
 
@@ -108,7 +109,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       const parts = { context, cluster: this.membership, groups: [this.group], prerequisites: after() };
       const rollout = new Rollout(name, parts, this);
       const kubeconfig = this.readKubeconfig(rollout, { profile: profileOf(context) });
-      const addons = {
+      const part = {
         context,
         cluster: this.membership,
         rollout,
@@ -116,7 +117,7 @@ export class ControlPlane extends pulumi.ComponentResource {
         template: undefined,
       };
       // Of the add-ons, only the roles of `kubernetes.oidc` can be set here.
-      context.close(rollout.verdict(after(kubeconfig, ...installAddons(name, addons, this))), guards);
+      context.close(rollout.verdict(after(kubeconfig, ...installAddons(name, part, this))), guards);
     }
     this.warnOfCrowding(nodes);
   }
@@ -182,4 +183,9 @@ export class ControlPlane extends pulumi.ComponentResource {
     const copy = { login, from: file, to: uploadedSnapshotPath(file), triggers };
     return after(copyFile(`${this.name}-snapshot`, copy, { parent: this, dependsOn: [folder] }));
   }
+}
+
+/** A program may hand a whole stack's config to each of its parts. */
+function withoutAddons(args: ControlPlaneArgs): ControlPlaneArgs {
+  return Object.fromEntries(Object.entries(args).filter(([key]) => !Object.hasOwn(addons, key)));
 }

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { DynamicResource } from "../pulumi/dynamic-resource";
 import { stopOnErrors } from "../pulumi/report";
-import { isDownload } from "../settings/addons";
+import { type Download, isDownload } from "../settings/addons";
 import type { Settings } from "../settings/schema";
 import { download } from "./download-provider";
 import { userManifests } from "./manifest-files";
@@ -14,18 +14,12 @@ export function withDownloads(
   parent: pulumi.Resource,
 ): pulumi.Output<Settings> {
   if (!manifests.some(isDownload)) return resolvedSettings;
+  const byChecksum = new Map<string, pulumi.Output<string>>();
   const texts = manifests.map((item, index) => {
     if (!isDownload(item)) return "";
-    const inputs = { ...item, url: pulumi.secret(item.url), path: `manifests[${index}]`, text: "" };
-    const opts = { parent, additionalSecretOutputs: ["url", "text"] };
-    const resource = new DynamicResource(
-      "Download",
-      download,
-      `${name}-${item.checksum.digest.slice(0, 12)}`,
-      inputs,
-      opts,
-    );
-    return (resource as unknown as { text: pulumi.Output<string> }).text;
+    const id = item.checksum.digest.slice(0, 12);
+    if (!byChecksum.has(id)) byChecksum.set(id, textAt(`${name}-${id}`, item, `manifests[${index}]`, parent));
+    return byChecksum.get(id)!;
   });
   return pulumi.all([resolvedSettings, pulumi.all(texts)]).apply(([settings, known]) => {
     // With a line break, no text is taken for a path.
@@ -33,4 +27,18 @@ export function withDownloads(
     stopOnErrors(userManifests({ ...settings, manifests: items }).problems, "These manifests need mending:");
     return { ...settings, manifests: items };
   });
+}
+
+function textAt(
+  name: string,
+  { url, checksum }: Download,
+  path: string,
+  parent: pulumi.Resource,
+): pulumi.Output<string> {
+  const inputs = { url: pulumi.secret(url), checksum, path, text: pulumi.secret("") };
+  const resource = new DynamicResource("Download", download, name, inputs, {
+    parent,
+    additionalSecretOutputs: ["url", "text"],
+  });
+  return (resource as unknown as { text: pulumi.Output<string> }).text;
 }

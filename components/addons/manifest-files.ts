@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { globSync, isDynamicPattern } from "tinyglobby";
 import { isDownload } from "../settings/addons";
@@ -9,7 +9,7 @@ import type { Settings } from "../settings/schema";
 import { yaml } from "./addon";
 import { readManifests, referenceTo, type Source } from "./manifests";
 
-const MAY_BE_PATH = /^(?!.*: |[{#]|---)[^\n]{1,255}$/;
+const MAY_BE_PATH = /^(?!.*: |[{#]|---)[^\n]+$/;
 const FILE_NAME = /\.(ya?ml|json)$/i;
 
 /** The user's manifests, with the files among them read from this machine. What is not known yet is left out. */
@@ -33,7 +33,7 @@ function filesOf(item: string): string[] | undefined {
     globSync(pattern, { cwd, expandDirectories: false })
       .filter((file) => FILE_NAME.test(file))
       .toSorted();
-  const stats = statSync(path, { throwIfNoEntry: false });
+  const stats = existsSync(path) ? statSync(path) : undefined;
   if (stats?.isDirectory()) return found("**/*", path).map((file) => join(path, file));
   if (!stats && /[/.]/.test(path) && isDynamicPattern(path)) return found(path);
   return stats || FILE_NAME.test(path) || path.endsWith("/") ? [path] : undefined;

@@ -3,8 +3,8 @@ import { describeProblem, describeProblems, type Problem } from "../settings/pro
 import { PlainError } from "./plain-error";
 
 export function report(problems: Problem[], heading: string, owner: pulumi.Resource): void {
-  for (const problem of problems.filter(({ warning }) => warning))
-    void pulumi.log.warn(describeProblem(problem), owner);
+  for (const text of new Set(problems.filter(({ warning }) => warning).map(describeProblem)))
+    void pulumi.log.warn(text, owner);
   stopOnErrors(problems, heading);
 }
 

@@ -95,7 +95,7 @@ describe("a stack file from the field", () => {
     const edit = { "guest.files": undefined, "workers.general.guest.afterJoin": ["systemctl reboot"] };
     expect((await whileWatched(edit)).join("\n"))
       .to.include(`update in place: ${server(0)} (files)`)
-      .and.include(`drain and reboot, one at a time: ${worker(0)}, ${worker(1)} (files, afterJoin)`);
+      .and.include(`drain and reboot, one at a time: ${worker(0)}, ${worker(1)} (afterJoin, files)`);
     await cluster.on(server(0), "grep agent-token /etc/rancher/k3s/config.yaml >/dev/null");
   });
 
