@@ -4,11 +4,10 @@ import { join } from "node:path";
 import { run, scratchDirectory } from "../lab";
 
 /** Runs a step behind an API that drops the first request with `dropped` in it. Gives the requests that it answered. */
-async function requestsOf(library: string, step: string, dropped: string): Promise<string> {
+async function requestsOf(step: string, dropped: string): Promise<string> {
   const script = `
-    source components/shell/step.sh
-    source components/${library}.sh
-    NODE=web NODES=(web) ROLE=worker LABELS=() TAINTS=(new:NoSchedule) OBJECTS={} PEERS=() CORDONED=() MAY_BE_DEAD=1
+    for library in shell/step node/admin node/drain addons/addon addons/attachments; do source "components/$library.sh"; done
+    NODE=web NODES=(web) ROLE=worker LABELS=() TAINTS=(new:NoSchedule) OBJECTS={} PEERS=() CORDONED=() MAY_BE_DEAD=1 IS_OFF=1
     READY_TIMEOUT=5 DRAIN_TIMEOUT=5 applied=''
     exec 4>&1
     progress() { :; }
@@ -32,23 +31,19 @@ async function requestsOf(library: string, step: string, dropped: string): Promi
 }
 
 const steps = [
-  [
-    "node/admin",
-    "label_nodes",
-    ["io/labels", "label node web old-", "io/taints", "taint node web old-", "taint nodes", "apply"],
-  ],
-  ["node/drain", "drain_node", ["healthz", "unschedulable=false", "unschedulable}", "cordoned=true"]],
-  ["node/drain", "uncordon_node", ["io/cordoned}", "uncordon", "cordoned-"]],
-  ["node/drain", "deregister", ["readyz", "delete node"]],
-  ["addons/addon", "delete_object apps Secret/kept", ["uid", "io/keep", "fluxcd"]],
+  ["label_nodes", ["io/labels", "label node web old-", "io/taints", "taint node web old-", "taint nodes", "apply"]],
+  ["drain_node", ["healthz", "unschedulable=false", "unschedulable}", "cordoned=true"]],
+  ["uncordon_node", ["io/cordoned}", "uncordon", "cordoned-"]],
+  ["deregister", ["readyz", "delete node"]],
+  ["delete_object apps Secret/kept", ["uid", "io/keep", "fluxcd"]],
 ] as const;
 
 describe("a step whose API drops one request", () => {
-  for (const [library, step, droppable] of steps) {
+  for (const [step, droppable] of steps) {
     it(`${step} does just what it would have done`, async () => {
       const lines = (requests: string) => [...new Set(requests.split("\n"))];
-      const usual = lines(await requestsOf(library, `kube probe || true; ${step}`, "probe"));
-      for (const dropped of droppable) expect(lines(await requestsOf(library, step, dropped)), dropped).to.eql(usual);
+      const usual = lines(await requestsOf(`kube probe || true; ${step}`, "probe"));
+      for (const dropped of droppable) expect(lines(await requestsOf(step, dropped)), dropped).to.eql(usual);
     });
   }
 });
