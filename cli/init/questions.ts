@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
 import type { z } from "zod";
+import { firstFix } from "../../components/settings/faults";
 import type { Flag, Flags } from "./flags";
 
 export interface Question<Answer> {
@@ -47,14 +48,14 @@ export class Questions {
       const typed = await ask();
       const { data, error } = field.safeParse(typed);
       if (typed && !error) return data;
-      console.log(`  ${typed ? error!.issues[0]!.message : "this needs an answer"}`);
+      console.log(`  ${typed ? firstFix(error!) : "this needs an answer"}`);
     }
   }
 }
 
 export function read<Answer>(field: z.ZodType<Answer>, value: unknown, source: string): Answer {
   const { data, error } = field.safeParse(value);
-  if (error) throw new Error(`${source}: ${error.issues[0]!.message}`);
+  if (error) throw new Error(`${source}: ${firstFix(error)}`);
   return data;
 }
 

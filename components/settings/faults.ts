@@ -19,6 +19,11 @@ export function faultsIn(input: Tree): Fault[] {
   return (error?.issues ?? []).flatMap((issue) => faultsOf(issue, [])).map((fault) => explained(fault, input));
 }
 
+/** For one field that is read by itself. */
+export function firstFix({ issues }: z.ZodError): string {
+  return faultsOf(issues[0]!, [])[0]!.fix;
+}
+
 export function valueAt(tree: unknown, path: PropertyKey[]): unknown {
   return path.reduce((value, step) => (value as Tree | null | undefined)?.[step], tree);
 }
