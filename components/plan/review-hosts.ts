@@ -26,9 +26,9 @@ export function placementOf(olds: Remembered, news: Entries, found: Found, hosts
   });
 }
 
-/** One for each host that is down and should not be. */
+/** One for each host that is down and should not be. A new stack hears it from the preflight, with all else. */
 export function hostRefusals(olds: Remembered, { hosts: listed, awayHosts }: Entries, hosts: ObservedHost[]): string[] {
-  if (hosts.length === 0) return [];
+  if (hosts.length === 0 || !olds.clusterId) return [];
   const members = hosts.filter(({ isMember }) => isMember).map(({ name }) => name);
   const ofListed = listed
     .filter((name) => !awayHosts.includes(name) && !hosts.some((host) => host.name === name && host.isUp))

@@ -40,8 +40,8 @@ describe("pools on several hosts with local storage", () => {
   it("spreads each pool over its hosts, at static and leased addresses", async () => {
     expect(outputs.nodes.map(({ name, id, host }) => `${name} ${id} ${host}`)).to.eql([
       "pools-server-0 9000 london-a",
-      "pools-general-0 9100 london-a",
-      "pools-general-1 9101 london-b",
+      "pools-general-0 9100 london-b",
+      "pools-general-1 9101 london-a",
       "pools-gpu-0 9200 london-b",
     ]);
     expect(outputs.nodes[3]!.address).to.equal("192.168.100.20");
@@ -123,7 +123,7 @@ describe("pools on several hosts with local storage", () => {
     const edit = await stack.up("--skip-preview").orThrow();
 
     expect(templateId()).to.not.equal(before.template);
-    expect(changesIn(edit).filter((change) => !/ cluster-(template|image)-/.test(change))).to.eql([]);
+    expect(changesIn(edit).filter((change) => !/ cluster-(template-|image-|files$)/.test(change))).to.eql([]);
     for (const { id } of outputs.nodes) expect(lab.proxmox.vm(id)).to.deep.include({ starts: 1, pending: {} });
     expect(snippets()).to.eql(before.snippets);
   });

@@ -28,13 +28,14 @@ export async function hostProblems(survey: Survey): Promise<Problem[]> {
 }
 
 async function problemsOn(survey: Survey, name: string, hosts: Host[]): Promise<Problem[]> {
-  const { access, settings, inService, clusterId } = survey;
+  const { access, settings, inService, machines } = survey;
   const host = hosts.find(({ node }) => node === name);
   if (settings.maintenance.hosts.includes(name)) return [];
   if (!inService.includes(name) || !host) {
     const names = hosts.map(({ node }) => node);
-    // In a run the ledger has refused this, unless the run is a destroy, which goes on.
-    return clusterId ? [] : [{ path: "proxmox.hosts", value: name, fix: absentHostFix(name, names) }];
+    // For a stack with machines the ledger has refused this, unless the run is a destroy, which goes on.
+    const hasMachines = machines.some(({ config }) => config);
+    return hasMachines ? [] : [{ path: "proxmox.hosts", value: name, fix: absentHostFix(name, names) }];
   }
   const [storages, interfaces] = await Promise.all([
     callApi<Storage[]>(access, "GET", `/nodes/${name}/storage`),
