@@ -28,7 +28,7 @@ export interface SshTarget {
 export interface RunOptions {
   /** How long to go on dialling. There is always one attempt. */
   patienceSeconds: number;
-  /** For a script that has no deadlines of its own. */
+  /** For a script that has no deadlines of its own. A node that was slow to let us in gets longer. */
   limitSeconds?: number;
   /** Keeps the connection for the next script on that node, or until `hangUp`. */
   staysOpen?: boolean;
@@ -38,7 +38,11 @@ export interface RunOptions {
 /** `isCutOff`: the script did not come to its end, and the machine may be rebooting. */
 export type ScriptError = Error & { isCutOff?: boolean };
 
+/** Until a node shows its host key. One that has shown it is alive, and may be busy. */
 const DIAL_MS = 5000;
+const LOGIN_MS = 30_000;
+/** How many times as long as the login a script may take, when that is more than its limit. */
+const LOGINS_PER_SCRIPT = 20;
 
 /** As node/commands.sh has it. A status above 128 stands for a signal. */
 const REBOOTING = 75;
@@ -55,9 +59,12 @@ export class Ssh {
 
   /** Gives what the script printed. */
   async run(target: SshTarget, script: string, options: RunOptions): Promise<string> {
+    const began = Date.now();
     const client = this.open.get(target.name) ?? (await this.dial(target, options));
     this.open.delete(target.name);
-    const timer = options.limitSeconds && setTimeout(() => client.destroy(), options.limitSeconds * 1000);
+    const limit =
+      options.limitSeconds && Math.max(options.limitSeconds * 1000, (Date.now() - began) * LOGINS_PER_SCRIPT);
+    const timer = limit && setTimeout(() => client.destroy(), limit);
     const lost = Object.assign(new Error(`${target.name}: the connection to ${target.address} was lost`), {
       isCutOff: true,
     });
@@ -138,15 +145,22 @@ export class Ssh {
     const client = new (createRequire(library)(library) as typeof ssh2).Client();
     const [type, key] = hostKey.trim().split(" ");
     return new Promise((resolve, reject) => {
+      const silence = setTimeout(() => {
+        reject(new Error("timed out"));
+        client.destroy();
+      }, DIAL_MS).unref();
       client.on("ready", () => resolve(client.setNoDelay(true))).on("error", reject);
       client.on("close", () => reject(new Error("the connection was closed")));
       client.connect({
         ...config,
-        readyTimeout: DIAL_MS,
+        readyTimeout: LOGIN_MS,
         keepaliveInterval: 15_000,
         keepaliveCountMax: 8,
         algorithms: { serverHostKey: [type!.replace("ssh-rsa", "rsa-sha2-512") as ssh2.ServerHostKeyAlgorithm] },
-        hostVerifier: (shown: Buffer) => shown.toString("base64") === key,
+        hostVerifier: (shown: Buffer) => {
+          clearTimeout(silence);
+          return shown.toString("base64") === key;
+        },
       });
     });
   }
