@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // The `kubestead` command.
-import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { init } from "./init";
 import { ANSWERS, refuseTokenIn } from "./init/flags";
 import { kubeconfig } from "./kubeconfig";
@@ -58,6 +58,7 @@ program
   .description("check the cluster, its snapshots and certificates, and that a clone joins")
   .option("--no-clone", "only read; do not clone the template")
   .option("--json", "print the results as JSON")
+  .addOption(new Option("--report [file]", "also write a file for a bug report").preset("kubestead-report.json"))
   .action(action(verify));
 
 program

@@ -1,12 +1,14 @@
 // Checks a deployed stack against its real cluster and hypervisor.
+import { writeFile } from "node:fs/promises";
 import type { StackFlags } from "./pulumi";
 import { printJson } from "./table";
 import { cloneJoins } from "./verify/clone";
 import { certificates, etcd, nodes, reachable, reboots, snapshot } from "./verify/cluster";
 import { readDeployed } from "./verify/deployed";
+import { bugReport } from "./verify/report";
 import { type Check, row, run, skip, type Verdict } from "./verify/verdict";
 
-export async function verify(flags: StackFlags & { clone: boolean; json?: boolean }): Promise<number> {
+export async function verify(flags: StackFlags & { clone: boolean; json?: boolean; report?: string }): Promise<number> {
   const deployed = await readDeployed(flags);
   const checks: Record<string, Check> = {
     API: reachable,
@@ -25,5 +27,9 @@ export async function verify(flags: StackFlags & { clone: boolean; json?: boolea
     verdicts.push({ check: name, ...verdict });
   }
   if (flags.json) printJson(verdicts);
+  if (flags.report) {
+    await writeFile(flags.report, await bugReport(deployed, verdicts));
+    console.error(`Wrote ${flags.report}. It names your nodes and their addresses, and holds no secret.`);
+  }
   return Number(verdicts.some(({ result }) => result === "FAIL"));
 }

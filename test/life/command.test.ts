@@ -82,6 +82,15 @@ for (const flavour of flavours) {
       expect(status.certificates.find(({ holder }) => holder === server(0)).daysLeft).to.be.within(360, 366);
     });
 
+    it("writes a report of verify that holds no secret", async () => {
+      await printed("verify", "--no-clone", "--report");
+      const text = readFileSync(join(cluster.stack.directory, "kubestead-report.json"), "utf8");
+      const { versions, checks } = JSON.parse(text);
+      expect(versions.proxmox).to.match(/^\d+\.\d+/);
+      expect(checks[1]).to.include({ check: "Nodes", result: "ok" });
+      expect(leaksIn(text, await secretsOf(cluster.stack, cluster.lab.proxmox))).to.eql([]);
+    });
+
     it("fails for a dead node, and says which", async () => {
       await cluster.lab.proxmox.crashGuest(9100);
       const { code, stdout } = await attempt("status");
