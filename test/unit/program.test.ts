@@ -136,7 +136,7 @@ describe("the program, with three servers, a pool and a template", () => {
   });
 
   it("hands the user's text to a fixed node and to a clone byte for byte", () => {
-    const { variables } = made.named("cluster-rollout").inputs.logins["london-a-general-0"];
+    const variables = variablesOf(made.named("cluster-rollout").inputs as never, "london-a-general-0");
     for (const script of [`${variables}run_step join\n`, firstBootScript(made)]) {
       expect(variable(script, "COMMANDS")).to.deep.equal(guest.commands);
       expect(variable(script, "AFTER_JOIN")).to.deep.equal(guest.afterJoin);

@@ -21,6 +21,6 @@ describe("a rendered script", () => {
     for (const file of readdirSync("components", { recursive: true, encoding: "utf8" }).filter((path) =>
       path.endsWith(".sh"),
     ))
-      for (const part of partsOf(file.replace(/\.sh$/, "")).slice(1)) expect(part, file).to.match(/(\n|; )}\n$/);
+      for (const part of partsOf(file.replace(/\.sh$/, "")).slice(1)) expect(part, file).to.match(/(\n|; )[})]\n$/);
   });
 });
