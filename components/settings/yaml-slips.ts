@@ -13,9 +13,10 @@ const OPTIONS = /^(server|agent)Config$/;
 const LARGEST_MODE = 0o777;
 
 function* leavesOf(value: unknown, path: PropertyKey[]): Iterable<[PropertyKey[], unknown]> {
-  if (typeof value !== "object" || value === null) return yield [path, value];
-  for (const [key, item] of Object.entries(value))
-    yield* leavesOf(item, [...path, Array.isArray(value) ? Number(key) : key]);
+  if (typeof value !== "object" || value === null) yield [path, value];
+  else
+    for (const [key, item] of Object.entries(value))
+      yield* leavesOf(item, [...path, Array.isArray(value) ? Number(key) : key]);
 }
 
 export function* yamlSlips(given: Tree, settings: object): Iterable<Slip> {

@@ -35,7 +35,8 @@ for (const flavour of flavours) {
       const work = { name: "work", context: { cluster: "work", user: "me" } };
       writeFileSync(file, dump({ kind: "Config", contexts: [work], "current-context": "work" }));
       expect(await attempt("kubeconfig", "--output", file)).to.include({ code: 2 });
-      for (const _twice of [1, 2]) await printed("kubeconfig", "--merge", "--context", "home", "--output", file);
+      const merge = () => printed("kubeconfig", "--merge", "--context", "home", "--output", file);
+      await merge().then(merge);
       const text = readFileSync(file, "utf8");
       expect(load(text)).to.deep.include({
         contexts: [work, { name: "home", context: { cluster: "home", user: "home" } }],

@@ -119,9 +119,10 @@ for (const flavour of flavours) {
       await cluster.lab.proxmox.stopHost(HOSTS[0]);
       await waitFor("the API address to move", () => answers(cluster.outputs.kubeconfig, API_ADDRESS, 2000));
       const text = await cluster.failingUp({}, []);
-      expect(text.match(/london-a: that host is down; start it, or list it under maintenance.hosts/g)).to.have.length(
-        1,
-      );
+      // Pulumi also echoes an error in the resource's row.
+      const diagnostics = text.slice(text.indexOf("Diagnostics:"));
+      expect(diagnostics).to.include("london-a: that host is down; start it, or list it under maintenance.hosts");
+      expect(diagnostics.match(/is down/g)).to.have.length(1);
     });
 
     it("goes on editing without it, and has its nodes catch up when it is back", async () => {

@@ -100,7 +100,8 @@ const PROBE_MS = 4000;
 
 /** By the list. As with the agents, all copies of this file share it, so a run waits for a dead host once. */
 function chosenEndpoints(): Map<string, Promise<string>> {
-  return ((globalThis as { kubesteadEndpoints?: Map<string, Promise<string>> }).kubesteadEndpoints ??= new Map());
+  const shared = globalThis as { kubesteadEndpoints?: Map<string, Promise<string>> };
+  return (shared.kubesteadEndpoints ??= new Map<string, Promise<string>>());
 }
 
 async function firstToAnswer(access: Access, endpoints: string[]): Promise<string> {

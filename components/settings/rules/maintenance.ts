@@ -11,8 +11,8 @@ export function* maintenanceRules(settings: Settings): Iterable<Problem> {
 function* hostRules({ maintenance: { hosts }, proxmox }: Settings): Iterable<Problem> {
   const about = { path: "maintenance.hosts", value: hosts, reads: ["proxmox"] };
   if (hosts.length === 0) return;
-  if (!proxmox) return yield { ...about, fix: "only Proxmox hosts can be taken out of service; remove it" };
-  if (hosts.some((host) => !proxmox.hosts.includes(host))) {
+  if (!proxmox) yield { ...about, fix: "only Proxmox hosts can be taken out of service; remove it" };
+  else if (hosts.some((host) => !proxmox.hosts.includes(host))) {
     const choice = `choose out of proxmox.hosts: ${proxmox.hosts.join(", ")}`;
     yield { ...about, fix: `${choice}. A host that is gone for good comes off both lists` };
   }

@@ -30,7 +30,10 @@ export async function templateProblems(survey: Survey): Promise<Problem[]> {
 function* problemsOf({ machine, template, layout }: Clone, { settings: { guest } }: Survey): Iterable<Problem> {
   const { path, address, settings } = machine;
   const about = { path: `${originOf(machine, "image")}.template`, value: template };
-  if (layout instanceof Error) return yield { ...about, fix: layout.message };
+  if (layout instanceof Error) {
+    yield { ...about, fix: layout.message };
+    return;
+  }
   if (layout.hookScript) {
     const remedy = `run \`qm set ${layout.vmId} --delete hookscript\` on ${layout.host}`;
     yield { ...about, fix: `it has a hook script, which no API token may take off a clone; ${remedy}` };
