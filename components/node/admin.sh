@@ -38,13 +38,13 @@ is_taken_off() {
 
 # Each of PLACES is a node's name and its labels. One call serves all that share those. A clone may have just gone.
 locate_nodes() {
-  local place labels
-  local -A nodes
+  local place topology
+  local -A sharing
   progress 'setting zones and regions' 'the API does not answer on the server'
-  for place in "${PLACES[@]}"; do nodes[${place#* }]+=",${place%% *}"; done
-  for labels in "${!nodes[@]}"; do
-    read -ra place <<<"$labels"
-    within 180 kube label nodes --selector "kubernetes.io/hostname in (${nodes[$labels]#,})" --overwrite "${place[@]}"
+  for place in "${PLACES[@]}"; do sharing[${place#* }]+=",${place%% *}"; done
+  for topology in "${!sharing[@]}"; do
+    read -ra place <<<"$topology"
+    within 180 kube label nodes --selector "kubernetes.io/hostname in (${sharing[$topology]#,})" --overwrite "${place[@]}"
   done
 }
 

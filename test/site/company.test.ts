@@ -57,9 +57,10 @@ for (const flavour of flavours) {
       const processes = new ProcessWatch();
       const running = stack.up("--skip-preview").orThrow();
       const readAdmin = async () => cluster.on(server(0), `cat ${flavour.adminKubeconfig}`);
-      const flux = waitFor("the cluster", () => readAdmin().catch(() => ""), { timeoutMs: 900_000, intervalMs: 3000 }).then(
-        (text) => new Cluster(lab, text.replace("127.0.0.1", SERVERS[0])).installFlux(),
-      );
+      const flux = waitFor("the cluster", () => readAdmin().catch(() => ""), {
+        timeoutMs: 900_000,
+        intervalMs: 3000,
+      }).then((text) => new Cluster(lab, text.replace("127.0.0.1", SERVERS[0])).installFlux());
       const [{ text }] = await Promise.all([running, flux]);
       await cluster.witness();
       await cluster.cloneJoins("clone");
