@@ -11,6 +11,10 @@ function idsOf({ claims, placement = {} }: Remembered): number[] {
   return [...claims.map(({ vmId }) => vmId), ...ofTemplates.map(Number)];
 }
 
+function answers(name: string, hosts: ObservedHost[]): boolean {
+  return hosts.some((host) => host.name === name && host.isUp);
+}
+
 export function placementOf(olds: Remembered, news: Entries, found: Found, hosts: ObservedHost[]): Placement {
   const ours = new Set(idsOf(olds));
   const givenOut = hosts.map(({ name, guests }): [string, number] => [
@@ -20,8 +24,9 @@ export function placementOf(olds: Remembered, news: Entries, found: Found, hosts
   const isStranded = ([key, host]: [string, string]): boolean =>
     news.awayHosts.includes(host) && found !== undefined && !found[key] && news.nodes.some((node) => node.key === key);
   const earlier = Object.entries(olds.placement ?? {}).filter((entry) => !isStranded(entry));
+  const isAbsent = (name: string): boolean => hosts.length > 0 && !answers(name, hosts);
   return place(news.groups, Object.fromEntries(earlier), {
-    outOfService: news.awayHosts,
+    outOfService: [...news.awayHosts, ...news.hosts.filter(isAbsent)],
     givenOut: Object.fromEntries(givenOut),
   });
 }
@@ -31,7 +36,7 @@ export function hostRefusals(olds: Remembered, { hosts: listed, awayHosts }: Ent
   if (hosts.length === 0 || !olds.clusterId) return [];
   const members = hosts.filter(({ isMember }) => isMember).map(({ name }) => name);
   const ofListed = listed
-    .filter((name) => !awayHosts.includes(name) && !hosts.some((host) => host.name === name && host.isUp))
+    .filter((name) => !awayHosts.includes(name) && !answers(name, hosts))
     .map((name) => `proxmox.hosts has ${name}: ${absentHostFix(name, members)}`);
 
   const ours = idsOf(olds);
