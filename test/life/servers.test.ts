@@ -42,9 +42,12 @@ for (const flavour of flavours) {
       const result = await cluster.up({ "controlPlane.count": 3 }, { watched: SERVERS });
       expectInTurn(result, [`${server(1)}: waiting for Ready`, `${server(2)}: looking for a server to join`]);
       expect(await cluster.etcdMembers()).to.eql(SERVERS);
-      expect(cluster.outputs.nodes.slice(0, 3).map(({ id, host }) => [id, host])).to.eql(
-        hosts.map((host, n) => [9000 + n, host]),
-      );
+      // The worker is on london-b, so london-c has more memory free.
+      expect(cluster.outputs.nodes.slice(0, 3).map(({ id, host }) => `${id} ${host}`)).to.eql([
+        "9000 london-a",
+        "9001 london-c",
+        "9002 london-b",
+      ]);
       expect(cluster.outputs.kubeconfig).to.include(`https://${API_ADDRESS}:6443`);
       expect(cluster.lab.proxmox.vm(server(0)).starts).to.equal(1);
     });
@@ -58,7 +61,7 @@ for (const flavour of flavours) {
 
     it("restarts one server at a time for more memory, and leaves a migrated one where it is", async () => {
       const { proxmox } = cluster.lab;
-      await proxmox.migrateByHand(9001, "london-c");
+      await proxmox.migrateByHand(9001, "london-b");
       const starts = [0, 1, 2].map((n) => proxmox.vm(server(n)).starts);
       const result = await cluster.up({ "controlPlane.memory": "6G" });
       expectInTurn(result, rolls(...servers));
@@ -66,7 +69,7 @@ for (const flavour of flavours) {
         expect(String(proxmox.vm(server(n)).config.memory)).to.equal("6144");
         expect(proxmox.vm(server(n)).starts).to.equal(starts[n] + 1);
       }
-      expect(proxmox.vm(9001).host).to.equal("london-c");
+      expect(proxmox.vm(9001).host).to.equal("london-b");
     });
 
     it("answers again within 15 s when the holder of the API address dies", async () => {
