@@ -34,14 +34,16 @@ fail() {
   exit 1
 }
 
+# It does not call redact: this is part of every add-on's script, and a new text would apply the user's manifests again.
 report_failure() {
-  local status=$? tail
+  local status=$? tail secret
   ((status != 0)) || return 0
   [[ -z $journal_unit ]] || journalctl --unit "$journal_unit" --lines 15 --output cat --no-pager || true
-  tail=$(tail -n 25 "$log" | redact)
+  tail=$(tail -n 25 "$log")
+  for secret in "${SECRETS[@]}"; do tail=${tail//"$secret"/[secret]}; done
   echo "$NODE: failed while $activity: $likely_cause" >&3
   echo "The end of $log:" >&3
-  cut -c 1-400 <<<"$tail" | sed 's/^/  /' >&3
+  cut -c 1-400 <<<"$tail" | sed -E 's/K10[0-9a-f]{64}::[^" ]*/[secret]/g; s/^/  /' >&3
 }
 
 redact() {

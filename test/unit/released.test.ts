@@ -1,6 +1,10 @@
 // A quick share of `npm run test:release`: the values by which a released stack decides to restart and to replace.
 import { expect } from "chai";
+import { createHash } from "node:crypto";
+import { documentOf } from "../../components/addons/addon";
+import { applyScript } from "../../components/addons/scripts";
 import { deployCluster, type Deployment, londonA } from "./mocks";
+import { accepted } from "./settings/check";
 
 const workers = { general: { address: "192.168.100.20" } };
 const floating = { workers, "kubernetes.apiAddress": "192.168.100.9" };
@@ -22,6 +26,19 @@ describe("the hashes of state format 1", () => {
     const kubeadm = { "kubernetes.distribution": "kubeadm", "kubernetes.version": "v1.36.4" };
     const args = londonA({ ...floating, ...kubeadm, "kubernetes.registries.mirrors": { "*": null } });
     expect(hashesIn(await deployCluster(args))).to.eql(KUBEADM);
+  });
+
+  it("hold for the script of the user's manifests, which runs again when its text changes", () => {
+    const documents = [documentOf({ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "g" }, data: { t: "h" } })];
+    const hashOf = (edits = {}) =>
+      createHash("sha256")
+        .update(applyScript(accepted(edits), "manifests", { documents, proofs: [] }, { bootstrapId: "T" }))
+        .digest("hex")
+        .slice(0, 16);
+    expect(hashOf()).to.equal("de4b8573d8b5d0b6");
+    expect(hashOf({ "kubernetes.distribution": "kubeadm", "kubernetes.version": "v1.36.4" })).to.equal(
+      "d1fa914109021c24",
+    );
   });
 
   it("hold beside such a mirror that the release dropped, and change for a new one", async () => {
