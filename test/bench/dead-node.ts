@@ -1,22 +1,18 @@
-// What a dead node adds to a preview, and what a worker adds to the state.
+// What a dead node adds to a preview.
 import { withLab } from "../lab";
 import { inGuest } from "../lab/inspect";
 import type { Bench } from "./samples";
 
 export async function deadNode({ rounds, samples }: Bench): Promise<void> {
   await withLab({}, async (lab) => {
-    const stack = await lab.stack({ settings: { "workers.general": { address: "192.168.100.20", vmId: 9100 } } });
-    const stateKibWith = async (count: number) => {
-      stack.set("workers.general.count", count);
-      await stack.up("--skip-preview").orThrow();
-      return (await stack.state()).length / 1024;
-    };
+    const stack = await lab.stack({
+      settings: { "workers.general": { count: 2, address: "192.168.100.20", vmId: 9100 } },
+    });
     const previews = async (name: string) => {
       for (let round = 0; round < rounds; round++) await samples.time(name, () => stack.preview().orThrow());
     };
 
-    const withOne = await stateKibWith(1);
-    samples.add("KiB of state for a further worker", (await stateKibWith(2)) - withOne);
+    await stack.up("--skip-preview").orThrow();
     await previews("preview, all well");
     // Its kernel still takes the connection, so only a time-out ends the wait.
     await inGuest(lab.proxmox.vm(9101), "systemctl kill --signal STOP ssh");

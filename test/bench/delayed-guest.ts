@@ -10,12 +10,29 @@ import { must } from "../lab/process";
 
 const SECONDS = { boot: 30, download: 10, join: 10 };
 
-/** The nodes that have joined, in the one lab that runs at a time. */
-const members = new Set<string>();
+interface Metadata {
+  name: string;
+  labels: Record<string, string>;
+  annotations?: Record<string, string>;
+}
 
-function readyNode(name: string) {
+/** The nodes that have joined, in the one lab that runs at a time. */
+export const nodes = new Map<string, Metadata>();
+
+function readyNode(metadata: Metadata) {
   const status = { conditions: [{ type: "Ready", status: "True" }], nodeInfo: { bootID: "1" } };
-  return { kind: "Node", metadata: { name }, status };
+  return { kind: "Node", metadata, status };
+}
+
+function label({ name, labels, ...rest }: Metadata): void {
+  const node = nodes.get(name)!;
+  Object.assign(node, rest, { labels: { ...node.labels, ...labels } });
+}
+
+/** From a node's name, and its labels as key=value. */
+function metadataOf(place: string): Metadata {
+  const [name, ...pairs] = place.split(" ");
+  return { name, labels: Object.fromEntries(pairs.map((pair) => pair.split("="))) };
 }
 
 export function delayedGuest({ seed, bridge }: GuestSpec): Promise<Guest> {
@@ -28,16 +45,19 @@ export function delayedGuest({ seed, bridge }: GuestSpec): Promise<Guest> {
   async function answer(stdin: Readable): Promise<string> {
     const script = await text(stdin.iterator({ destroyOnReturn: false }));
     const step = /(\w+)( <\/dev\/null)?\n$/.exec(script)![1];
-    const variable = (name: string) => split(new RegExp(`^${name}=(.*)`, "m").exec(script)![1])[0];
+    const list = (name: string) => split(new RegExp(`^${name}=\\(?(.*?)\\)?$`, "m").exec(script)![1]);
+    const variable = (name: string) => list(name)[0];
     if (step === "prepare") await sleep(SECONDS.download * 1000);
     if (step === "bootstrap" || step === "join_as_fixed_node") {
       await (joined ??= sleep(SECONDS.join * 1000));
       state.joined = "1";
-      members.add(variable("NODE"));
+      nodes.set(variable("NODE"), { name: variable("NODE"), labels: {} });
     }
     if (step === "join_as_fixed_node") state.applied = variable("APPLIED");
+    if (step === "label_nodes") for (const { metadata } of JSON.parse(variable("OBJECTS")).items) label(metadata);
+    if (step === "locate_nodes") list("PLACES").map(metadataOf).forEach(label);
     if (step === "bootstrap") return `K10${"0".repeat(64)}::node:secret`;
-    if (step === "observe_cluster") return `objects ${JSON.stringify({ items: [...members].map(readyNode) })}`;
+    if (step === "observe_cluster") return `objects ${JSON.stringify({ items: [...nodes.values()].map(readyNode) })}`;
     return step === "observe_node"
       ? Object.entries(state)
           .map((entry) => entry.join(" "))
@@ -70,7 +90,7 @@ export function delayedGuest({ seed, bridge }: GuestSpec): Promise<Guest> {
     interfaces: () => Promise.resolve([]),
     exec: () => Promise.reject(new Error("this guest has no console")),
     stop() {
-      members.clear();
+      nodes.clear();
       clearTimeout(booting);
       if (booted) must("ip", "address", "delete", `${address}/32`, "dev", bridge);
       server.close();

@@ -4,11 +4,18 @@ import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { creation } from "./creation";
 import { deadNode } from "./dead-node";
-import { fanOut, preview } from "./scale";
-import { type Bench, ratios, Samples, summary } from "./samples";
+import { fanOut, limit, preview } from "./scale";
+import { type Bench, figures, Samples, summary } from "./samples";
 import { steadyState } from "./steady-state";
 
-const scenarios: Record<string, (bench: Bench) => Promise<void>> = { creation, steadyState, preview, fanOut, deadNode };
+const scenarios: Record<string, (bench: Bench) => Promise<void>> = {
+  creation,
+  steadyState,
+  preview,
+  limit,
+  fanOut,
+  deadNode,
+};
 
 async function main(): Promise<void> {
   const { values } = parseArgs({
@@ -28,7 +35,7 @@ async function main(): Promise<void> {
   const samples = new Samples();
   for (const name of values.only) await scenarios[name]({ rounds, samples, timelineFile: values.timeline });
   console.log(`\n${summary(samples)}`);
-  if (values.json) writeFileSync(values.json, `${JSON.stringify(ratios(samples), null, 2)}\n`);
+  if (values.json) writeFileSync(values.json, `${JSON.stringify(figures(samples), null, 2)}\n`);
 }
 
 main().catch((error: Error) => {

@@ -9,15 +9,16 @@ export const BOOT_DELAYS = [20, 0];
 
 export const withDelay = (name: string, seconds: number): string => `${name}, ${seconds} s added to boots`;
 
-interface Pair {
+interface Row {
   key: string;
   measure: string;
-  baseline: string;
-  /** Absent for a pair that is only reported. */
+  /** Absent where the figure is the measure itself. */
+  baseline?: string;
+  /** Absent for a row that is only reported. */
   target?: number;
 }
 
-const booting = (key: string, measure: string, baseline: string, target: number): Pair[] =>
+const booting = (key: string, measure: string, baseline: string, target: number): Row[] =>
   BOOT_DELAYS.map((delay) => ({
     key: delay ? key : `${key}, no delay`,
     measure: withDelay(measure, delay),
@@ -25,21 +26,25 @@ const booting = (key: string, measure: string, baseline: string, target: number)
     target: delay ? target : undefined,
   }));
 
-const PAIRS: Pair[] = [
-  ...booting("floor", "one up", "floor", 1.3),
-  ...booting("twoPhase", "one up", "two phases", 0.6),
-  ...booting("clone", "clone", "empty snippet", 1.5),
-  { key: "unchanged", measure: "unchanged up", baseline: "imports only", target: 1.5 },
-  { key: "preview", measure: "preview of 200", baseline: "preview of 20", target: 10 },
-  { key: "fanOut", measure: "create 30", baseline: "create 3", target: 1.5 },
-  { key: "fanOut, --parallel 64", measure: "create 30 --parallel=64", baseline: "create 3" },
+const ROWS: Row[] = [
+  ...booting("floor", "one up", "floor", 1.12),
+  ...booting("twoPhase", "one up", "two phases", 0.7),
+  ...booting("clone", "clone", "empty snippet", 1.15),
+  { key: "unchanged", measure: "unchanged up", baseline: "imports only", target: 2 },
+  { key: "preview", measure: "preview of 200", baseline: "preview of 20", target: 4 },
+  { key: "previewGib", measure: "peak GiB of a preview of 200", target: 1 },
+  { key: "fanOut", measure: "create 30", baseline: "create 3", target: 1.3 },
+  { key: "stateKib", measure: "KiB of state for a further worker", target: 50 },
+  { key: "edit", measure: "label 30", baseline: "label 3", target: 1.5 },
 ];
+
+const rounded = (value: number): string => value.toFixed(value < 3 ? 2 : 1);
 
 export class Samples {
   private readonly taken = new Map<string, number[]>();
 
   add(name: string, value: number): void {
-    console.log(`${name}: ${value.toFixed(1)}`);
+    console.log(`${name}: ${rounded(value)}`);
     this.taken.set(
       name,
       [...(this.taken.get(name) ?? []), value].toSorted((a, b) => a - b),
@@ -65,29 +70,29 @@ export class Samples {
 
   describe(name: string): string {
     const sorted = this.taken.get(name)!;
-    return `${this.median(name).toFixed(1)} (${sorted[0].toFixed(1)} to ${sorted.at(-1)!.toFixed(1)})`;
+    return `${rounded(this.median(name))} (${rounded(sorted[0])} to ${rounded(sorted.at(-1)!)})`;
   }
 }
 
-function measuredPairs(samples: Samples): (Pair & { ratio: number })[] {
-  return PAIRS.filter(({ measure }) => samples.names.includes(measure)).map((pair) => ({
-    ...pair,
-    ratio: Number((samples.median(pair.measure) / samples.median(pair.baseline)).toFixed(2)),
+function measured(samples: Samples): (Row & { figure: number })[] {
+  return ROWS.filter(({ measure }) => samples.names.includes(measure)).map((row) => ({
+    ...row,
+    figure: Number((samples.median(row.measure) / (row.baseline ? samples.median(row.baseline) : 1)).toFixed(2)),
   }));
 }
 
-export function ratios(samples: Samples): Record<string, number> {
-  return Object.fromEntries(measuredPairs(samples).flatMap(({ key, ratio, target }) => (target ? [[key, ratio]] : [])));
+export function figures(samples: Samples): Record<string, number> {
+  return Object.fromEntries(measured(samples).flatMap(({ key, figure, target }) => (target ? [[key, figure]] : [])));
 }
 
-/** A Markdown table of the pairs, then the samples that are in none. */
+/** A Markdown table of the keys, then the samples that are in none. */
 export function summary(samples: Samples): string {
-  const rows = measuredPairs(samples).map(({ key, measure, baseline, ratio, target }) => {
-    const verdict = target ? `${target}, ${ratio <= target ? "met" : "missed"}` : "";
-    return [key, samples.describe(measure), samples.describe(baseline), ratio.toFixed(2), verdict];
+  const rows = measured(samples).map(({ key, measure, baseline, figure, target }) => {
+    const verdict = target ? `${target}, ${figure <= target ? "met" : "missed"}` : "";
+    return [key, samples.describe(measure), baseline ? samples.describe(baseline) : "", figure.toFixed(2), verdict];
   });
-  const heading = ["Key", "kubestead, s", "Baseline, s", "Ratio", "Target"];
+  const heading = ["Key", "kubestead", "Baseline", "Figure", "Target"];
   const table = [heading, heading.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`);
-  const others = samples.names.filter((name) => !PAIRS.some((pair) => [pair.measure, pair.baseline].includes(name)));
+  const others = samples.names.filter((name) => !ROWS.some((row) => [row.measure, row.baseline].includes(name)));
   return [...table, "", ...others.map((name) => `${name}: ${samples.describe(name)}`)].join("\n");
 }

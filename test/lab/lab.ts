@@ -61,9 +61,9 @@ export async function startLab(options: ProxmoxOptions = {}): Promise<Lab> {
   }
 }
 
-export async function withLab(options: ProxmoxOptions, work: (lab: Lab) => Promise<unknown>): Promise<void> {
+export async function withLab<Result>(options: ProxmoxOptions, work: (lab: Lab) => Promise<Result>): Promise<Result> {
   const lab = await startLab(options);
-  await work(lab).finally(() => lab.stop());
+  return work(lab).finally(() => lab.stop());
 }
 
 export function kubectlPath(): string {
