@@ -137,7 +137,7 @@ export class LiveCluster {
     if (mayEndFirst && code !== null) return;
     expect(code, `killed ${where}:\n${text}`).to.equal(null);
     await Promise.all(this.lab.proxmox.tasks.map(({ done }) => done));
-    // As docs/operations.md says: the file backend can leave an empty side file, which it then cannot read.
+    // As docs/recovery.md says: the file backend can leave an empty side file, which it then cannot read.
     await run("find", [this.stack.env.PULUMI_HOME!, "-name", "*.attrs", "-empty", "-delete"]);
     await this.stack.pulumi("cancel", "--yes").orThrow();
   }
