@@ -83,7 +83,7 @@ function renamed({ clusters, users, ...others }: Kubeconfig, name: string): Kube
 }
 
 /** The user's current context stays, and so does a namespace that they have set on ours. */
-export function merged(theirs: Kubeconfig, ours: Kubeconfig): Kubeconfig {
+function merged(theirs: Kubeconfig, ours: Kubeconfig): Kubeconfig {
   const { name, context } = ours.contexts[0]!;
   const others = (list: Kubeconfig["users"]): Kubeconfig["users"] => list.filter((entry) => entry.name !== name);
   const earlier = theirs.contexts.find((entry) => entry.name === name)?.context as object | undefined;

@@ -12,7 +12,7 @@ export function allGroups({ controlPlane, workers, workerTemplate }: Settings): 
   return groups.flatMap(([path, group]) => (group ? [[path, group]] : []));
 }
 
-export function groupAt(settings: Settings, path: string): MachineSettings {
+function groupAt(settings: Settings, path: string): MachineSettings {
   const [section, pool] = path.split(".");
   return (pool ? settings.workers[pool] : settings[section as "controlPlane" | "workerTemplate"])!;
 }

@@ -45,7 +45,7 @@ export function delayedGuest({ seed, bridge }: GuestSpec): Promise<Guest> {
   async function answer(stdin: Readable): Promise<string> {
     const script = await text(stdin.iterator({ destroyOnReturn: false }));
     const step = /(\w+)( <\/dev\/null)?\n$/.exec(script)![1];
-    const list = (name: string) => split(new RegExp(`^${name}=\\(?(.*?)\\)?$`, "m").exec(script)![1]);
+    const list = (name: string) => split([...script.matchAll(new RegExp(`^${name}=\\(?(.*?)\\)?$`, "gm"))].at(-1)![1]);
     const variable = (name: string) => list(name)[0];
     if (step === "prepare") await sleep(SECONDS.download * 1000);
     if (step === "bootstrap" || step === "join_as_fixed_node") {

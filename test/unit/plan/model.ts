@@ -29,7 +29,7 @@ export interface ModelSettings {
   awayHosts: string[];
 }
 
-export const DEFAULTS: ModelSettings = {
+const DEFAULTS: ModelSettings = {
   ...{ servers: 3, workers: 3, maxUnavailable: 1, memory: 4096, disk: 32, minor: 33 },
   ...{ serverConfig: "a", agentConfig: "a", packages: "a", tier: "web", discardVolumesOn: [] },
   ...{ rebuild: 0, awayHosts: [] },
