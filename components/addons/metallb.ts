@@ -1,4 +1,5 @@
-import { addressAfter, type AddressRange, endsOf, isUsable } from "../settings/addresses";
+import { type AddressRange, endsOf } from "../settings/address-range";
+import { addressAfter, isUsable } from "../settings/addresses";
 import { OUR_RELEASES } from "../settings/rules/charts";
 import type { Settings } from "../settings/schema";
 import { type Addon, documentOf, privilegedNamespace } from "./addon";

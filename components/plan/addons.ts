@@ -1,5 +1,5 @@
 // What an edit of the add-ons does to a live cluster, and which such edits are refused.
-import { covers } from "../settings/addresses";
+import { covers } from "../settings/address-range";
 import type { Diagnosis } from "./diagnosis";
 import type { ClusterView, Situation, WantedCluster } from "./situation";
 import { type Deletion, type PlanPart, type Step, stepFor } from "./steps";

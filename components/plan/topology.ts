@@ -1,5 +1,5 @@
 // The zone and region labels of every Node, clones included.
-import { REGION, ZONE, zoneOf } from "../settings/labels-and-taints";
+import { REGION, ZONE, zoneOf } from "../settings/zones";
 import type { Diagnosis } from "./diagnosis";
 import type { Situation } from "./situation";
 import { type Step, stepFor } from "./steps";

@@ -1,4 +1,5 @@
 import { IPv4, IPv6 } from "ipaddr.js";
+import { type AddressRange, numberOf } from "./address-range";
 import { type Field, line, refuse, type Scalar } from "./fields";
 
 export const DHCP = "dhcp";
@@ -64,9 +65,6 @@ export function addressAfter(address: string, steps: number): string {
   return bytes.join(".");
 }
 
-/** `first-last`, or a CIDR. */
-export type AddressRange = string;
-
 export const addressRange: Field<AddressRange, Scalar> = line((text) => {
   const example = "a range such as 192.168.100.240-192.168.100.250, or 192.168.100.240/29";
   const [start = "", end = start, ...rest] = text.split(/\s*[-–—]\s*/);
@@ -82,17 +80,3 @@ export const addressRange: Field<AddressRange, Scalar> = line((text) => {
     ? `${first}-${last}`
     : refuse("it runs backwards; give the lower address first");
 });
-
-export function endsOf(range: AddressRange): [first: string, last: string] {
-  if (range.includes("/")) return [withoutPrefix(range), String(IPv4.broadcastAddressFromCIDR(range))];
-  return range.split("-") as [string, string];
-}
-
-export function covers(range: AddressRange, address: string): boolean {
-  const [first, last] = endsOf(range);
-  return numberOf(first) <= numberOf(address) && numberOf(address) <= numberOf(last);
-}
-
-function numberOf(address: string): number {
-  return Buffer.from(IPv4.parse(address).toByteArray()).readUInt32BE();
-}

@@ -80,17 +80,6 @@ export const taints = normal(list(z.union([taintText, taintParts], { error: "wri
   return slots.size < all.length ? refuse("a key takes one value per effect; keep one") : all.toSorted();
 });
 
-export const ZONE = "topology.kubernetes.io/zone";
-export const REGION = "topology.kubernetes.io/region";
-
-/** A libvirt host may go by an IPv6 address or a long name, and a label holds neither. */
-export function zoneOf(host: string): string {
-  return host
-    .replace(/[^\w.-]/g, "-")
-    .slice(0, 63)
-    .replace(/^[_.-]+|[_.-]+$/g, "");
-}
-
 const SELF_SET =
   /^(kubernetes\.io\/(hostname|os|arch)|topology\.kubernetes\.io\/(region|zone))$|(^|\.)(node|kubelet)\.kubernetes\.io\//;
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { type AddressRange, addressRange } from "./addresses";
+import type { AddressRange } from "./address-range";
+import { addressRange } from "./addresses";
 import { pinnedChart } from "./charts";
 import { list, normal, refuse } from "./fields";
 

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { addressAfter, DHCP, withoutPrefix } from "./addresses";
 import type { CardSettings } from "./devices";
-import { REGION, ZONE, zoneOf } from "./labels-and-taints";
+import { REGION, ZONE, zoneOf } from "./zones";
 import { libvirtHost } from "./libvirt";
 import type { ControlPlaneSettings, MachineSettings, WorkerPoolSettings } from "./machines";
 import type { Settings } from "./schema";

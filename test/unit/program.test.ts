@@ -62,6 +62,14 @@ describe("the program, with three servers, a pool and a template", () => {
     expect(JSON.stringify(shared)).to.not.include(secret);
   });
 
+  it("stores no large package with a dynamic provider, since Pulumi writes all of state at each step", () => {
+    const sizes = made.resources.flatMap(({ name, inputs }) =>
+      inputs.__provider ? [[name, inputs.__provider.length]] : [],
+    );
+    expect(sizes).to.have.length.above(10);
+    expect(sizes.filter(([, bytes]) => bytes > 110_000)).to.eql([]);
+  });
+
   it("keeps every secret out of plain inputs and outputs", () => {
     const passwords = made.ofType("RandomPassword").map(({ name }) => mockPassword(name));
     const inputs = made.resources.map((resource) => ({ ...resource, values: resource.inputs }));

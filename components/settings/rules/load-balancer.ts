@@ -1,4 +1,5 @@
-import { type AddressRange, contains, covers, endsOf, isUsable, withoutPrefix } from "../addresses";
+import { type AddressRange, covers, endsOf } from "../address-range";
+import { contains, isUsable, withoutPrefix } from "../addresses";
 import { planGroup, SERVERS } from "../plan";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";

@@ -1,4 +1,4 @@
-import { REGION, ZONE } from "../labels-and-taints";
+import { REGION, ZONE } from "../zones";
 import { allMachines, planMachines } from "../plan";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";

@@ -1,5 +1,6 @@
 import { isIPv4 } from "node:net";
-import { covers, withoutPrefix } from "../../../settings/addresses";
+import { covers } from "../../../settings/address-range";
+import { withoutPrefix } from "../../../settings/addresses";
 import type { Problem } from "../../../settings/problems";
 import { callApi } from "../api";
 import type { Interface, Survey } from "./survey";
