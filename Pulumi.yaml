@@ -7,4 +7,5 @@ runtime:
     # tsx starts in a fraction of the time that the built-in ts-node takes.
     typescript: false
     # Pulumi's SDK keeps a stack trace for each property of each resource. Raise the limit to debug a crash.
-    nodeargs: --require tsx/cjs --stack-trace-limit=1
+    # Left alone, V8 lets the heap grow to four times what is in use.
+    nodeargs: --require tsx/cjs --stack-trace-limit=0 --heap-growing-percent=20
