@@ -4,4 +4,4 @@ runtime:
   name: nodejs
   options:
     typescript: false
-    nodeargs: --require tsx/cjs --stack-trace-limit=1
+    nodeargs: --require tsx/cjs --stack-trace-limit=0 --heap-growing-percent=20
