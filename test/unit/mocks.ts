@@ -16,6 +16,8 @@ export interface Recorded {
   parent: string;
   /** With secrets unwrapped, and without a dynamic provider's code. */
   inputs: Record<string, any>;
+  /** The size of that code, or 0. */
+  providerBytes: number;
   /** The top-level inputs that are secret. */
   secrets: string[];
   dependsOn: string[];
@@ -101,7 +103,8 @@ const nameIn = (urn: string) => urn.split("::").at(-1)!;
 
 /** Mocks are shown no options, so these are read from the request itself. */
 function record(request: any): Recorded {
-  const { values, secrets } = unwrapped(deserializeProperties(request.getObject()));
+  const properties = deserializeProperties(request.getObject());
+  const { values, secrets } = unwrapped(properties);
   const ofInputs = [...request.getPropertydependenciesMap().values()].flatMap((input) => input.getUrnsList());
   const provider = request.getProvider().replace(/::[^:]*$/, "");
   return {
@@ -111,6 +114,7 @@ function record(request: any): Recorded {
     name: request.getName(),
     parent: nameIn(request.getParent()),
     inputs: values,
+    providerBytes: properties.__provider?.length ?? 0,
     secrets,
     dependsOn: request.getDependenciesList().map(nameIn).sort(),
     deletedWith: nameIn(request.getDeletedwith()),

@@ -63,11 +63,9 @@ describe("the program, with three servers, a pool and a template", () => {
   });
 
   it("stores no large package with a dynamic provider, since Pulumi writes all of state at each step", () => {
-    const sizes = made.resources.flatMap(({ name, inputs }) =>
-      inputs.__provider ? [[name, inputs.__provider.length]] : [],
-    );
-    expect(sizes).to.have.length.above(10);
-    expect(sizes.filter(([, bytes]) => bytes > 110_000)).to.eql([]);
+    const larger = (bytes: number) => made.resources.filter((one) => one.providerBytes > bytes).map(({ name }) => name);
+    expect(larger(0)).to.include("cluster-rollout");
+    expect(larger(110_000)).to.eql([]);
   });
 
   it("keeps every secret out of plain inputs and outputs", () => {
