@@ -1,13 +1,13 @@
 // The lifecycle's operations on a real cluster: scripts over SSH, and calls to the hypervisor.
 import type { Control } from "../hypervisor/control";
-import { deviceEdits } from "../hypervisor/devices";
 import { volumeRefusals } from "../plan/departures";
-import { hardwareEdits, OUR_LABELS, OUR_TAINTS } from "../plan/diagnosis";
+import { OUR_LABELS, OUR_TAINTS } from "../plan/diagnosis";
 import { dataRefusals } from "../plan/rebuilds";
-import type { Applied, Digests, Progress, Situation } from "../plan/situation";
+import type { Applied, Progress, Situation } from "../plan/situation";
 import type { Step } from "../plan/steps";
 import { thisRun } from "../plan/this-run";
 import type { Variables } from "../shell/variables";
+import { appliedAtJoin, appliedInPlace, appliedMeanwhile } from "./applied";
 import type { Operations } from "./lifecycle";
 import { observe, observeCluster } from "./observe";
 import type { RolloutInputs } from "./rollout-inputs";
@@ -15,8 +15,6 @@ import type { Scripts } from "./scripts";
 
 /** For a node that was up a moment ago, or that nothing has been done to. */
 const SHORT_WAIT_SECONDS = 30;
-
-const UNAPPLIED: Applied = { inPlace: {}, details: {}, restart: {}, hardware: "" };
 
 export class LiveOperations implements Operations {
   /** As last seen. */
@@ -61,13 +59,8 @@ export class LiveOperations implements Operations {
   }
 
   async update(step: Step): Promise<void> {
-    const { node, report, condition, restart, reboot } = step.diagnosis!;
-    const before = report!.applied ?? UNAPPLIED;
-    const applied = {
-      ...node.applied,
-      ...(restart.length > 0 && { restart: before.restart }),
-      ...(reboot.length > 0 && { hardware: before.hardware, beforeReboot: before.beforeReboot }),
-    };
+    const { condition, restart, reboot } = step.diagnosis!;
+    const applied = appliedInPlace(step.diagnosis!);
     await this.beginEdit(step, applied);
     await this.onNode(step, "update_node", {
       APPLIED: JSON.stringify(applied),
@@ -97,7 +90,7 @@ export class LiveOperations implements Operations {
   }
 
   async join(step: Step): Promise<void> {
-    const { node, machine, condition } = step.diagnosis!;
+    const { machine, condition } = step.diagnosis!;
     if (!machine) throw new Error(`${step.name}: its VM has not been made; run \`pulumi up\` with no --target`);
     if (machine.isBlank) {
       // No preparation has waited for a machine that was made in the course of the rollout.
@@ -108,13 +101,11 @@ export class LiveOperations implements Operations {
     await this.control.markSetUp(machine, isHostKeyLearnt ? hostKey : undefined);
     await this.applyDetails(step);
     if (condition === "evicted") await this.onNode(step, "forget_membership");
-    // The VM may have been made by an earlier run, with other settings.
-    const hardware =
-      machine.identity && [...hardwareEdits(machine, node.shape), ...deviceEdits(machine, node.shape)].length > 0
-        ? ""
-        : node.applied.hardware;
-    const applied = JSON.stringify({ ...node.applied, hardware });
-    await this.onNode(step, "join_as_fixed_node", { APPLIED: applied, HAS_DEVICES: Number(hardware !== "") });
+    const applied = appliedAtJoin(step.diagnosis!);
+    await this.onNode(step, "join_as_fixed_node", {
+      APPLIED: JSON.stringify(applied),
+      HAS_DEVICES: Number(applied.hardware !== ""),
+    });
   }
 
   label(steps: Step[]): Promise<void> {
@@ -261,22 +252,10 @@ export class LiveOperations implements Operations {
     );
   }
 
-  /** First the node forgets what is about to change, so that the old settings too find work if this stops half-way. */
   private async beginEdit(step: Step, after: Applied): Promise<void> {
-    const { machine, report, restart, reboot } = step.diagnosis!;
-    if (machine!.isBlank) await this.control.markSetUp(machine!);
-    const before = report!.applied ?? { ...after, inPlace: {}, ...(restart.length > 0 && { restart: {} }) };
-    const common = (part: "inPlace" | "details" | "restart"): Digests =>
-      Object.fromEntries(Object.entries(after[part]).filter(([name, value]) => before[part][name] === value));
-    const now = { bootId: report!.bootId, disk: machine!.disks[machine!.bootSlot]! };
-    const beforeReboot = before.beforeReboot?.bootId === now.bootId ? before.beforeReboot : now;
-    const meanwhile: Applied = {
-      inPlace: common("inPlace"),
-      details: common("details"),
-      restart: common("restart"),
-      ...(reboot.length > 0 ? { hardware: "", beforeReboot } : { hardware: after.hardware }),
-    };
-    await this.onNode(step, "record_applied", { APPLIED: JSON.stringify(meanwhile) });
+    const diagnosis = step.diagnosis!;
+    if (diagnosis.machine!.isBlank) await this.control.markSetUp(diagnosis.machine!);
+    await this.onNode(step, "record_applied", { APPLIED: JSON.stringify(appliedMeanwhile(diagnosis, after)) });
     await this.applyDetails(step);
   }
 

@@ -139,10 +139,6 @@ export class Stack {
     return this.pulumi("up", "--yes", ...flags);
   }
 
-  refresh(...flags: string[]): Run {
-    return this.pulumi("refresh", "--yes", ...flags);
-  }
-
   destroy(...flags: string[]): Run {
     return this.pulumi("destroy", "--yes", ...flags);
   }
