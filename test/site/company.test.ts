@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { load } from "js-yaml";
 import { generateKeyPairSync } from "node:crypto";
 import { Cluster } from "../addons/helm";
 import { kubestead, waitFor } from "../lab";
@@ -86,9 +87,9 @@ for (const flavour of flavours) {
     it("gives a signed token its group's role, and no more", async () => {
       const { stdout } = await cluster.stack.pulumi("stack", "output", "oidcKubeconfig").orThrow();
       kubeconfig = (await kubestead(cluster.stack, "kubeconfig", "--oidc", "--output=-")).stdout;
-      expect(kubeconfig.trim())
-        .to.equal(stdout.trim())
-        .and.include("oidc-login")
+      expect(load(kubeconfig)).to.eql(load(stdout));
+      expect(kubeconfig)
+        .to.include("oidc-login")
         .and.not.match(/client-key|token:/);
 
       await waitFor("the API server to trust the issuer", () => may(["ops"], "delete", "nodes"));
