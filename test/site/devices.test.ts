@@ -6,6 +6,8 @@ import { GENERAL_POOL, liveCluster, planIn, says, server, worker } from "../life
 const STORAGE = { bridge: "vmbr1", mtu: 9000, address: "172.16.5.20/24" };
 const LONGHORN = { size: "1G", mount: "/var/lib/longhorn" };
 const GPU = { machine: "q35", bios: "ovmf", numa: true, pci: ["gpu"], cache: "writeback", ssd: true };
+/** Outputs of a VM that a refresh reads from its guest. They are no inputs, so nothing follows from them. */
+const AGENT_READINGS = ["ipv4Addresses", "ipv6Addresses", "macAddresses", "networkInterfaceNames"];
 
 for (const flavour of flavours) {
   describe(`${flavour.name}: a pool with its own hardware, cards and disks`, () => {
@@ -32,7 +34,11 @@ for (const flavour of flavours) {
     const configOf = (name: string) => cluster.lab.proxmox.vm(name).config;
     const routesOf = (name: string) => cluster.on(name, "ip route show default | cut -d ' ' -f 3");
     const addressOf = (name: string, card: string) => cluster.on(name, `ip -4 -oneline address show ${card}`);
-    const expectSettled = async () => expect((await cluster.stack.preview("--refresh").orThrow()).changes).to.eql([]);
+    const expectSettled = async () => {
+      const { changes } = await cluster.stack.preview("--refresh").orThrow();
+      const isNewsFromAgent = ({ diffs }) => diffs.length > 0 && diffs.every((key) => AGENT_READINGS.includes(key));
+      expect(changes.filter((change) => !isNewsFromAgent(change))).to.eql([]);
+    };
 
     it("comes up from an image of its own, and the server has none of it", async () => {
       cluster.edit({ "workers.general.image.url": `${cluster.lab.mirror.imageUrl}?pool` });
