@@ -13,11 +13,11 @@ const (
 	internalKubeconfig        = serverDir + "/cred/admin.kubeconfig"
 )
 
-// The controllers that nodes, workloads, drains and volumes need. Each of the others would only cost time.
+// The controllers that nodes, workloads, drains, volumes and roles need. Each of the others would only cost time.
 var controllers = []string{
 	"nodeipam", "nodelifecycle", "taint-eviction-controller", "garbagecollector", "podgc", "namespace", "serviceaccount",
 	"root-ca-cert-publisher", "deployment", "replicaset", "daemonset", "statefulset", "job", "disruption",
-	"persistentvolume-binder", "pv-protection", "pvc-protection",
+	"persistentvolume-binder", "pv-protection", "pvc-protection", "clusterrole-aggregation",
 }
 
 func (s *server) issueCertificates() {
