@@ -32,7 +32,10 @@ for (const flavour of flavours) {
 
     it("brings back a worker whose Node was deleted", async () => {
       await cluster.kubectl("delete", "node", worker(0));
-      expect(planIn(await cluster.up())).to.eql([`start: ${worker(0)} (the cluster does not hear from it)`]);
+      expect(planIn(await cluster.up())).to.eql([
+        `start: ${worker(0)} (the cluster does not hear from it)`,
+        `update in place: ${worker(0)} (zone and region labels)`,
+      ]);
     });
 
     it("fails on a service that does not start, and shows why", async () => {
