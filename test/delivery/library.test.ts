@@ -13,15 +13,16 @@ const inConsumer = (name: string, command: string, ...args: string[]) =>
 // Compiled with the example's own test: each line that is marked must fail to type-check.
 const MISUSE = `
 import { ClusterComponent, ControlPlane, WorkerTemplate } from "kubestead";
+const site = { proxmox: { endpoint: "pve", hosts: ["pve"] }, image: { template: 9000 } };
 export function misuse(): void {
   // @ts-expect-error
-  new ClusterComponent("a", { controlPlane: { memroy: 4096 } });
-  const servers = new ControlPlane("b", { controlPlane: { memory: "4G" } });
+  new ClusterComponent("a", { ...site, controlPlane: { memroy: 4096 } });
+  const servers = new ControlPlane("b", { ...site, controlPlane: { memory: "4G" } });
   // @ts-expect-error
   servers.membership;
   // @ts-expect-error
-  new ClusterComponent("c", { name: servers.apiEndpoint });
-  new WorkerTemplate("d", { kubernetes: { join: { endpoint: servers.apiEndpoint, token: servers.nodeToken } } });
+  new ClusterComponent("c", { ...site, name: servers.apiEndpoint });
+  new WorkerTemplate("d", { ...site, kubernetes: { join: { endpoint: servers.apiEndpoint, token: servers.nodeToken } } });
 }
 `;
 
