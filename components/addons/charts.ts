@@ -6,6 +6,7 @@ import { encodingFault, orRefusal, readBytes, readText } from "../settings/local
 import type { Problem } from "../settings/problems";
 import type { Settings } from "../settings/schema";
 import { type Addon, type KubeObject, type Release, secretObject, yaml } from "./addon";
+import { hasTooManyAliases, TOO_MANY_ALIASES } from "./aliases";
 
 /** Each goes into one object, in base64, and Kubernetes takes 1 MiB. */
 const LARGEST_ARCHIVE_KIB = 700;
@@ -77,6 +78,7 @@ function valuesFault(text: string): string | undefined {
   if (encodingFault(text)) return encodingFault(text);
   try {
     const documents = loadAll(text, undefined, { json: true });
+    if (hasTooManyAliases(documents, text)) return TOO_MANY_ALIASES;
     const isMap = (document: unknown): boolean => typeof document === "object" && !Array.isArray(document);
     return documents.every(isMap) ? undefined : "give a map of values; the path of a file goes under valuesFile";
   } catch (error) {

@@ -9,6 +9,7 @@ import type { Settings } from "../settings/schema";
 import { yaml } from "./addon";
 import { readManifests, referenceTo, type Source } from "./manifests";
 
+const LARGEST_FILE_KIB = 64 * 1024;
 const MAY_BE_PATH = /^(?!.*: |[{#]|---)[^\n]+$/;
 const FILE_NAME = /\.(ya?ml|json)$/i;
 
@@ -20,7 +21,11 @@ export function userManifests({ manifests }: Settings): ReturnType<typeof readMa
     if (typeof item !== "string") return [{ path, text: yaml(item) }];
     const files = filesOf(item);
     if (files?.length === 0) return [{ path, file: item, text: new Error("there is no .yaml, .yml or .json file") }];
-    return files?.map((file) => ({ path, file, text: orRefusal(() => readText(file)) })) ?? [{ path, text: item }];
+    return (
+      files?.map((file) => ({ path, file, text: orRefusal(() => readText(file, LARGEST_FILE_KIB)) })) ?? [
+        { path, text: item },
+      ]
+    );
   });
   return readManifests(sources);
 }

@@ -3,6 +3,7 @@ import { DNS_LABEL } from "../settings/fields";
 import { encodingFault } from "../settings/local-files";
 import type { Problem } from "../settings/problems";
 import type { Document, KubeObject } from "./addon";
+import { hasTooManyAliases, TOO_MANY_ALIASES } from "./aliases";
 
 /** A manifest's text, or why there is none. */
 export interface Source {
@@ -53,8 +54,10 @@ function* documentsIn(stream: string): Iterable<Document | string> {
   let firstLine = 1;
   for (const text of stream.split(/^---[ \t]*(?:#.*)?$/m)) {
     try {
-      const objects = objectsIn(load(text));
-      const fault = objects.map(faultOf).find(Boolean);
+      const parsed = load(text);
+      const isTooLarge = hasTooManyAliases(parsed, text);
+      const objects = isTooLarge ? [] : objectsIn(parsed);
+      const fault = isTooLarge ? `cannot be read: ${TOO_MANY_ALIASES}` : objects.map(faultOf).find(Boolean);
       if (fault) yield `the document at line ${firstLine} ${fault}`;
       else if (objects.length > 0) yield { text, objects };
     } catch (error) {

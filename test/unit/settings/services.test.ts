@@ -11,6 +11,15 @@ import { planMachines } from "../../../components/settings/plan";
 import { FIRST_OWNER_ID, volumeOwnerOf } from "../../../components/settings/volumes";
 import { accepted, errorsOf, UUID } from "./check";
 
+/** Twelve lines that stand for 10 to the power of 12 values. */
+const NESTED_ALIASES = Array.from(
+  { length: 12 },
+  (_, at) =>
+    `k${at}: &k${at} [${Array(10)
+      .fill(at ? `*k${at - 1}` : "x")
+      .join()}]`,
+).join("\n");
+
 const SHOP = { repo: "https://charts.example", chart: "shop", version: "1.0.0" };
 const shop = (more: object) => ({ "charts.shop": { ...SHOP, ...more } });
 const range = (addresses: unknown) => ({ "loadBalancer.addresses": addresses });
@@ -37,6 +46,10 @@ describe("the settings of a service", () => {
     [shop({ valuesFile: file("wide.yaml", Buffer.from("a: 1", "utf16le")) }), "it is not UTF-8"],
     [shop({ values: "./values.yaml" }), "the path of a file goes under valuesFile"],
     [shop({ values: `a: 1\nb: [${UUID}\nc: }` }), "line 3 is not valid YAML"],
+    [shop({ values: NESTED_ALIASES }), "its aliases (*name) make it far too large"],
+    [shop({ values: "a: &a [*a]" }), "make it far too large"],
+    [{ manifests: file("nested.yaml", NESTED_ALIASES) }, "the document at line 1 cannot be read: its aliases"],
+    [{ manifests: file("large.yaml", Buffer.alloc(2 ** 26 + 1)) }, "the limit for that file is 65536 KiB"],
     [shop({ after: "db" }), "there is no such chart"],
     [{ ...shop({ after: "db" }), "charts.db": { ...SHOP, after: "shop" } }, "in a circle"],
     [{ ...shop({ after: "db", bootstrap: true }), "charts.db": SHOP }, "set bootstrap there too"],
