@@ -43,7 +43,7 @@ export async function floor(lab: Lab, workers: ClusterArgs["workers"]): Promise<
     await lab.proxmox.start(machine.vmId);
     await run(
       machine,
-      `${preparationProgram(settings)}${assignments(preparationVariables(settings, machine, keys))}run_step prepare`,
+      `${preparationProgram(settings)}${assignments(preparationVariables({ settings, machine, keys }))}run_step prepare`,
     );
   };
   // With none of the checks that the product repeats before it.
