@@ -33,17 +33,18 @@ export async function floor(lab: Lab, workers: ClusterArgs["workers"]): Promise<
   const { settings } = checkSettings(londonA({ kubernetes, workers }), "london-a");
   const [server, ...agents] = fixedNodes(planMachines(settings));
   const keys = [generatePrivateKey("ed25519").toPublic().toString("ssh")];
+  const devices = { macs: [], disks: [] };
   await makeVms(lab, [server, ...agents], settings.guest.user);
 
   const run = ({ vmId }: PlannedMachine, script: string): Promise<string> => inGuest(lab.proxmox.vm(vmId), script);
   const wanted = (machine: PlannedMachine, credentials: Credentials): DesiredNode => {
-    return { settings, machine, credentials, keys, password: machine.name, certificatePeriod: 0 };
+    return { settings, machine, credentials, keys, devices, password: machine.name, certificatePeriod: 0 };
   };
   const prepare = async (machine: PlannedMachine): Promise<void> => {
     await lab.proxmox.start(machine.vmId);
     await run(
       machine,
-      `${preparationProgram(settings)}${assignments(preparationVariables({ settings, machine, keys }))}run_step prepare`,
+      `${preparationProgram(settings)}${assignments(preparationVariables({ settings, machine, keys, devices }))}run_step prepare`,
     );
   };
   // With none of the checks that the product repeats before it.
