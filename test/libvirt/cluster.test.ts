@@ -83,10 +83,13 @@ describe("a cluster on libvirt", () => {
     expect(await onWorker(PRINT_UPDATE)).to.equal("1");
   });
 
-  it("rebuilds a worker with an empty disk", async () => {
+  it("rebuilds a worker with an empty disk, and patches the new machine", async () => {
     await onWorker("touch /root/before");
     stack.set("maintenance.rebuild", { worker: 1 });
-    expect(planIn(await stack.up("--skip-preview").orThrow())).to.eql(["rebuild: home-worker-0 (maintenance.rebuild)"]);
+    expect(planIn(await stack.up("--skip-preview").orThrow())).to.eql([
+      "rebuild: home-worker-0 (maintenance.rebuild)",
+      "update in place: home-worker-0 (patch 2027-01, then a drain and reboot if its packages ask for one)",
+    ]);
     expect(await isReady("home-worker-0")).to.equal(true);
     await onWorker("test ! -e /root/before");
     await stack.up("--skip-preview", "--expect-no-changes").orThrow();
