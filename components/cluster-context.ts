@@ -21,7 +21,7 @@ import { readSettings } from "./read-settings";
 import type { ClusterArgs } from "./settings/args";
 import { groupSettings } from "./settings/group-settings";
 import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
-import { fixedNodes, type Plan, planMachines, type PlannedMachine } from "./settings/plan";
+import { fixedNodes, type MachinePlan, planMachines, type PlannedMachine } from "./settings/plan";
 import type { Settings } from "./settings/schema";
 import { volumeOwnerOf } from "./settings/volumes";
 
@@ -44,7 +44,7 @@ export class ClusterContext {
   readonly settings: Settings;
   /** The settings with every secret known. */
   readonly resolvedSettings: pulumi.Output<Settings>;
-  readonly plan: Plan;
+  readonly plan: MachinePlan;
   readonly distribution: Distribution;
   readonly ledger: Ledger;
   readonly hypervisor: Hypervisor;

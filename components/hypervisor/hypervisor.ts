@@ -3,7 +3,7 @@ import type { VolumeAccess } from "../addons/proxmox-csi";
 import type { Prerequisites } from "../pulumi/after";
 import type { Inherited } from "../settings/inherited";
 import type { Placement } from "../settings/placement";
-import type { Plan, PlannedMachine } from "../settings/plan";
+import type { MachinePlan, PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import type { Shape } from "./control";
 
@@ -11,7 +11,7 @@ export interface HypervisorArgs {
   settings: Settings;
   /** The settings with every secret known. */
   resolvedSettings: pulumi.Output<Settings>;
-  plan: Plan;
+  plan: MachinePlan;
   /** Marks what is ours. Whatever is made from it waits for the ledger's consent. */
   clusterId: pulumi.Output<string>;
   placement: pulumi.Output<Placement>;

@@ -4,12 +4,12 @@ import { type ChangeRule, fixed, FOR_NEW_MACHINES, ruled } from "../settings/cha
 import { digest } from "../settings/digest";
 import { originOf } from "../settings/group-settings";
 import { furtherHardwareOf } from "../settings/machines";
-import { fixedNodes, type Plan, type PlannedMachine } from "../settings/plan";
+import { fixedNodes, type MachinePlan, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { ONE_MINOR_AT_A_TIME } from "../settings/versions";
 
 /** What must hold before any machine is touched. */
-export function standingChangeRules(settings: Settings, plan: Plan): ChangeRule[] {
+export function standingChangeRules(settings: Settings, plan: MachinePlan): ChangeRule[] {
   const { kubernetes, controlPlane, network, image, guest, volumes, proxy } = settings;
   const nodes = fixedNodes(plan);
   return [

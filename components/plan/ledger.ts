@@ -7,7 +7,7 @@ import { groupSettings } from "../settings/group-settings";
 import { imageLabel } from "../settings/image";
 import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
 import { groupsOf, place, type Placement } from "../settings/placement";
-import { fixedNodes, type Plan, type PlannedMachine, rebuildKeysOf } from "../settings/plan";
+import { fixedNodes, type MachinePlan, type PlannedMachine, rebuildKeysOf } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { type Entries, STATE_FORMAT } from "./entries";
 import { ledger } from "./ledger-provider";
@@ -17,7 +17,7 @@ import { withoutRepeats } from "./review";
 export interface LedgerArgs {
   changeRules: ChangeRule[];
   /** Absent from a ledger that keeps change rules alone. */
-  machines?: { settings: Settings; plan: Plan; access: pulumi.Output<HypervisorAccess> };
+  machines?: { settings: Settings; plan: MachinePlan; access: pulumi.Output<HypervisorAccess> };
   restores?: boolean;
   rotates?: boolean;
   inheritable?: Inherited;

@@ -1,4 +1,4 @@
-import type { Plan } from "./plan";
+import type { MachinePlan } from "./plan";
 
 /** Machines that should be spread out, and the hosts they may use. */
 export interface Group {
@@ -18,7 +18,7 @@ export interface HostFacts {
   givenOut?: Record<string, number>;
 }
 
-export function groupsOf({ servers, pools, templates }: Plan): Group[] {
+export function groupsOf({ servers, pools, templates }: MachinePlan): Group[] {
   return [servers, ...Object.values(pools), templates]
     .filter((machines) => machines.length > 0)
     .map((machines) => {

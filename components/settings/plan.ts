@@ -26,14 +26,14 @@ export interface PlannedMachine {
   settings: MachineSettings;
 }
 
-export interface Plan {
+export interface MachinePlan {
   servers: PlannedMachine[];
   pools: Record<string, PlannedMachine[]>;
   templates: PlannedMachine[];
 }
 
 /** Names, ids and addresses. Each group's depend on its own settings and the template's id alone. */
-export function planMachines(settings: Settings): Plan {
+export function planMachines(settings: Settings): MachinePlan {
   const { controlPlane, workers } = settings;
   const pools = Object.entries(workers).map(([pool, group]) => [
     pool,
@@ -41,16 +41,16 @@ export function planMachines(settings: Settings): Plan {
   ]);
   return {
     servers: controlPlane ? planGroup(settings, SERVERS, controlPlane, "server") : [],
-    pools: Object.fromEntries(pools) as Plan["pools"],
+    pools: Object.fromEntries(pools) as MachinePlan["pools"],
     templates: planTemplates(settings),
   };
 }
 
-export function fixedNodes(plan: Plan): PlannedMachine[] {
+export function fixedNodes(plan: MachinePlan): PlannedMachine[] {
   return [...plan.servers, ...Object.values(plan.pools).flat()];
 }
 
-export function allMachines(plan: Plan): PlannedMachine[] {
+export function allMachines(plan: MachinePlan): PlannedMachine[] {
   return [...fixedNodes(plan), ...plan.templates];
 }
 
