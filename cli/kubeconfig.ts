@@ -1,8 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-import { dump, load } from "js-yaml";
+import { load } from "js-yaml";
 import { z } from "zod";
+import { yaml } from "../cloudinit/yaml";
 import { writePrivateFile } from "./private-file";
 import { readStack, type StackFlags, stackName } from "./pulumi";
 import { findCluster, type StoredCluster } from "./stored-cluster";
@@ -28,6 +29,7 @@ const kubeconfigFile = z.looseObject({
 });
 
 type Kubeconfig = z.output<typeof kubeconfigFile>;
+type Fields = Record<string, unknown> | undefined;
 
 export async function kubeconfig(flags: KubeconfigFlags): Promise<number> {
   const stack = await stackName(flags);
@@ -52,14 +54,25 @@ export async function kubeconfig(flags: KubeconfigFlags): Promise<number> {
   const present = readKubeconfig(path);
   if (!flags.merge && present.contexts.some((context) => context.name !== name))
     throw new UsageError(`${path} has other contexts, which would be lost; add --merge, or choose another file`);
+  if (isNameTaken(present, ours))
+    throw new UsageError(
+      `${path} has another cluster's login under the name ${name}, which would be lost; give --context another name, or delete that one`,
+    );
   await writePrivateFile(path, yaml(flags.merge ? merged(present, ours) : ours));
   console.log(`Wrote the context ${name} to ${path}.`);
   if (outputs.oidcKubeconfig && !flags.oidc) console.log("This is the admin's. For one to hand out, add --oidc.");
   return 0;
 }
 
-function yaml(config: Kubeconfig): string {
-  return dump(config, { lineWidth: -1 });
+/** A cluster is known by its CA. A login may also serve a context of another name. */
+export function isNameTaken(theirs: Kubeconfig, ours: Kubeconfig): boolean {
+  const { name } = ours.contexts[0]!;
+  const authorityOf = ({ clusters }: Kubeconfig, cluster: unknown): unknown =>
+    (clusters.find((it) => it.name === cluster)?.cluster as Fields)?.["certificate-authority-data"];
+  const users = theirs.contexts.filter((it) => it.name === name || (it.context as Fields)?.user === name);
+  const hasEntry = [...theirs.clusters, ...theirs.users].some((it) => it.name === name);
+  const affected = [...users.map((it) => (it.context as Fields)?.cluster), ...(hasEntry ? [name] : [])];
+  return affected.some((cluster) => authorityOf(theirs, cluster) !== authorityOf(ours, name));
 }
 
 function readKubeconfig(path: string): Kubeconfig {

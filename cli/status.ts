@@ -8,6 +8,7 @@ import { findSnapshots, type Snapshot } from "./snapshot";
 import { nodeNamed, readCluster, type StoredCluster } from "./stored-cluster";
 import { printJson, table } from "./table";
 import { UsageError } from "./usage-error";
+import { volumesInWords, volumesOf, type VolumeStatus } from "./volumes";
 
 interface NodeStatus {
   name: string;
@@ -21,17 +22,6 @@ interface NodeStatus {
   state: string;
   /** Null when the node does not answer. */
   pendingReboot: boolean | null;
-}
-
-interface VolumeStatus {
-  claim: string | null;
-  size: string;
-  /** As Proxmox names it. */
-  disk: string;
-  /** Null on shared storage. */
-  host: string | null;
-  attachedTo: string | null;
-  backedUp: boolean;
 }
 
 interface Status {
@@ -65,20 +55,23 @@ export async function status(flags: StackFlags & { json?: boolean }): Promise<nu
   const servers = nodes.filter(({ node }) => node.role === "server");
   const answering = servers.filter(({ report }) => report?.isApiReady).map(({ node }) => nodeNamed(cluster, node.name));
   const members = servers.filter(({ node }) => situation.seen.cluster?.etcdMembers.includes(node.name) ?? true);
-  const [{ snapshots }, certificates] = await Promise.all([
+  const [{ snapshots }, volumes, certificates] = await Promise.all([
     findSnapshots(cluster, answering),
+    volumesOf(situation.seen, cluster.access.proxmox),
     certificatesOf(cluster, answering),
   ]);
   const found: Status = {
     nodes: nodes.map((diagnosis) => nodeStatus(diagnosis, cluster, situation)),
-    volumes: volumesOf(situation),
+    volumes,
     etcd: servers.length > 0 ? { members: members.length, healthy: answering.length } : null,
-    lastSnapshot: snapshots.at(-1) ?? null,
+    // One whose upload has failed is still on the server's disk.
+    lastSnapshot: snapshots.findLast(({ node }) => !(node && cluster.summary.backup?.hasBucket)) ?? null,
     certificates,
   };
   if (flags.json) printJson(found);
   else console.log(inWords(found));
-  return Number(found.nodes.some(({ ready, state }) => !ready && state !== STATES.away));
+  const isNodeDown = found.nodes.some(({ ready, state }) => !ready && state !== STATES.away);
+  return Number(isNodeDown || volumes.some(({ diskExists }) => diskExists === false));
 }
 
 function nodeStatus(
@@ -105,16 +98,6 @@ function nodeStatus(
         : STATES[condition] + (condition === "ready" && kubeNode?.isCordoned ? ", cordoned" : ""),
     pendingReboot: report?.asksForReboot ?? null,
   };
-}
-
-function volumesOf({ seen: { cluster, machines } }: Situation): VolumeStatus[] {
-  return (cluster?.volumes.flatMap(({ disk }) => disk ?? []) ?? []).map(
-    ({ datastore, name, host, size, claim, isBackedUp }) => {
-      const disk = `${datastore}:${name}`;
-      const attachedTo = Object.values(machines).find(({ volumes }) => volumes?.includes(disk))?.name ?? null;
-      return { claim: claim ?? null, size, disk, host: host || null, attachedTo, backedUp: isBackedUp };
-    },
-  );
 }
 
 async function certificatesOf(
@@ -149,12 +132,5 @@ function inWords({ nodes, volumes, etcd, lastSnapshot, certificates }: Status): 
       `${holder}: ${ageDays} days old, ${daysLeft} left`,
     ]),
   ];
-  const ofVolumes = volumes.map(({ claim, size, disk, host, attachedTo, backedUp }) => {
-    return [claim ?? "-", size, host ?? "shared", attachedTo ?? "-", backedUp ? "yes" : "no", disk];
-  });
-  const tables = [
-    ofVolumes.length > 0 ? [[["CLAIM", "SIZE", "HOST", "NODE", "BACKUP", "DISK"], ...ofVolumes]] : [],
-    [facts],
-  ];
-  return [ofNodes, ...tables.flat().map(table)].join("\n\n");
+  return [ofNodes, ...volumesInWords(volumes), table(facts)].join("\n\n");
 }

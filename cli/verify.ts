@@ -6,6 +6,7 @@ import { cloneJoins } from "./verify/clone";
 import { certificates, etcd, nodes, reachable, reboots, snapshot } from "./verify/cluster";
 import { readDeployed } from "./verify/deployed";
 import { bugReport } from "./verify/report";
+import { charts, volumes } from "./verify/services";
 import { type Check, row, run, skip, type Verdict } from "./verify/verdict";
 
 export async function verify(flags: StackFlags & { clone: boolean; json?: boolean; report?: string }): Promise<number> {
@@ -17,6 +18,8 @@ export async function verify(flags: StackFlags & { clone: boolean; json?: boolea
     etcd,
     Certificates: certificates,
     Snapshot: snapshot,
+    Charts: charts,
+    Volumes: volumes,
     "Clone joins": flags.clone ? cloneJoins : () => skip("--no-clone"),
   };
   const verdicts: (Verdict & { check: string })[] = [];

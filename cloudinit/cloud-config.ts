@@ -1,4 +1,4 @@
-import { dump } from "js-yaml";
+import { yaml } from "./yaml";
 
 type CloudConfig = Record<string, unknown>;
 
@@ -31,7 +31,7 @@ export function cloneConfig(script: string, ...more: CloudConfig[]): string {
 }
 
 function render(...parts: CloudConfig[]): string {
-  return `#cloud-config\n${dump(parts.reduce(merge), { lineWidth: -1, noRefs: true })}`;
+  return `#cloud-config\n${yaml(parts.reduce(merge))}`;
 }
 
 /** Lists are joined, since cloud-init itself would keep only one of them. */

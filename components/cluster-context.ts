@@ -2,11 +2,12 @@ import * as pulumi from "@pulumi/pulumi";
 import { RandomPassword } from "@pulumi/random";
 import { withDownloads } from "./addons/downloads";
 import { distributionOf } from "./distribution";
-import type { Distribution } from "./distribution/contract";
+import type { Birth, Distribution } from "./distribution/contract";
 import { createHypervisor, hypervisorAccess } from "./hypervisor";
 import type { HypervisorAccess } from "./hypervisor/access";
 import type { Hypervisor, MachineFacts, MachineSpec, Retention } from "./hypervisor/hypervisor";
 import { givenKey, ownKeys } from "./node/login-keys";
+import { ownedFileRules } from "./node/owned-files";
 import { RebuildLine } from "./node/rebuild-line";
 import { teardown } from "./node/teardown-provider";
 import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
@@ -17,16 +18,15 @@ import { after, type Prerequisites } from "./pulumi/after";
 import { unlessAbsent } from "./pulumi/declare-late";
 import { DynamicResource } from "./pulumi/dynamic-resource";
 import { Protection } from "./pulumi/protection";
+import { report } from "./pulumi/report";
 import { readSettings } from "./read-settings";
 import type { ClusterArgs } from "./settings/args";
 import { groupSettings } from "./settings/group-settings";
-import { inheritanceOf, type Inherited, NOTHING_INHERITED } from "./settings/inherited";
+import { inheritanceOf, type Inherited } from "./settings/inherited";
 import { fixedNodes, type MachinePlan, planMachines, type PlannedMachine } from "./settings/plan";
+import { leakRules } from "./settings/rules/leaks";
 import type { Settings } from "./settings/schema";
 import { volumeOwnerOf } from "./settings/volumes";
-
-/** Certificates last 365 days. Any `up` in the last third of that renews them. */
-const CERTIFICATE_PERIOD_MS = 240 * 24 * 60 * 60 * 1000;
 
 /** The machine that the rollout works towards. */
 export type Aim = pulumi.Output<{ identity: string; host: string; isDue: boolean; image: string }>;
@@ -56,7 +56,7 @@ export class ClusterContext {
   readonly privateKeys: pulumi.Output<string>[];
   /** The same as `resolvedSettings`, with each address under `manifests` downloaded. */
   readonly withManifests: pulumi.Output<Settings>;
-  readonly certificatePeriod: pulumi.Output<number>;
+  readonly birth: pulumi.Output<Birth>;
   readonly inherited: pulumi.Output<Inherited>;
   readonly retention: pulumi.Output<Retention>;
   readonly rebuildLine = new RebuildLine();
@@ -84,7 +84,6 @@ export class ClusterContext {
       inheritable: inheritanceOf(settings),
     };
     const ledger = new Ledger(`${name}-ledger`, entries, { parent });
-    const inherited = ledger.inherited.apply((known) => known ?? NOTHING_INHERITED);
     const { privateKeys, publicKeys } = settings.guest.privateKey
       ? givenKey(resolvedSettings)
       : ownKeys(name, settings, { parent, dependsOn: [ledger] });
@@ -95,13 +94,17 @@ export class ClusterContext {
     this.distribution = distributionOf(settings);
     this.access = access;
     this.ledger = ledger;
-    this.inherited = inherited;
     // Outside a preview, Pulumi fills an output that state lacks with the input: the ledger's first guess.
     this.records = pulumi
       .all([ledger.bornAt, unlessAbsent(ledger.reviewedAt), unlessAbsent(ledger.machines)])
       .apply(([bornAt, reviewedAt = 0, machines = {}]) =>
         bornAt && !reviewedAt ? undefined : { machines, reviewedAt },
       );
+    // `destroy --run-program` does not bring the ledger up to date.
+    const inherited = pulumi
+      .all([ledger.inherited, this.records])
+      .apply(([known, records]) => ({ ...entries.inheritable, ...(records && known) }));
+    this.inherited = inherited;
     const { clusterId, placement } = ledger;
     const endpoint = unlessAbsent(ledger.endpoint).apply((known = "") => known);
     const retention = pulumi
@@ -119,9 +122,9 @@ export class ClusterContext {
     this.privateKeys = privateKeys.map((key) => pulumi.secret(key));
     this.publicKeys = publicKeys;
     this.withManifests = withDownloads(name, settings, resolvedSettings, parent);
-    this.certificatePeriod = ledger.bornAt.apply((bornAt) =>
-      bornAt ? Math.max(0, Math.floor((Date.now() - bornAt) / CERTIFICATE_PERIOD_MS)) : 0,
-    );
+    this.birth = pulumi
+      .all([clusterId, inherited])
+      .apply(([id, { isBeforeFormat4 }]) => ({ clusterId: id, isBeforeFormat4 }));
   }
 
   groupOf(machine: PlannedMachine): GroupContext {
@@ -173,7 +176,7 @@ export class ClusterContext {
   aimFor(planned: PlannedMachine): Aim {
     return this.factsOf(planned).apply(({ present, successor }) => {
       const { identity, host } = successor ?? present;
-      return { identity, host, isDue: successor !== undefined, image: present.image };
+      return { identity, host, isDue: successor !== undefined, image: present.build?.image ?? "" };
     });
   }
 
@@ -204,16 +207,24 @@ export class ClusterContext {
     new Protection(`${name}-protect-all`, protect, after(rolledOut, ...guards), parent);
   }
 
-  private factsOf({
-    key,
-  }: PlannedMachine): pulumi.Output<{ present: MachineFacts & { image: string }; successor?: MachineFacts }> {
+  private factsOf({ key }: PlannedMachine): pulumi.Output<{ present: MachineFacts; successor?: MachineFacts }> {
     return pulumi.all([this.records, this.ledger.placement]).apply(([known, hosts]) => {
       const isFresh = this.isThisRun(known?.reviewedAt);
-      const factsIn = (record: Partial<MachineRecord> = {}): MachineFacts & { image: string } => {
+      const factsIn = (record: Partial<MachineRecord> = {}): MachineFacts => {
         const { identity = "", host = hosts[key]!, isRemade = false, hasMoved = false, origin, hostKey } = record;
         const ofThisRun = isFresh ? { isRemade, formerIdentity: record.formerIdentity } : { isRemade: false };
-        const image = record.build?.image ?? "";
-        return { identity, host, hasMoved, origin, hostKey, image, isRetained: known !== undefined, ...ofThisRun };
+        const { build, isSetUp = false } = record;
+        return {
+          identity,
+          host,
+          hasMoved,
+          origin,
+          hostKey,
+          build,
+          isSetUp,
+          isRetained: known !== undefined,
+          ...ofThisRun,
+        };
       };
       const { successor, ...present } = known?.machines[key] ?? {};
       // The ledger's outputs stay as they are once the successor has taken over.
@@ -229,11 +240,19 @@ export class ClusterContext {
         fixedNodes(this.plan).map(({ key }) => [key, (records[key]?.successor ?? records[key])?.identity ?? ""]),
       ),
     );
+    const passed = pulumi.all([this.resolvedSettings, this.inherited]).apply(([known, inherited]) => {
+      report(
+        [...leakRules(known, inherited), ...ownedFileRules(known, inherited)],
+        "These settings need mending:",
+        this.parent,
+      );
+      return [];
+    });
     const volumeOwner = this.settings.volumes && clusterId.apply((id) => volumeOwnerOf(this.settings, id));
     const inputs = { clusterId, access: this.access, claims, identities, volumeOwner };
     return new DynamicResource("Teardown", teardown, `${this.name}-teardown`, inputs, {
       parent: this.parent,
-      dependsOn: [this.hypervisor.ready],
+      dependsOn: after(this.hypervisor.ready, passed),
       additionalSecretOutputs: ["access"],
       // Its deletion must come in the run that declares it, which is how it knows to do nothing.
       deleteBeforeReplace: true,

@@ -3,6 +3,7 @@ import { installAddons } from "./addons/install";
 import { ClusterContext } from "./cluster-context";
 import { ControlPlane } from "./control-plane";
 import { ansibleInventory, runPlaybook } from "./node/ansible";
+import { guardClones } from "./node/autoscaling";
 import { existingCluster } from "./node/membership";
 import type { NodeInfo } from "./node/node";
 import { Rollout } from "./node/rollout";
@@ -71,18 +72,18 @@ export class ClusterComponent<Keys extends keyof ClusterArgs = keyof ClusterArgs
     const playbook = runPlaybook(name, { context, ...playbookRun }, this);
     openInstall(isPlaybookFirst ? after(...playbook) : after());
 
+    const { templateName } = rollout;
     const template =
       settings.workerTemplate &&
-      new WorkerTemplate(`${name}-template`, { context, cluster, prerequisites: rolled }, children);
-    const withServers = controlPlane && [
-      controlPlane.readKubeconfig(rollout),
-      ...installAddons(name, { context, cluster: cluster!, rollout, anyLogin: nodes[0]!.presentLogin, template }, this),
-    ];
-    const done = after(rolled, ...playbook, template?.ready ?? after(), ...(withServers ?? []));
-    context.close(
-      rollout.verdict(done),
-      groups.flatMap(({ guards }) => guards),
-    );
+      new WorkerTemplate(`${name}-template`, { context, cluster, prerequisites: rolled, templateName }, children);
+    const part = { context, cluster: cluster!, rollout, template };
+    const addons = controlPlane ? installAddons(name, { ...part, anyLogin: nodes[0]!.presentLogin }, this) : [];
+    const ofServers = controlPlane
+      ? [controlPlane.readKubeconfig(rollout), ...controlPlane.proveBucket(rollout, addons)]
+      : [];
+    const done = after(rolled, ...playbook, template?.ready ?? after(), ...addons, ...ofServers);
+    const ofClones = templateName ? [guardClones(name, context, template!.ready, this)] : [];
+    context.close(rollout.verdict(done), [...groups.flatMap(({ guards }) => guards), ...ofClones]);
 
     this.kubeconfig = controlPlane?.kubeconfig;
     this.oidcKubeconfig = controlPlane?.oidcKubeconfig;

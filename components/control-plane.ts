@@ -5,7 +5,7 @@ import { API_PORT, uploadedSnapshotPath } from "./distribution/contract";
 import { kubeconfigFromOutside, kubeconfigScript, oidcKubeconfig } from "./node/kubeconfig";
 import type { Group, Membership } from "./node/membership";
 import { type Admission, Node } from "./node/node";
-import { bootstrapScript, snapshotFolderScript } from "./node/node-scripts";
+import { bootstrapScript, bucketProofScript, snapshotFolderScript } from "./node/node-scripts";
 import { prepare } from "./node/preparation";
 import { Rollout } from "./node/rollout";
 import { profileOf } from "./profile";
@@ -15,6 +15,7 @@ import { copyFile, RemoteScript } from "./pulumi/remote-script";
 import { addons, type AddonSetting } from "./settings/addons";
 import { withoutPrefix } from "./settings/addresses";
 import type { ClusterArgs } from "./settings/args";
+import { hasBucket } from "./settings/summary";
 
 export type ControlPlaneArgs = Omit<ClusterArgs, "workers" | "workerTemplate" | "ansible" | AddonSetting>;
 
@@ -117,16 +118,17 @@ export class ControlPlane extends pulumi.ComponentResource {
         template: undefined,
       };
       // Of the add-ons, only the roles of `kubernetes.oidc` can be set here.
-      context.close(rollout.verdict(after(kubeconfig, ...installAddons(name, part, this))), guards);
+      const roles = installAddons(name, part, this);
+      context.close(rollout.verdict(after(kubeconfig, ...roles, ...this.proveBucket(rollout, roles))), guards);
     }
     this.warnOfCrowding(nodes);
   }
 
   /** Sets `kubeconfig`. It is read again whenever the certificates are renewed. */
-  readKubeconfig({ adminLogin: login, done }: Rollout, moreOutputs: pulumi.Inputs = {}): pulumi.Resource {
-    const { settings, certificatePeriod } = this.context;
-    const text = certificatePeriod.apply((period) =>
-      kubeconfigScript(settings, this.first.planned.name, String(period)),
+  readKubeconfig({ adminLogin: login, done, outcome }: Rollout, moreOutputs: pulumi.Inputs = {}): pulumi.Resource {
+    const { settings } = this.context;
+    const text = outcome.apply(({ certificatesEnd }) =>
+      kubeconfigScript(settings, this.first.planned.name, String(certificatesEnd)),
     );
     const step = new RemoteScript(
       `${this.name}-kubeconfig`,
@@ -137,10 +139,23 @@ export class ControlPlane extends pulumi.ComponentResource {
       .all([step.result, this.apiEndpoint])
       .apply(([own, server]) => kubeconfigFromOutside(own, settings.name, server));
     const { oidc } = settings.kubernetes;
-    this.oidcKubeconfig =
-      oidc && pulumi.unsecret(this.kubeconfig.apply((it) => oidcKubeconfig(it, settings.name, oidc)));
+    if (oidc) {
+      const forUsers = pulumi
+        .all([this.kubeconfig, this.context.resolvedSettings])
+        .apply(([ofAdmin, known]) => oidcKubeconfig(ofAdmin, settings.name, known.kubernetes.oidc!));
+      this.oidcKubeconfig = oidc.clientSecret ? forUsers : pulumi.unsecret(forUsers);
+    }
     this.registerOutputs({ kubeconfig: this.kubeconfig, oidcKubeconfig: this.oidcKubeconfig, ...moreOutputs });
     return step;
+  }
+
+  /** k3s only logs a failed upload. It comes after the add-ons, since `manifests` may bring the bucket's Secret. */
+  proveBucket({ adminLogin: login, done }: Rollout, addons: pulumi.Resource[]): pulumi.Resource[] {
+    const { settings, resolvedSettings } = this.context;
+    if (!hasBucket(settings)) return [];
+    const text = resolvedSettings.apply((known) => bucketProofScript(known, this.first.planned.name));
+    const opts = { parent: this, dependsOn: after(done, ...addons) };
+    return [new RemoteScript(`${this.name}-bucket-proof`, { login, text, runs: "onChange" }, opts)];
   }
 
   private warnOfCrowding(servers: Node[]): void {

@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import { chartFileRules } from "./addons/charts";
 import { manifestRules } from "./addons/manifest-files";
+import { YamlReader } from "./addons/yaml-reader";
 import { distributionOf } from "./distribution";
 import { kubeletRules } from "./distribution/rules";
 import { hypervisorRules } from "./hypervisor/rules";
-import { ownedFileRules } from "./node/owned-files";
 import { report, stopOnErrors } from "./pulumi/report";
 import type { ClusterArgs } from "./settings/args";
 import { type Parsed, parseSettings, type Rule } from "./settings/parse";
@@ -39,10 +39,17 @@ export function stackConfig(): ClusterArgs {
 /** Pulumi hands over a map or a list as JSON, and text as it is, even text that opens with a bracket. */
 function configValue(text: string): unknown {
   try {
-    return /^[[{]/.test(text) ? JSON.parse(text) : text;
+    return /^[[{]/.test(text) ? JSON.parse(withLongNumbersQuoted(text)) : text;
   } catch {
     return text;
   }
+}
+
+/** Pulumi hands over every digit of an id, and a JavaScript number holds only 15. */
+function withLongNumbersQuoted(json: string): string {
+  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g, (token) =>
+    /^-?\d+$/.test(token) && !Number.isSafeInteger(Number(token)) ? `"${token}"` : token,
+  );
 }
 
 export function readSettings(args: ClusterArgs, owner: pulumi.Resource): ReadSettings {
@@ -63,15 +70,10 @@ export function checkSettings(args: ClusterArgs, stackName: string): Parsed {
     typeof proxmox === "object" && proxmox && !proxmox.apiToken && process.env.PROXMOX_VE_API_TOKEN;
   const complete = fromEnvironment ? { ...args, proxmox: { ...proxmox, apiToken: fromEnvironment } } : args;
   const distributionRules: Rule = (settings) => distributionOf(settings).rules(settings);
-  const rules = [
-    ...commonRules,
-    hypervisorRules,
-    distributionRules,
-    kubeletRules,
-    ownedFileRules,
-    localRules,
-    manifestRules,
-    chartFileRules,
-  ];
+  const fileRules: Rule = (settings) => {
+    const reader = new YamlReader();
+    return [...manifestRules(settings, reader), ...chartFileRules(settings, reader)];
+  };
+  const rules = [...commonRules, hypervisorRules, distributionRules, kubeletRules, localRules, fileRules];
   return parseSettings(complete, stackName, rules);
 }

@@ -12,7 +12,7 @@ config:
     noProxy: [.corp.example]
     username: kubernetes # pulumi config set --secret --path proxy.password
   kubestead:image:
-    url: https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2
+    url: https://cloud.debian.org/images/cloud/trixie/latest/debian-13-genericcloud-amd64.qcow2
   kubestead:guest:
     sshKeys: [~/.ssh/id_ed25519.pub]
     trustedCas: [corp-ca.pem]
@@ -25,7 +25,10 @@ config:
       usernameClaim: email
       scopes: [email]
       ca: corp-ca.pem
-      roles: { platform: cluster-admin, developers: edit, support: view }
+      roles:
+        platform: cluster-admin
+        developers: { role: edit, namespaces: [apps] }
+        support: { role: view, namespaces: [apps] }
   kubestead:controlPlane:
     count: 3
     address: 192.168.100.10

@@ -9,7 +9,7 @@ config:
     subnet: 192.168.100.0/24
     gateway: 192.168.100.1
   kubestead:image:
-    url: https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2
+    url: https://cloud.debian.org/images/cloud/trixie/latest/debian-13-genericcloud-amd64.qcow2
   kubestead:kubernetes:
     version: v1.36.4+k3s1
     registries:

@@ -3,7 +3,7 @@ config:
   kubestead:libvirt:
     uri: qemu:///system
   kubestead:image:
-    url: https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2
+    url: https://cloud.debian.org/images/cloud/trixie/latest/debian-13-genericcloud-amd64.qcow2
   kubestead:kubernetes:
     version: v1.36.4+k3s1
   kubestead:controlPlane:

@@ -8,7 +8,7 @@ config:
     subnet: 192.168.100.0/24
     gateway: 192.168.100.1
   kubestead:image:
-    url: https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2
+    url: https://cloud.debian.org/images/cloud/trixie/latest/debian-13-genericcloud-amd64.qcow2
   kubestead:kubernetes:
     version: v1.36.4+k3s1
     apiAddress: 192.168.100.9
@@ -32,9 +32,9 @@ config:
       values:
         crds: { enabled: true }
     grafana:
-      repo: https://grafana.github.io/helm-charts
+      repo: https://grafana-community.github.io/helm-charts
       chart: grafana
-      version: 10.1.4
+      version: 12.11.1
       after: [cert-manager]
       values:
         nodeSelector: { tier: apps }

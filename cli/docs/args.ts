@@ -46,7 +46,7 @@ export function argsSource(): string {
   }
 
   spell(checker.getDeclaredTypeOfSymbol(exported.find(({ name }) => name === "SchemaInput")!), []);
-  return HEADER + declarations.join("");
+  return HEADER + [...new Set(declarations)].join("");
 }
 
 function unionOf(spellings: string[]): string {

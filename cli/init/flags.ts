@@ -11,7 +11,7 @@ export const ANSWERS = {
   servers: "1, 3 or 5. Default: 1",
   workers: "How many fixed workers. Default: 2",
   "kubernetes-version": "An exact k3s release",
-  "image-url": "A Debian or Ubuntu cloud image. Default: Debian 12",
+  "image-url": "A Debian or Ubuntu cloud image. Default: Debian 13",
 };
 
 export type Flag = keyof typeof ANSWERS | "stack";

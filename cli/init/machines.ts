@@ -8,7 +8,7 @@ import type { Network } from "./infrastructure";
 import type { Interview } from "./interview";
 import { type Range, Runs, Subnet } from "./runs";
 
-const DEBIAN = "https://cloud.debian.org/images/cloud/bookworm/latest/debian-12-genericcloud-amd64.qcow2";
+const DEBIAN = "https://cloud.debian.org/images/cloud/trixie/latest/debian-13-genericcloud-amd64.qcow2";
 const K3S = "v1.36.4+k3s1";
 const FIRST_ID = 9000;
 const MOST_SERVERS = 5;

@@ -2,9 +2,8 @@
 import { API_PORT } from "../../components/distribution/contract";
 import { seconds } from "../../components/settings/quantities";
 import { isReady, type KubeNode } from "../kube";
-import { observeNodes } from "../observe";
 import type { Deployed } from "./deployed";
-import { fail, ok, skip, type Verdict, warn } from "./verdict";
+import { fail, NEEDS_A_RUN, ok, skip, type Verdict, warn } from "./verdict";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;
@@ -32,9 +31,9 @@ export async function nodes({ kube, summary: { release: wanted }, nodes: fixed, 
   return ofClones.length > 0 ? warn(ofClones.join("; ")) : ok(`${items.length} Ready at ${wanted}`);
 }
 
-export async function reboots({ rollout }: Deployed): Promise<Verdict> {
-  if (!rollout) return skip("it needs one `pulumi up` with this release");
-  const { nodes: seen } = await observeNodes(rollout);
+export async function reboots({ observe }: Deployed): Promise<Verdict> {
+  if (!observe) return NEEDS_A_RUN;
+  const { nodes: seen } = await observe();
   const waiting = seen.filter(({ report }) => report?.asksForReboot).map(({ node }) => node.name);
   const silent = seen.filter(({ report, condition }) => !report && condition !== "away").map(({ node }) => node.name);
   const findings = [

@@ -5,6 +5,7 @@ import { checkSettings } from "../../components/read-settings";
 import { describeProblems } from "../../components/settings/problems";
 import { type Summary, summaryOf } from "../../components/settings/summary";
 import { Kube } from "../kube";
+import { observeNodes } from "../observe";
 import { readStack, type StackFlags, stackName } from "../pulumi";
 import { findCluster, type StoredNode } from "../stored-cluster";
 import { UsageError } from "../usage-error";
@@ -20,6 +21,8 @@ export interface Deployed {
   template?: { name: string; id: number };
   /** Absent until this release has run the stack. */
   rollout?: RolloutState;
+  /** Absent then too. All checks share one look. */
+  observe?: () => ReturnType<typeof observeNodes>;
 }
 
 interface Outputs {
@@ -56,13 +59,16 @@ export async function readDeployed(flags: StackFlags): Promise<Deployed> {
   const settings = fromConfig ?? (stored && { summary: stored.summary, access: stored.access.proxmox });
   if (!kubeconfig || !settings)
     throw new UsageError(`${stack} has no kubeconfig output: run \`pulumi up\`, with controlPlane set.`);
-  const { members = [], wanted } = stored?.rollout ?? {};
+  const rollout = stored?.rollout;
+  const { members = [], wanted } = rollout ?? {};
+  let look: ReturnType<typeof observeNodes> | undefined;
   return {
     ...settings,
     kube: new Kube(kubeconfig),
     nodes: stored?.nodes ?? outputs.nodes ?? [],
     away: members.filter(({ host }) => wanted!.awayHosts.includes(host)).map(({ name }) => name),
     template: stored?.template ?? outputs.workerTemplate,
-    rollout: stored?.rollout,
+    rollout,
+    observe: rollout && (() => (look ??= observeNodes(rollout))),
   };
 }

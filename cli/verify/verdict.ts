@@ -12,6 +12,8 @@ export const warn = (detail: string): Verdict => ({ result: "warn", detail });
 export const fail = (detail: string): Verdict => ({ result: "FAIL", detail });
 export const skip = (detail: string): Verdict => ({ result: "skip", detail });
 
+export const NEEDS_A_RUN = skip("it needs one `pulumi up` with this release");
+
 /** A check that throws has failed, and the others still run. */
 export async function run(check: Check, deployed: Deployed): Promise<Verdict> {
   try {

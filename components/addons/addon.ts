@@ -1,7 +1,8 @@
-import { dump } from "js-yaml";
+import { yaml } from "../../cloudinit/yaml";
 import { distributionOf } from "../distribution";
 import { tolerationOf } from "../settings/labels-and-taints";
 import type { Settings } from "../settings/schema";
+import type { Variables } from "../shell/variables";
 
 export interface KubeObject {
   apiVersion: string;
@@ -36,9 +37,8 @@ export interface Release {
   valueFiles: Record<string, string>;
   /** What the chart needs in the cluster first. */
   needs: KubeObject[];
+  /** Its job runs on a server, Ready or not. */
   isBootstrap?: boolean;
-  /** A label selector for storage classes that must go first, since Helm could not change them. */
-  outdatedClasses?: string;
 }
 
 /** Objects that are applied, pruned and removed together. */
@@ -47,14 +47,12 @@ export interface Addon {
   release?: Release;
   documents: Document[];
   proofs: Proof[];
+  /** A shell function in `<library>.sh` that applies it, and does what else it needs. */
+  step?: { name: string; library: string; variables?: Variables };
 }
 
 /** An object with this annotation stays in the cluster when it leaves the stack. */
 export const KEEP = { "kubestead.io/keep": "true" };
-
-export function yaml(value: unknown): string {
-  return dump(value, { lineWidth: -1, skipInvalid: true, noRefs: true });
-}
 
 export function documentOf(object: KubeObject): Document {
   return { text: yaml(object), objects: [object] };
@@ -76,9 +74,27 @@ export function privilegedNamespace(name: string): KubeObject {
 }
 
 /** For the pods that hold a Proxmox token, so that it reaches no worker. */
-export function onServers(settings: Settings): object {
+export function onServers(settings: Settings, ...moreTaints: string[]): object {
   const { serverLabels } = distributionOf(settings);
-  return { nodeSelector: serverLabels, tolerations: settings.controlPlane!.taints.map(tolerationOf) };
+  return {
+    nodeSelector: serverLabels,
+    tolerations: [...settings.controlPlane!.taints, ...moreTaints].map(tolerationOf),
+  };
+}
+
+const AUTHORITY = "proxmox-ca";
+
+/** Neither add-on has a setting for a CA. Go reads the system's folder as it starts. */
+export const AUTHORITY_VOLUME = { name: AUTHORITY, configMap: { name: AUTHORITY } };
+export const AUTHORITY_MOUNT = { name: AUTHORITY, mountPath: "/etc/ssl/certs/proxmox.pem", subPath: "ca.pem" };
+
+export function authorityObject(namespace: string, authority: string): KubeObject {
+  return {
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { namespace, name: AUTHORITY },
+    data: { "ca.pem": authority },
+  };
 }
 
 /** A chart's `clusterDomain`. Left out when it is the charts' default, since any new value upgrades a release. */

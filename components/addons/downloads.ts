@@ -4,7 +4,7 @@ import { stopOnErrors } from "../pulumi/report";
 import { type Download, isDownload } from "../settings/addons";
 import type { Settings } from "../settings/schema";
 import { download } from "./download-provider";
-import { userManifests } from "./manifest-files";
+import { manifestRules } from "./manifest-files";
 
 /** The settings, with the text of each address under `manifests` in its place. */
 export function withDownloads(
@@ -24,7 +24,7 @@ export function withDownloads(
   return pulumi.all([resolvedSettings, pulumi.all(texts)]).apply(([settings, known]) => {
     // With a line break, no text is taken for a path.
     const items = settings.manifests.map((item, index) => (isDownload(item) ? `${known[index]}\n` : item));
-    stopOnErrors(userManifests({ ...settings, manifests: items }).problems, "These manifests need mending:");
+    stopOnErrors([...manifestRules({ ...settings, manifests: items })], "These manifests need mending:");
     return { ...settings, manifests: items };
   });
 }

@@ -1,7 +1,8 @@
+import { yaml } from "../../cloudinit/yaml";
 import type { FluxSettings } from "../settings/addons";
 import { digest } from "../settings/digest";
 import { proxyEnvironment, proxyOf } from "../settings/proxy-environment";
-import { OUR_RELEASES } from "../settings/rules/charts";
+import { OUR_RELEASES } from "../settings/our-releases";
 import type { Settings } from "../settings/schema";
 import { type Addon, clusterDomain, documentOf, KEEP, type KubeObject, secretObject } from "./addon";
 import { fromPinned } from "./release";
@@ -9,6 +10,9 @@ import { fromPinned } from "./release";
 /** The name that `flux bootstrap` gives its namespace, source and login, and that repositories refer to. */
 const NAME = "flux-system";
 const metadata = { namespace: NAME, name: NAME };
+
+const HOLD_DATA = ["Namespace", "PersistentVolumeClaim", "PersistentVolume"];
+const NEVER_PRUNED = { "kustomize.toolkit.fluxcd.io/prune": "disabled" };
 
 /**
  * Removing Flux must not remove what it deployed. So the Kustomization orphans its objects, and the namespace and
@@ -48,6 +52,10 @@ export function flux(settings: Settings): Addon {
         retryInterval: "1m",
         prune: true,
         deletionPolicy: "Orphan",
+        patches: HOLD_DATA.map((kind) => {
+          const patch = { apiVersion: "v1", kind, metadata: { name: "any", annotations: NEVER_PRUNED } };
+          return { target: { version: "v1", kind }, patch: yaml(patch) };
+        }),
       },
     },
   ];
@@ -57,7 +65,8 @@ export function flux(settings: Settings): Addon {
     condition: "condition=Ready",
     likelyCause: "flux.url, flux.branch or flux.secret is wrong",
   };
-  return { release, documents: objects.map(documentOf), proofs: [fetched] };
+  const step = { name: "apply_flux", library: "flux" };
+  return { release, documents: objects.map(documentOf), proofs: [fetched], step };
 }
 
 function login({

@@ -78,15 +78,12 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
 
   const from = (make: (known: Settings) => Addon): pulumi.Output<Addon> => resolvedSettings.apply(make);
 
-  const { oidc } = settings.kubernetes;
-  if (oidc) install("oidc", pulumi.output(oidcRoles(oidc)), []);
-
   // What others claim comes first: a claim that is made before its class would get another.
   const basics: pulumi.Resource[] = [];
   if (settings.loadBalancer) basics.push(install("load-balancer", from(metallb), []));
   if (settings.volumes) {
-    const { access, ready } = context.hypervisor.volumes!(`${name}-volumes`, parent);
-    const addon = pulumi.all([resolvedSettings, access]).apply((known) => proxmoxCsi(...known));
+    const { access, ownerId, ready } = context.hypervisor.volumes!(`${name}-volumes`, parent);
+    const addon = pulumi.all([resolvedSettings, access, ownerId]).apply((known) => proxmoxCsi(...known));
     basics.push(install("volumes", addon, [ready]));
   }
   if (template?.autoscaling) {
@@ -117,6 +114,11 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     const addon = withManifests.apply((known): Addon => ({ documents: userManifests(known).documents, proofs: [] }));
     install("manifests", addon, gitOps ? [gitOps] : basics);
   }
+
+  // A role may make a namespace, which would be in the way of a chart that brings its own.
+  const { oidc } = settings.kubernetes;
+  const roles = oidc && oidcRoles(oidc);
+  if (roles) install("oidc", pulumi.output(roles), roles.step ? [...charts.values()] : []);
 
   // Last, since another add-on may be about to take an object over.
   const text = pulumi

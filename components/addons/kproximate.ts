@@ -1,17 +1,33 @@
 import { createHmac } from "node:crypto";
-import { OUR_RELEASES } from "../settings/rules/charts";
+import type { PodAccess } from "../hypervisor/hypervisor";
+import { digest } from "../settings/digest";
+import { OUR_RELEASES } from "../settings/our-releases";
 import type { Settings } from "../settings/schema";
-import { type Addon, clusterDomain, onServers } from "./addon";
+import {
+  type Addon,
+  AUTHORITY_MOUNT,
+  AUTHORITY_VOLUME,
+  authorityObject,
+  clusterDomain,
+  type KubeObject,
+  onServers,
+} from "./addon";
 import { fromPinned } from "./release";
 
 /** Both release and namespace. The chart finds RabbitMQ only under this release name. */
 const NAME = OUR_RELEASES.autoscaler;
 
+/** It weighs the load on its own nodes against all that lack this label, and would remake a full one without end. */
+export const FIXED_WORKER = { "node-role.kubernetes.io/master": "true" };
+
+/** The chart names this with no tag, and hands it every secret. */
+const CURL = "curlimages/curl";
+const PINNED_CURL = `${CURL}:8.16.0`;
+
 export interface Scaling {
   templateName: string;
   nodePrefix: string;
-  /** `user@realm!name=secret`. */
-  apiToken: string;
+  access: PodAccess;
   /** Letters and digits only: kproximate puts it into a URL unescaped. */
   queuePassword: string;
 }
@@ -37,7 +53,7 @@ export function templateName(settings: Settings, plainName: string, nodeToken: s
         bridge,
         vlan,
         settings.autoscaler!.revision,
-        ...[patch, kubeadm, mtu, settings.proxy].filter(Boolean),
+        ...[patch, kubeadm, mtu, settings.proxy, settings.network?.searchDomains].filter(Boolean),
       ]),
     )
     .digest("hex");
@@ -49,7 +65,8 @@ function shortened(name: string, length: number): string {
 }
 
 export function kproximate(settings: Settings, scaling: Scaling): Addon {
-  const [pmUserID = "", pmToken] = scaling.apiToken.split("=");
+  const [pmUserID = "", pmToken] = scaling.access.apiToken.split("=");
+  const { authority } = scaling.access;
   const secretValues = {
     kproximate: { secrets: { pmToken } },
     rabbitmq: { auth: { password: scaling.queuePassword } },
@@ -59,15 +76,54 @@ export function kproximate(settings: Settings, scaling: Scaling): Addon {
     namespace: NAME,
     ...fromPinned(settings.autoscaler!.chart, secretValues),
     values: values(settings, scaling, pmUserID),
-    needs: [{ apiVersion: "v1", kind: "Namespace", metadata: { name: NAME } }],
+    needs: [
+      { apiVersion: "v1", kind: "Namespace", metadata: { name: NAME } },
+      authorityObject(NAME, authority),
+      ...refusalOfUntagged(),
+    ],
+    // Its job has the token.
+    isBootstrap: true,
   };
-  return { release, documents: [], proofs: [] };
+  const patches = ["controller", "worker"].flatMap((part) => {
+    const spec = {
+      initContainers: [{ name: `${part}-wait-for-rabbitmq`, image: PINNED_CURL }],
+      containers: [{ name: `${NAME}-${part}`, volumeMounts: [AUTHORITY_MOUNT] }],
+      volumes: [AUTHORITY_VOLUME],
+    };
+    const metadata = { annotations: { "kubestead.io/authority": digest(authority) } };
+    return [`${NAME}-${part}`, JSON.stringify({ spec: { template: { metadata, spec } } })];
+  });
+  const step = { name: "apply_autoscaler", library: "kproximate", variables: { PATCHES: patches } };
+  return { release, documents: [], proofs: [], step };
+}
+
+/** So that no pod starts with that image between Helm and the patch. */
+function refusalOfUntagged(): KubeObject[] {
+  const common = { apiVersion: "admissionregistration.k8s.io/v1", metadata: { name: `kubestead-${NAME}` } };
+  const resourceRules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] }];
+  const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": NAME } };
+  const validation = {
+    expression: `!has(object.spec.initContainers) || object.spec.initContainers.all(it, it.image != '${CURL}')`,
+    message: `${CURL} has no tag; pulumi up pins it`,
+  };
+  return [
+    {
+      ...common,
+      kind: "ValidatingAdmissionPolicy",
+      spec: { matchConstraints: { resourceRules, namespaceSelector }, validations: [validation] },
+    },
+    {
+      ...common,
+      kind: "ValidatingAdmissionPolicyBinding",
+      spec: { policyName: common.metadata.name, validationActions: ["Deny"] },
+    },
+  ];
 }
 
 function values(settings: Settings, scaling: Scaling, pmUserID: string): object {
   const { autoscaler, proxmox, workerTemplate, timeouts } = settings;
   const config = {
-    pmUrl: `${autoscaler!.endpoint ?? proxmox!.endpoint[0]}/api2/json`,
+    pmUrl: `${scaling.access.endpoint}/api2/json`,
     pmUserID,
     pmAllowInsecure: autoscaler!.insecure ?? proxmox!.insecure,
     maxKpNodes: autoscaler!.maxNodes,

@@ -1,20 +1,24 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { globSync, isDynamicPattern } from "tinyglobby";
+import { yaml } from "../../cloudinit/yaml";
 import { isDownload } from "../settings/addons";
 import { KNOWN_LATER } from "../settings/fields";
 import { orRefusal, readText, withHome } from "../settings/local-files";
 import type { Problem } from "../settings/problems";
+import { OUR_RELEASES } from "../settings/our-releases";
+import { storageClassOf } from "../settings/rules/volumes";
 import type { Settings } from "../settings/schema";
-import { yaml } from "./addon";
+import { KEEP, type KubeObject } from "./addon";
 import { readManifests, referenceTo, type Source } from "./manifests";
+import type { YamlReader } from "./yaml-reader";
 
 const LARGEST_FILE_KIB = 64 * 1024;
 const MAY_BE_PATH = /^(?!.*: |[{#]|---)[^\n]+$/;
 const FILE_NAME = /\.(ya?ml|json)$/i;
 
 /** The user's manifests, with the files among them read from this machine. What is not known yet is left out. */
-export function userManifests({ manifests }: Settings): ReturnType<typeof readManifests> {
+export function userManifests({ manifests }: Settings, reader?: YamlReader): ReturnType<typeof readManifests> {
   const sources = manifests.flatMap((item, index): Source[] => {
     const path = `manifests[${index}]`;
     if (isDownload(item) || JSON.stringify(item).includes(JSON.stringify(KNOWN_LATER))) return [];
@@ -27,7 +31,7 @@ export function userManifests({ manifests }: Settings): ReturnType<typeof readMa
       ]
     );
   });
-  return readManifests(sources);
+  return readManifests(sources, reader);
 }
 
 /** For a file, a folder with all below it, or a glob. Nothing for YAML text. */
@@ -44,24 +48,44 @@ function filesOf(item: string): string[] | undefined {
   return stats || FILE_NAME.test(path) || path.endsWith("/") ? [path] : undefined;
 }
 
-/** The objects that kubestead applies itself, as `referenceTo` names them. */
-const OURS = {
-  controlPlane: /^kube-system ConfigMap\/kubestead(-(autoscaler|flux|manifests|load-balancer|volumes|oidc|chart-.+))?$/,
-  loadBalancer: /Namespace\/metallb-system$|^metallb-system (IPAddressPool|L2Advertisement)\S+\/kubestead$/,
-  volumes: /Namespace\/csi-proxmox$/,
-  autoscaler: /Namespace\/kproximate$|^kube-system (HelmChart\S+\/kproximate|Secret\/kubestead-kproximate-values)$/,
-  flux: /Namespace\/flux-system$|^kube-system (HelmChart\S+\/flux|Secret\/kubestead-flux-values)$|^flux-system (Secret|(GitRepository|Kustomization)\S+)\/flux-system$/,
-};
+/** By setting: the objects that it makes, as `referenceTo` names them. */
+function ownObjects(settings: Settings): [setting: string, references: RegExp][] {
+  const release = (name: string): string =>
+    `^kube-system (HelmChart\\S+/${name}|Secret/kubestead-${name}-(values|login))$`;
+  const classes = settings.volumes?.datastores.map(storageClassOf).join("|");
+  const ours = {
+    loadBalancer: String.raw`Namespace/metallb-system$|^metallb-system (IPAddressPool|L2Advertisement)\S+/kubestead$`,
+    volumes: String.raw`Namespace/csi-proxmox$|^csi-proxmox ConfigMap/proxmox-ca$|StorageClass\S+/(${classes})$`,
+    autoscaler: "Namespace/kproximate$|^kproximate ConfigMap/proxmox-ca$",
+    flux: String.raw`Namespace/flux-system$|^flux-system (Secret|(GitRepository|Kustomization)\S+)/flux-system$`,
+  };
+  const sections = (Object.keys(ours) as (keyof typeof ours)[]).filter((section) => settings[section]);
+  return [
+    [
+      "controlPlane",
+      /^kube-system ConfigMap\/kubestead-(autoscaler|flux|manifests|load-balancer|volumes|oidc|chart-.+)$/,
+    ],
+    ["kubernetes.oidc", /RoleBinding\S+\/kubestead-oidc:/],
+    ...sections.map((it): [string, RegExp] => [it, new RegExp(`${ours[it]}|${release(OUR_RELEASES[it])}`)]),
+    ...Object.keys(settings.charts).map((name): [string, RegExp] => [`charts.${name}`, new RegExp(release(name))]),
+  ];
+}
 
-export function* manifestRules(settings: Settings): Iterable<Problem> {
-  const { documents, problems } = userManifests(settings);
+/** Two may share a namespace, if neither deletes it. */
+function isShared({ kind, metadata }: KubeObject): boolean {
+  return kind === "Namespace" && Object.entries(KEEP).every(([key, value]) => metadata.annotations?.[key] === value);
+}
+
+export function* manifestRules(settings: Settings, reader?: YamlReader): Iterable<Problem> {
+  const { documents, problems } = userManifests(settings, reader);
   yield* problems;
-  const references = documents.flatMap(({ objects }) => objects.map(referenceTo));
-  for (const [section, pattern] of Object.entries(OURS)) {
-    if (!settings[section as keyof typeof OURS]) continue;
+  const references = documents.flatMap(({ objects }) => objects.filter((it) => !isShared(it)).map(referenceTo));
+  for (const [setting, pattern] of ownObjects(settings)) {
     for (const reference of references.filter((each) => pattern.test(each))) {
-      const fix = `kubestead applies ${reference.replace(/^\S+ /, "")} for ${section} too, and taking it off this list deletes it; rename yours, or annotate it kubestead.io/keep: "true" first`;
-      yield { path: "manifests", warning: true, fix };
+      const remedy = reference.includes(" Namespace/")
+        ? 'annotate yours kubestead.io/keep: "true"'
+        : "keep one of the two; to hand a live one over, first run `kubectl annotate` on it with kubestead.io/keep=true";
+      yield { path: "manifests", fix: `${reference.replace(/^\S+ /, "")} belongs to ${setting} too; ${remedy}` };
     }
   }
 }

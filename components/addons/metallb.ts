@@ -1,31 +1,50 @@
+import { HOSTNAME } from "../plan/volumes";
 import { type AddressRange, endsOf } from "../settings/address-range";
 import { addressAfter, isUsable } from "../settings/addresses";
-import { OUR_RELEASES } from "../settings/rules/charts";
+import { allMachines, planMachines } from "../settings/plan";
+import { OUR_RELEASES } from "../settings/our-releases";
 import type { Settings } from "../settings/schema";
+import { type Segment, segmentsOf, segmentWith } from "../settings/segments";
 import { type Addon, documentOf, privilegedNamespace } from "./addon";
 import { fromPinned } from "./release";
 
 const NAMESPACE = "metallb-system";
 
-/** plan/observe.sh knows our addresses by this name. */
+/** plan/observe.sh knows our addresses by how this name opens. */
 const POOL = "kubestead";
 
-export function metallb({ loadBalancer, network }: Settings): Addon {
+export function metallb(settings: Settings): Addon {
   const release = {
     name: OUR_RELEASES.loadBalancer,
     namespace: NAMESPACE,
-    ...fromPinned(loadBalancer!.chart),
+    ...fromPinned(settings.loadBalancer!.chart),
     // Layer 2 needs no BGP stack. With `externalTrafficPolicy: Local`, only a pod's own node can announce it.
     values: { frrk8s: { enabled: false }, speaker: { tolerations: [{ operator: "Exists" }] } },
     needs: [privilegedNamespace(NAMESPACE)],
   };
-  const ours = { apiVersion: "metallb.io/v1beta1", metadata: { namespace: NAMESPACE, name: POOL } };
-  const addresses = loadBalancer!.addresses.map((range) => usablePart(range, network!.subnet));
-  const objects = [
-    { ...ours, kind: "IPAddressPool", spec: { addresses } },
-    { ...ours, kind: "L2Advertisement", spec: { ipAddressPools: [POOL] } },
-  ];
-  return { release, documents: objects.map(documentOf), proofs: [] };
+  const segments = segmentsOf(settings);
+  const objects = segments.flatMap((segment, index) => {
+    const ranges = settings.loadBalancer!.addresses.filter(
+      (range) => segmentWith(segments, endsOf(range)[0]) === segment,
+    );
+    const name = index === 0 ? POOL : `${POOL}-${segment.subnet.replace(/\D/g, "-")}`;
+    const ours = { apiVersion: "metallb.io/v1beta1", metadata: { namespace: NAMESPACE, name } };
+    const addresses = ranges.map((range) => usablePart(range, segment.subnet));
+    const pool = { ...ours, kind: "IPAddressPool", spec: { addresses } };
+    const spec = { ipAddressPools: [name], nodeSelectors: announcers(segment, settings) };
+    return ranges.length > 0 ? [pool, { ...ours, kind: "L2Advertisement", spec }] : [];
+  });
+  const step = { name: "apply_load_balancer", library: "metallb" };
+  return { release, documents: objects.map(documentOf), proofs: [], step };
+}
+
+/** MetalLB may choose any node, also one that has no card on that network. Clones have no names to list. */
+function announcers({ machines }: Segment, settings: Settings): object[] | undefined {
+  const others = allMachines(planMachines(settings)).filter(({ key }) => !machines.some((it) => it.key === key));
+  if (others.length === 0) return undefined;
+  const areClonesOnIt = machines.some(({ role }) => role === "template");
+  const [operator, listed] = areClonesOnIt ? ["NotIn", others] : ["In", machines];
+  return [{ matchExpressions: [{ key: HOSTNAME, operator, values: listed.map(({ name }) => name) }] }];
 }
 
 /** MetalLB would hand out the subnet's broadcast address too. */

@@ -1,25 +1,26 @@
+import type { PodAccess } from "../hypervisor/hypervisor";
+import { CLASS_LABEL } from "../plan/read-observation";
 import { digest } from "../settings/digest";
-import { OUR_RELEASES } from "../settings/rules/charts";
+import { OUR_RELEASES } from "../settings/our-releases";
+import { kubeletFolders, storageClassOf } from "../settings/rules/volumes";
 import type { Settings } from "../settings/schema";
-import { type Addon, type KubeObject, onServers, privilegedNamespace } from "./addon";
+import {
+  type Addon,
+  AUTHORITY_MOUNT,
+  AUTHORITY_VOLUME,
+  authorityObject,
+  onServers,
+  privilegedNamespace,
+} from "./addon";
 import { fromPinned } from "./release";
 
 const NAMESPACE = "csi-proxmox";
-const AUTHORITY = "proxmox-ca";
-const BACKUP_LABEL = "kubestead.io/backup";
 
-/** How the plugin reaches Proxmox. */
-export interface VolumeAccess {
-  endpoint: string;
-  /** `user@realm!name=secret`. */
-  apiToken: string;
-  /** The CA of the API's certificate, as PEM. Empty with `proxmox.insecure`. */
-  authority: string;
-  ownerId: number;
-}
+/** Stands for all that cannot change on a class. */
+const EDITION_LABEL = "kubestead.io/edition";
 
-export function proxmoxCsi(settings: Settings, { endpoint, apiToken, authority, ownerId }: VolumeAccess): Addon {
-  const { chart, backup } = settings.volumes!;
+export function proxmoxCsi(settings: Settings, { endpoint, apiToken, authority }: PodAccess, ownerId: number): Addon {
+  const { chart, backup, reclaimPolicy, datastores } = settings.volumes!;
   const [id, secret] = apiToken.split("=");
   const cluster = { url: `${endpoint}/api2/json`, insecure: settings.proxmox!.insecure, region: settings.name };
   const config = {
@@ -27,36 +28,36 @@ export function proxmoxCsi(settings: Settings, { endpoint, apiToken, authority, 
     features: { controllerVmID: ownerId },
     clusters: [{ ...cluster, token_id: id, token_secret: secret }],
   };
+  const edition = `${backup}-${reclaimPolicy}`;
   const values = {
-    storageClass: storageClasses(settings),
-    ...onServers(settings),
-    node: { tolerations: [{ operator: "Exists" }] },
-    // It has no setting for a CA, and reads the system's folder as it starts.
-    extraVolumes: [{ name: AUTHORITY, configMap: { name: AUTHORITY } }],
-    extraVolumeMounts: [{ name: AUTHORITY, mountPath: "/etc/ssl/certs/proxmox.pem", subPath: "ca.pem" }],
+    storageClass: datastores.map((storage, index) => ({
+      name: storageClassOf(storage),
+      storage,
+      reclaimPolicy,
+      labels: { [CLASS_LABEL]: String(backup), [EDITION_LABEL]: edition },
+      // Of several defaults Kubernetes takes the newest, so ours wins over k3s's local-path.
+      annotations: { "storageclass.kubernetes.io/is-default-class": String(index === 0) },
+      extraParameters: { backup: String(backup) },
+    })),
+    // It has to detach the volumes of a lone server's pods while that server is drained.
+    ...onServers(settings, "node.kubernetes.io/unschedulable:NoSchedule"),
+    node: { tolerations: [{ operator: "Exists" }], kubeletDir: kubeletFolders(settings)[0] },
+    extraVolumes: [AUTHORITY_VOLUME],
+    extraVolumeMounts: [AUTHORITY_MOUNT],
     podAnnotations: { "kubestead.io/authority": digest(authority) },
   };
-  const metadata = { namespace: NAMESPACE, name: AUTHORITY };
-  const ofAuthority: KubeObject = { apiVersion: "v1", kind: "ConfigMap", metadata, data: { "ca.pem": authority } };
   const release = {
     name: OUR_RELEASES.volumes,
     namespace: NAMESPACE,
     ...fromPinned(chart, { config }),
     values,
-    needs: [privilegedNamespace(NAMESPACE), ofAuthority],
-    outdatedClasses: `${BACKUP_LABEL}=${!backup}`,
+    needs: [privilegedNamespace(NAMESPACE), authorityObject(NAMESPACE, authority)],
+    // Its job has the token.
+    isBootstrap: true,
   };
-  return { release, documents: [], proofs: [] };
-}
-
-/** Of several defaults Kubernetes takes the newest, so ours wins over k3s's local-path. */
-function storageClasses({ volumes }: Settings): object[] {
-  const backup = String(volumes!.backup);
-  return volumes!.datastores.map((storage, index) => ({
-    name: `proxmox-${storage.toLowerCase().replace(/[^a-z0-9]+/g, "-")}`,
-    storage,
-    labels: { [BACKUP_LABEL]: backup },
-    annotations: { "storageclass.kubernetes.io/is-default-class": String(index === 0) },
-    extraParameters: { backup },
-  }));
+  const variables = {
+    OUTDATED_CLASSES: `${CLASS_LABEL},${EDITION_LABEL}!=${edition}`,
+    CLASSES: datastores.map(storageClassOf),
+  };
+  return { release, documents: [], proofs: [], step: { name: "apply_volumes", library: "proxmox-csi", variables } };
 }

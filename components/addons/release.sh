@@ -1,15 +1,25 @@
 # shellcheck shell=bash
 # Sees a Helm release through, by way of k3s's Helm controller. Helm's own records tell how it went: the job's status
 # does not. Takes what addon.sh does, and: RELEASE, RELEASE_NAMESPACE, HELM_CHART, FIRST_BATCHES, DIGEST, IS_BOOTSTRAP,
-# IS_EARLY, HAS_OWN_CAS, OUTDATED_CLASSES, CONTROLLER, SERVER_LABEL_VALUE.
+# IS_EARLY, HAS_OWN_CAS, CONTROLLER, SERVER_LABEL_VALUE, SERVER_TOLERATIONS.
 
 # In a new cluster, DNS and the webhooks of other charts may still be starting.
 STARTING='connection refused|connection reset|i/o timeout|server misbehaving|failed calling webhook|etcdserver:'
 STARTING+='|cluster unreachable|unable to handle|TLS handshake timeout|no route to host'
 PATIENCE=90
 
-# shellcheck disable=SC2034 # addon.sh reads it
 apply_release() {
+  deploy_release
+  [[ $IS_EARLY == 1 ]] || finish_release
+}
+
+finish_release() {
+  wait_for_workloads
+  apply_addon
+}
+
+# shellcheck disable=SC2034 # addon.sh reads it
+deploy_release() {
   local earlier batch applied=''
   read_inventory
   within "$READY_TIMEOUT" write_inventory "${earlier[@]}" "${REFERENCES[@]}"
@@ -19,14 +29,10 @@ apply_release() {
     keep_claims
     [[ $HAS_OWN_CAS == 0 ]] || within 60 publish_cas
     for batch in "${FIRST_BATCHES[@]}"; do apply_batch "$batch"; done
-    [[ -z $OUTDATED_CLASSES ]] || within 60 kube delete storageclasses --selector "$OUTDATED_CLASSES"
     deploy "$HELM_CHART"
-    within 60 annotate_chart "kubestead.io/deployed=$DIGEST"
   fi
+  within 60 annotate_chart "kubestead.io/deployed=$DIGEST" "kubestead.io/workloads=$(insist list_workloads | paste -sd ,)"
   end_helm
-  [[ $IS_EARLY == 0 ]] || return 0
-  wait_for_workloads
-  apply_addon
 }
 
 # Given a CA, Helm trusts no other. So it gets all that this server trusts.
@@ -60,7 +66,7 @@ chart_field() { field kube-system "helmchart.helm.cattle.io/$RELEASE" "$1"; }
 
 job_field() { field kube-system "job/helm-install-$RELEASE" "$1"; }
 
-annotate_chart() { kube annotate --namespace kube-system "helmchart.helm.cattle.io/$RELEASE" --overwrite "$1"; }
+annotate_chart() { kube annotate --namespace kube-system "helmchart.helm.cattle.io/$RELEASE" --overwrite "$@"; }
 
 # Prints its number and its status, or nothing.
 last_revision() {
@@ -73,8 +79,13 @@ record_of() {
 }
 
 is_deployed() {
-  [[ $(insist chart_field '{.metadata.annotations.kubestead\.io/deployed}') == "$DIGEST" && $(insist last_revision) == *' deployed' ]]
+  [[ $(insist chart_field '{.metadata.annotations.kubestead\.io/deployed}') == "$DIGEST" && $(insist last_revision) == *' deployed' ]] || return
+  [[ $(insist job_field '{.spec.suspend}{.status.completionTime}') != false ]] || return
+  # Helm makes again what has been deleted by hand.
+  ! insist chart_field '{.metadata.annotations.kubestead\.io/workloads}' | tr , '\n' | grep -vxFf <(insist list_workloads) | grep .
 }
+
+list_workloads() { objects_of_release deployments,statefulsets,daemonsets | sed 's/,$//; s|,|/|g'; }
 
 # deploy HELM_CHART
 deploy() {
@@ -99,6 +110,9 @@ run_helm() {
   # Given no values at all, Helm would keep those of the last revision.
   [[ -z $before || $(insist record_of "${before% *}") != *'"config":{"'* ]] || filler='global: {}'
   chart=${1/@NO_VALUES@/$filler}
+  # Without this, Helm 4 refuses every upgrade after one edit with kubectl. An older controller would refuse the field.
+  [[ -z $(insist field default customresourcedefinition/helmcharts.helm.cattle.io '{..spec.properties.forceConflicts.type}') ]] ||
+    chart=${chart/$'\nspec:\n'/$'\nspec:\n  forceConflicts: true\n'}
   apply_batch "${chart/@ATTEMPT@/$(date +%s%N)}"
   progress 'running Helm' "Helm's job does not start, or does not end"
   within "$READY_TIMEOUT" has_helm_ended "${before% *}" "$former_job" || { describe_pods kube-system && exit 1; }
@@ -108,11 +122,22 @@ run_helm() {
 # has_helm_ended REVISION_BEFORE FORMER_JOB
 has_helm_ended() {
   local revision job
+  let_job_onto_servers "helm-install-$RELEASE"
   revision=$(last_revision) || return
   [[ ${revision% *} != "$1" && $revision =~ \ (deployed|failed)$ ]] && return
   job=$(job_field '{.metadata.uid}') && [[ -n $job && $job != "$2" ]] || return
   kube get pods --namespace kube-system --selector "batch.kubernetes.io/controller-uid=$job" --output 'jsonpath={..exitCode}' |
     grep '[1-9]'
+}
+
+# A HelmChart takes no tolerations, but a pod may be given more.
+let_job_onto_servers() {
+  local pod
+  [[ $IS_BOOTSTRAP == true && $SERVER_TOLERATIONS != '[]' ]] || return 0
+  for pod in $(kube get pods --namespace kube-system --selector "job-name=$1,!kubestead.io/tolerant" --output name); do
+    kube patch --namespace kube-system "$pod" --type json --patch "$SERVER_TOLERATIONS" &&
+      kube label --namespace kube-system "$pod" kubestead.io/tolerant=true
+  done
 }
 
 # A chart that cannot be fetched or rendered leaves no record, only a log.

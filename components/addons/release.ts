@@ -1,7 +1,8 @@
 // The one way to install a chart: a HelmChart for k3s's Helm controller, which release.sh applies and sees through.
 import { loadAll } from "js-yaml";
+import { yaml } from "../../cloudinit/yaml";
 import type { PinnedChart } from "../settings/charts";
-import { KEEP, type KubeObject, type Release, secretObject, yaml } from "./addon";
+import { KEEP, type KubeObject, type Release, secretObject } from "./addon";
 
 /** Helm merges our values, then the secret ones, then the user's. */
 export function fromPinned(
@@ -10,7 +11,10 @@ export function fromPinned(
 ): Pick<Release, "source" | "valueFiles"> {
   return {
     source: { chart: address, version },
-    valueFiles: { "secrets.yaml": yaml(secretValues), "overrides.yaml": yaml(values) },
+    valueFiles: {
+      "secrets.yaml": yaml(secretValues),
+      "overrides.yaml": typeof values === "string" ? values : yaml(values),
+    },
   };
 }
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Takes add-ons out of the cluster. Takes: ADDONS, NODE_PREFIX, DRAIN_TIMEOUT, CONTROLLER, SERVER_LABEL_VALUE.
+# Takes add-ons out of the cluster. Takes: ADDONS, CONTROLLER, SERVER_LABEL_VALUE, SERVER_TOLERATIONS.
 
 # shellcheck disable=SC2034 # addon.sh reads them
 remove_addons() {
@@ -8,6 +8,8 @@ remove_addons() {
     read_inventory
     if [[ $NODE == manifests || $NODE == oidc ]]; then prune; else remove_with_release; fi
     [[ $NODE != autoscaler ]] || remove_autoscaled_nodes
+    [[ $NODE != autoscaler ]] || free_local_path
+    [[ $NODE != volumes ]] || restore_defaults
     within 60 kube delete configmap --namespace kube-system "kubestead-$NODE" --ignore-not-found
   done
 }
@@ -40,8 +42,13 @@ uninstall() {
   fi
   progress "uninstalling $RELEASE" "see \`kubectl logs -n kube-system job/helm-delete-$RELEASE\`"
   within 60 kube delete --namespace kube-system "helmchart.helm.cattle.io/$RELEASE" --ignore-not-found --wait=false
-  within "$READY_TIMEOUT" is_gone kube-system "helmchart.helm.cattle.io/$RELEASE" "$uid"
+  within "$READY_TIMEOUT" is_uninstalled "$uid"
   end_helm
+}
+
+is_uninstalled() {
+  let_job_onto_servers "helm-delete-$RELEASE"
+  is_gone kube-system "helmchart.helm.cattle.io/$RELEASE" "$1"
 }
 
 empty_helm_chart() {
@@ -50,21 +57,4 @@ empty_helm_chart() {
   printf '{"apiVersion": "helm.cattle.io/v1", "kind": "HelmChart", "metadata": {"namespace": "kube-system", "name": "%s"},
     "spec": {"chartContent": "%s", "targetNamespace": "%s", "bootstrap": %s, "failurePolicy": "abort", "valuesContent": "# @ATTEMPT@"}}' \
     "$RELEASE" "$(tar --create --gzip --directory "$folder" empty | base64 --wrap 0)" "$RELEASE_NAMESPACE" "${IS_BOOTSTRAP:-false}"
-}
-
-# Their VMs are removed afterwards, through the hypervisor.
-remove_autoscaled_nodes() {
-  local all name nodes=()
-  all=$(insist kube get nodes --output name)
-  for name in $all; do
-    [[ ! $name =~ ^node/$NODE_PREFIX-[0-9a-f-]{36}$ ]] || nodes+=("$name")
-  done
-  ((${#nodes[@]} > 0)) || return 0
-  progress "draining ${#nodes[@]} autoscaled nodes" 'a disruption budget holds a pod; add fixed workers that it can move to'
-  kube drain "${nodes[@]}" --ignore-daemonsets --delete-emptydir-data --force --skip-wait-for-delete-timeout 60 \
-    --timeout "${DRAIN_TIMEOUT}s"
-  for name in "${nodes[@]}"; do
-    wait_for_detachment "${name#node/}" || fail "${name#node/} still has a volume attached; switch its VM off, and run again"
-  done
-  within 60 kube delete "${nodes[@]}" --ignore-not-found
 }

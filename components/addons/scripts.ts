@@ -1,11 +1,13 @@
+import { yaml } from "../../cloudinit/yaml";
 import { distributionOf } from "../distribution";
 import { SERVER_LABEL } from "../distribution/contract";
 import { digest } from "../settings/digest";
-import { proxySecrets } from "../settings/proxy-environment";
+import { tolerationOf } from "../settings/labels-and-taints";
+import { proxyOf, proxySecrets } from "../settings/proxy-environment";
 import type { Settings } from "../settings/schema";
 import type { Variables } from "../shell/variables";
 import { stepScript } from "../shell/step";
-import { type Addon, type Document, documentOf, yaml } from "./addon";
+import { type Addon, type Document, documentOf } from "./addon";
 import { referenceTo } from "./manifests";
 import { helmChartOf, valuesSecretOf } from "./release";
 import { secretsIn, secretsInValues } from "./secrets";
@@ -20,17 +22,22 @@ export interface Turn {
   isEarly?: boolean;
 }
 
-function addonScript(step: string, settings: Settings, name: string, variables: Variables): string {
+function addonScript(step: string, settings: Settings, name: string, variables: Variables, own: string[] = []): string {
   const ofHelm =
     step === "apply_addon" ? [] : ["addons/release", "addons/workloads", "addons/removal", "addons/attachments"];
-  const libraries = [distributionOf(settings).scripts.admin, "addons/addon", ...ofHelm];
+  const libraries = [
+    distributionOf(settings).scripts.admin,
+    "addons/addon",
+    ...ofHelm,
+    ...own.map((it) => `addons/${it}`),
+  ];
   return stepScript(step, libraries, settings, { NODE: name, ...variables });
 }
 
 export function applyScript(
   settings: Settings,
   name: string,
-  { release, documents, proofs }: Addon,
+  { release, documents, proofs, step }: Addon,
   turn: Turn,
 ): string {
   const objects = inBatches(documents).flatMap((batch) => batch.flatMap((document) => document.objects));
@@ -46,31 +53,40 @@ export function applyScript(
     SECRETS: objects.flatMap(secretsIn),
     // Another name would apply every add-on again.
     TURN: turn.bootstrapId + (turn.reinstalls || ""),
+    ...step?.variables,
   };
-  if (!release) return addonScript("apply_addon", settings, name, variables);
+  const own = step ? [step.library] : [];
+  if (!release) return addonScript(step?.name ?? "apply_addon", settings, name, variables, own);
 
   const hasOwnCas = Boolean(settings.guest.trustedCas?.length) && !release.source.chartContent;
   const [first, helmChart] = [[...release.needs, valuesSecretOf(release)], helmChartOf(release, name, hasOwnCas)];
-  return addonScript("apply_release", settings, name, {
-    ...variables,
-    ...helmVariables(settings),
-    RELEASE: release.name,
-    RELEASE_NAMESPACE: release.namespace,
-    IS_BOOTSTRAP: String(release.isBootstrap ?? false),
-    IS_EARLY: Number(turn.isEarly ?? false),
-    HAS_OWN_CAS: Number(hasOwnCas),
-    OUTDATED_CLASSES: release.outdatedClasses ?? "",
-    FIRST_BATCHES: batchTexts(first.map(documentOf)),
-    HELM_CHART: yaml(helmChart),
-    DIGEST: digest([first, helmChart, turn.bootstrapId]),
-    REFERENCES: [...first, helmChart, ...objects].map(referenceTo),
-    SECRETS: [
-      ...variables.SECRETS,
-      ...first.flatMap(secretsIn),
-      ...secretsInValues(release),
-      ...proxySecrets(settings),
-    ],
-  });
+  return addonScript(
+    step?.name ?? "apply_release",
+    settings,
+    name,
+    {
+      ...variables,
+      ...helmVariables(settings),
+      RELEASE: release.name,
+      RELEASE_NAMESPACE: release.namespace,
+      IS_BOOTSTRAP: String(release.isBootstrap ?? false),
+      IS_EARLY: Number(turn.isEarly ?? false),
+      HAS_OWN_CAS: Number(hasOwnCas),
+      // The controller runs Helm again by itself when these change, and somebody must see that through.
+      JOB_DIGEST: digest([settings.kubernetes.version, proxyOf(settings)]),
+      FIRST_BATCHES: batchTexts(first.map(documentOf)),
+      HELM_CHART: yaml(helmChart),
+      DIGEST: digest([first, helmChart, turn.bootstrapId]),
+      REFERENCES: [...first, helmChart, ...objects].map(referenceTo),
+      SECRETS: [
+        ...variables.SECRETS,
+        ...first.flatMap(secretsIn),
+        ...secretsInValues(release),
+        ...proxySecrets(settings),
+      ],
+    },
+    own,
+  );
 }
 
 function helmVariables(settings: Settings): Variables {
@@ -78,13 +94,23 @@ function helmVariables(settings: Settings): Variables {
   return {
     CONTROLLER: distribution.helmController(settings),
     SERVER_LABEL_VALUE: distribution.serverLabels[SERVER_LABEL]!,
+    SERVER_TOLERATIONS: JSON.stringify(
+      settings.controlPlane!.taints.map((taint) => ({
+        op: "add",
+        path: "/spec/tolerations/-",
+        value: tolerationOf(taint),
+      })),
+    ),
   };
 }
 
 /** With the autoscaler go the Nodes whose names open with `nodePrefix`. A new `nonce` has it run again. */
 export function removeScript(settings: Settings, names: string[], nodePrefix: string, nonce: string): string {
   const variables = { ADDONS: names, NODE_PREFIX: nodePrefix, DRAIN_TIMEOUT: settings.timeouts.drain, NONCE: nonce };
-  return addonScript("remove_addons", settings, "add-ons", { ...variables, ...helmVariables(settings) });
+  return addonScript("remove_addons", settings, "add-ons", { ...variables, ...helmVariables(settings) }, [
+    "kproximate",
+    "proxmox-csi",
+  ]);
 }
 
 export function unplannedScript(settings: Settings): string {

@@ -1,7 +1,7 @@
 import { chartAddon } from "../plan/addons";
 import type { WantedServices } from "../plan/situation";
 import { inInstallOrder } from "../settings/charts";
-import { OUR_RELEASES } from "../settings/rules/charts";
+import { OUR_RELEASES } from "../settings/our-releases";
 import type { Settings } from "../settings/schema";
 import { userManifests } from "./manifest-files";
 import { referenceTo } from "./manifests";
@@ -28,6 +28,7 @@ export function wantedServices(settings: Settings): WantedServices {
     addresses: loadBalancer?.addresses ?? [],
     datastores: volumes?.datastores ?? [],
     backsUpVolumes: volumes?.backup,
+    reclaimPolicy: volumes?.reclaimPolicy,
   };
 }
 

@@ -24,13 +24,25 @@ export interface WorkerCredentials {
   nodeToken: string;
 }
 
+/** What a cluster keeps for life, whatever the defaults become. */
+export interface Birth {
+  clusterId: string;
+  isBeforeFormat4: boolean;
+}
+
+/** For paths and digests, which need not tell one cluster from another. */
+export const ANY_BIRTH: Birth = { clusterId: "", isBeforeFormat4: false };
+
 /** One node, or any clone of the template, with every value known. */
 export interface Member {
   settings: Settings;
   machine: PlannedMachine;
+  birth: Birth;
   credentials: Credentials;
   /** Stays the same for one name in one cluster. A clone has none. */
   password?: string;
+  /** Asks for its files as state format 1 had them. */
+  isFormer?: boolean;
 }
 
 export interface NodeFile {
@@ -57,6 +69,9 @@ export const SHELL_FUNCTIONS = {
     "join_as_server",
     "join_as_worker",
     "restart_node",
+    "certificate_files",
+    "renew_certificates",
+    "encrypts_secrets",
   ],
   /** On a server, as the cluster's administrator. */
   admin: ["kube", "take_snapshot", "list_snapshots", "etcd_members", "remove_etcd_member"],
@@ -82,7 +97,7 @@ export interface Distribution {
   /** A change to any of these restarts the node. */
   files(member: Member): NodeFile[];
   /** These take effect at the node's next restart, and never cause one. A mend for live nodes goes here. */
-  dropIns(settings: Settings, machine: PlannedMachine): NodeFile[];
+  dropIns(node: Pick<Member, "settings" | "machine" | "birth">): NodeFile[];
   /** In words: what those mend, for these settings, on a node that was set up without them. */
   mends(settings: Settings, machine: PlannedMachine): string[];
   /** The token that the first server printed, for another agent secret. */

@@ -26,3 +26,7 @@ export function* kubeletRules(settings: Settings): Iterable<Problem> {
     if (flag) yield { path: `${section}.kubelet-arg`, warning: true, fix };
   }
 }
+
+export function hasOwnEncryption(serverConfig: Options): boolean {
+  return String(serverConfig["kube-apiserver-arg"]).includes("encryption-provider-config");
+}

@@ -1,4 +1,5 @@
 // What is seen of a live machine, and what can be done to one.
+import type { BirthNote } from "./birth-note";
 
 /** Where one of the stack's nodes may be found. */
 export interface MachineClaim {
@@ -18,16 +19,16 @@ export interface FixedAtBoot {
   digest?: string;
 }
 
-export interface ObservedMachine extends MachineClaim {
+export interface ObservedMachine extends MachineClaim, BirthNote {
   /** Absent where there is only one. */
   host?: string;
   /** Its host is down. Then nothing below is known, not even that it is ours. */
   isOutOfReach?: boolean;
   isRunning: boolean;
-  /** True until its first set-up has succeeded. So far it holds nothing, and may be made anew. */
-  isBlank: boolean;
-  /** What it was told at its making. Absent on a machine of an earlier state format. */
-  identity?: string;
+  /** The task that holds it, such as `backup`. */
+  lock?: string;
+  isProtected?: boolean;
+  hasHaFailed?: boolean;
   /** What earlier state formats took for its identity: the MAC address, or the UUID. */
   formerIdentity: string;
   hardware: FixedAtBoot;
@@ -36,14 +37,14 @@ export interface ObservedMachine extends MachineClaim {
   disks: Record<string, number>;
   /** The disks that the CSI plugin has attached, as `storage:name`. */
   volumes?: string[];
+  /** What a restore of the VM has made of those: disks of its own, which the guest takes for the volumes. */
+  volumeCopies?: string[];
   /** Absent where `hardware.digest` stands for them. */
   devices?: ObservedDevices;
   /** It uses nothing that its host alone has. */
   canMigrate?: boolean;
   /** The host that it left for that host's maintenance, and goes back to. */
   home?: string;
-  /** Noted only where it was learnt in the course of a rebuild. */
-  hostKey?: string;
 }
 
 /** By name, such as `bios`. A disk's are named after its slot too, as in `scsi0.cache`. */
@@ -77,6 +78,8 @@ export interface WantedDevices {
 export interface ObservedHost {
   name: string;
   isUp: boolean;
+  /** It is down, say other hosts that have quorum. */
+  isOutvoted?: boolean;
   /** False for one that has been taken out of the hypervisor's cluster, and still has VMs listed. */
   isMember: boolean;
   /** Everyone's, with the MiB that each takes when it runs. */
@@ -124,14 +127,14 @@ export interface Shape {
 
 /** All that is done to a live machine. Pulumi's providers only make one. */
 export interface Control {
-  /** Ours alone, by key. It never takes a machine that it cannot read for one that is gone. */
+  /** Ours alone, by key. It never takes a machine that it cannot see or read for one that is gone. */
   observe(claims: MachineClaim[]): Promise<Record<string, ObservedMachine>>;
   start(machine: ObservedMachine, shape?: Shape): Promise<void>;
-  markSetUp(machine: ObservedMachine, learntHostKey?: string): Promise<void>;
+  markSetUp(machine: ObservedMachine, hostKey?: string): Promise<void>;
   applyDetails(machine: ObservedMachine, shape: Shape): Promise<void>;
   /** Grows the disks, shuts the machine down, and starts it with the new hardware. */
   reboot(machine: ObservedMachine, shape: Shape): Promise<void>;
-  remove(machine: ObservedMachine): Promise<void>;
+  remove(machine: ObservedMachine, options?: { isRemade: boolean }): Promise<void>;
   /** For when the cluster goes: removes our files, and the disks that have outlived their machines. */
   removeRemains(): Promise<unknown>;
   /** Absent where there is only one host. */
@@ -145,6 +148,9 @@ export interface HostControl {
   shutDown(machine: ObservedMachine): Promise<void>;
   /** Pulls the plug. */
   stop(machine: ObservedMachine): Promise<void>;
+  /** Takes these disks of the CSI plugin out of the VM. Their data stays. */
+  unplug(machine: ObservedMachine, volumes: string[]): Promise<void>;
+  awaitBackup(machine: ObservedMachine): Promise<void>;
   /** The disks of this owner on every storage that answers, each in words. */
   listVolumes(ownerId: number): Promise<string[]>;
   /** Live. `home` is where it should return to, if that is not `target`. */

@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { VolumeAccess } from "../addons/proxmox-csi";
 import type { Prerequisites } from "../pulumi/after";
 import type { Inherited } from "../settings/inherited";
 import type { Placement } from "../settings/placement";
 import type { MachinePlan, PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
+import { birthNote, type Build } from "./birth-note";
 import type { Shape } from "./control";
 
 export interface HypervisorArgs {
@@ -51,6 +51,9 @@ export interface MachineFacts {
   origin?: string;
   /** As the machine's notes have it. */
   hostKey?: string;
+  build?: Build;
+  /** It was found so. Should Pulumi take it up again, its notes must go on saying that. */
+  isSetUp: boolean;
 }
 
 /** `keys` and `cloudConfig` count at first boot only: no later change to them touches the machine. */
@@ -58,6 +61,8 @@ export interface MachineSpec extends Placed {
   /** Public keys for `guest.user`. */
   keys: pulumi.Output<string[]>;
   cloudConfig?: pulumi.Output<string>;
+  /** The public half of the one in `cloudConfig`. */
+  hostKey?: pulumi.Output<string>;
   protect: boolean;
   /** As this run finds it. */
   present: pulumi.Output<MachineFacts>;
@@ -75,6 +80,21 @@ export function unlessDue<Value>(
   otherwise: pulumi.Input<Value>,
 ): pulumi.Output<Value> {
   return isDue.apply((due) => (due ? otherwise : value) as pulumi.Output<Value>);
+}
+
+/** A machine that state had lost has another key than the one that state has made for it since. Its notes tell. */
+export function hostKeyOf(
+  { hostKey }: MachineSpec,
+  facts: pulumi.Input<MachineFacts>,
+): pulumi.Output<string> | undefined {
+  return hostKey && pulumi.output(facts).apply((known) => (known.hostKey ? pulumi.output(known.hostKey) : hostKey));
+}
+
+export function birthNoteOf(spec: MachineSpec, record: MachineFacts): pulumi.Output<string> {
+  const { identity, build, isSetUp } = record;
+  return pulumi
+    .output(hostKeyOf(spec, record) ?? record.hostKey)
+    .apply((hostKey) => birthNote({ identity, build, hostKey, isBlank: !isSetUp }));
 }
 
 /** A provider makes a machine, and makes it again for a new identity. It never deletes one. */
@@ -124,13 +144,23 @@ export interface TemplateSpec {
 export interface Template {
   info: pulumi.Output<{ name: string; id: number }>;
   ready: Prerequisites;
-  /** Secret. With `autoscaling`: what the autoscaler logs in to the hypervisor with. */
-  autoscalerToken?: pulumi.Output<string>;
+  /** Secret. With `autoscaling`. */
+  autoscalerAccess?: pulumi.Output<PodAccess>;
+}
+
+/** How an add-on's pod reaches the hypervisor. */
+export interface PodAccess {
+  endpoint: string;
+  /** `user@realm!name=secret`. */
+  apiToken: string;
+  /** The CA of the API's certificate, as PEM. Empty with `proxmox.insecure`. */
+  authority: string;
 }
 
 export interface Volumes {
   /** Secret. */
-  access: pulumi.Output<VolumeAccess>;
+  access: pulumi.Output<PodAccess>;
+  ownerId: pulumi.Output<number>;
   ready: Prerequisites;
 }
 

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Run on a server: the cluster's part of a group's labels and taints, of an upgrade, and of the kubeconfig.
-# Takes: NODES, LABELS, TAINTS, OBJECTS, CORDONED, PLACES, OCCASION.
+# Takes: NODES, LABELS, TAINTS, OBJECTS, CORDONED, PLACES, PATCHES, OCCASION.
 
 label_nodes() {
   local name
@@ -45,6 +45,16 @@ locate_nodes() {
   for topology in "${!sharing[@]}"; do
     read -ra place <<<"$topology"
     within 180 kube label nodes --selector "kubernetes.io/hostname in (${sharing[$topology]#,})" --overwrite "${place[@]}"
+  done
+}
+
+# PATCHES holds an object and a merge patch for each.
+patch_objects() {
+  set -- "${PATCHES[@]}"
+  while (($# > 0)); do
+    progress "updating $1" 'the API does not answer on the server'
+    within 60 kube patch "$1" --type merge --field-manager kubestead --patch "$2"
+    shift 2
   done
 }
 

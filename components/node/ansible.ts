@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { dump } from "js-yaml";
+import { yaml } from "../../cloudinit/yaml";
 import type { ClusterContext } from "../cluster-context";
 import type { Prerequisites } from "../pulumi/after";
 import type { Login } from "../pulumi/remote-script";
@@ -29,7 +29,7 @@ export function ansibleInventory({ settings }: ClusterContext, nodes: Target[]):
       (pool) => [`pool_${pool.replaceAll("-", "_")}`, group(`workers.${pool}`)] as const,
     );
     const children = { servers: group("controlPlane"), workers: { children: Object.fromEntries(pools) } };
-    return dump({ all: { vars: { ansible_user: settings.guest.user }, children } });
+    return yaml({ all: { vars: { ansible_user: settings.guest.user }, children } });
   });
 }
 

@@ -2,6 +2,15 @@
 # Floats kubernetes.apiAddress among the servers with keepalived.
 # Takes: API_ADDRESS, ADDRESS.
 
+restart_keepalived() {
+  take_lock
+  progress 'starting keepalived' 'see its journal' keepalived
+  systemctl reset-failed keepalived || true
+  systemctl enable keepalived
+  systemctl restart keepalived
+  hold_api_address
+}
+
 hold_api_address() {
   local file=/etc/keepalived/keepalived.conf interface config
   if [[ -z $API_ADDRESS ]]; then

@@ -1,7 +1,7 @@
 // What a node is compared by. An edit of a setting changes the digest of that name, and the plan gives the name.
 import { createHash } from "node:crypto";
 import { distributionOf } from "../distribution";
-import type { Member } from "../distribution/contract";
+import { ANY_BIRTH, type Member } from "../distribution/contract";
 import { oidcFlags } from "../distribution/oidc";
 import type { Digests, WantedNode } from "../plan/situation";
 import { digest } from "../settings/digest";
@@ -9,6 +9,7 @@ import { type Inherited, withoutInherited } from "../settings/inherited";
 import { furtherHardwareOf, hardwareOf } from "../settings/machines";
 import type { PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
+import { dropInsOf } from "./drop-ins";
 
 export function digestsOf(values: Record<string, unknown>): Digests {
   return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, digest(value)]));
@@ -22,7 +23,7 @@ export function inPlaceDigests(settings: Settings, machine: PlannedMachine): Dig
   const ofGuest = { passwordHash, packages, securityUpdates, files, commands, afterJoin, mounts };
   return digestsOf({
     ...ofGuest,
-    "settings for its next restart": distributionOf(settings).dropIns(settings, machine),
+    "settings for its next restart": dropInsOf({ settings, machine, birth: ANY_BIRTH }),
   });
 }
 
@@ -53,9 +54,14 @@ export function filesDigest(member: Member): string {
   return createHash("sha256").update(contents.join("")).digest("hex");
 }
 
-export function formerDigests(member: Member, certificatePeriod: number, inherited: Inherited): WantedNode["former"] {
+/** Earlier releases renewed the certificates after each such period. */
+const CERTIFICATE_PERIOD_MS = 240 * 24 * 60 * 60 * 1000;
+
+export function formerDigests(member: Member, bornAt: number, inherited: Inherited): WantedNode["former"] {
+  const certificatePeriod = bornAt ? Math.max(0, Math.floor((Date.now() - bornAt) / CERTIFICATE_PERIOD_MS)) : 0;
   const distribution = distributionOf(member.settings);
-  const former = { ...member, settings: withoutInherited(member.settings, inherited) };
+  const birth = { ...member.birth, isBeforeFormat4: true };
+  const former = { ...member, birth, isFormer: true, settings: withoutInherited(member.settings, inherited) };
   const disruption = digest([
     distribution.release(member.settings),
     distribution.files(former),

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Run on a server: takes a node out of service, puts it back, or sees it off.
-# Takes: ROLE, NODES, PEERS, MAY_BE_DEAD, IS_OFF, DRAIN_TIMEOUT.
+# Takes: ROLE, NODES, PEERS, MAY_BE_DEAD, ATTACHMENTS, DRAIN_TIMEOUT.
 
 OUT_OF_SERVICE=node.kubernetes.io/out-of-service=kubestead:NoExecute
 
@@ -10,13 +10,15 @@ drain_node() {
   progress 'checking the cluster' 'the API does not answer on the server'
   within 60 kube get --raw /readyz
   require_healthy_peers
-  [[ $MAY_BE_DEAD == 0 ]] || within 10 kube --request-timeout 5s get --raw "/api/v1/nodes/$NODE/proxy/healthz" || return 0
-  others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE,spec.unschedulable=false")
+  [[ $MAY_BE_DEAD == 0 ]] || does_kubelet_answer || return 0
+  others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE")
   [[ -n $others ]] || return 0
   drain
   # A machine that stops sooner would keep its volumes from their pods for six minutes.
-  wait_for_detachment "$NODE" || true
+  ! does_kubelet_answer || wait_for_detachment "$NODE" || true
 }
+
+does_kubelet_answer() { within 10 kube --request-timeout 5s get --raw "/api/v1/nodes/$NODE/proxy/healthz"; }
 
 require_healthy_peers() {
   local peer
@@ -27,10 +29,12 @@ require_healthy_peers() {
 }
 
 drain() {
-  local blockers
+  local blockers patience=120
   progress 'draining'
   cordon "$NODE"
-  kube drain "$NODE" --ignore-daemonsets --delete-emptydir-data --force --skip-wait-for-delete-timeout 120 \
+  # A pod that has been evicted ends only when its kubelet says so.
+  does_kubelet_answer || patience=15
+  kube drain "$NODE" --ignore-daemonsets --delete-emptydir-data --force --skip-wait-for-delete-timeout "$patience" \
     --timeout "${DRAIN_TIMEOUT}s" && return
   blockers=$(kube drain "$NODE" --ignore-daemonsets --delete-emptydir-data --force --dry-run=client 2>&1 |
     sed -n 's/^evicting pod \([^ ]*\).*/\1/p' | paste -sd ' ')
@@ -76,16 +80,31 @@ leave_etcd() {
   remove_etcd_member "$NODE"
 }
 
+# By now its VM is gone, or off, or has no volume.
 deregister() {
+  local ATTACHMENTS
   leave_etcd
-  [[ $IS_OFF == 0 ]] || free_volumes
+  read -ra ATTACHMENTS <<<"$(insist attachments_of "$NODE")"
+  ((${#ATTACHMENTS[@]} == 0)) || give_up_volumes
   within 60 kube delete node "$NODE" --ignore-not-found
 }
 
-# The taint tells Kubernetes that nothing is mounted there any more. If this fails, it frees them later by itself.
-free_volumes() {
-  ! has_no_attachment "$NODE" && [[ -n $(insist kube get node "$NODE" --ignore-not-found --output name) ]] || return 0
-  within 60 kube annotate node "$NODE" --overwrite kubestead.io/cordoned=true
-  within 60 kube taint node "$NODE" --overwrite "$OUT_OF_SERVICE"
-  wait_for_detachment "$NODE" || true
+# The taint tells Kubernetes that nothing is mounted there any more. The plugin would fail to detach a disk from a VM
+# that it cannot read, so it is not asked.
+give_up_volumes() {
+  local name
+  progress 'giving up its volumes' 'the API does not answer on the server'
+  if [[ -n $(insist kube get node "$NODE" --ignore-not-found --output name) ]]; then
+    within 60 kube annotate node "$NODE" --overwrite kubestead.io/cordoned=true
+    within 60 kube taint node "$NODE" --overwrite "$OUT_OF_SERVICE"
+  fi
+  for name in "${ATTACHMENTS[@]}"; do within 150 forget_attachment "$name"; done
+}
+
+# Kubernetes deletes it once the pods have gone. Until then it would make it again.
+forget_attachment() {
+  local state
+  state=$(kube get volumeattachment "$1" --ignore-not-found --output 'jsonpath={.kind} {.metadata.deletionTimestamp}') || return
+  [[ -n $state ]] || return 0
+  [[ $state == *Z ]] && kube patch volumeattachment "$1" --type merge --patch '{"metadata":{"finalizers":null}}'
 }

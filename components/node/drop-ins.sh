@@ -4,10 +4,10 @@
 
 write_drop_ins() {
   set -- "${DROP_INS[@]}"
-  (($# > 0)) || return 0
   while (($# > 0)); do
     put_file "$1" "$2" "$3"
     shift 3
   done
   systemctl daemon-reload
+  systemctl enable --now --no-reload kubestead-renew.timer
 }

@@ -7,7 +7,8 @@ export interface Guard {
   clusterId: string;
   key: string;
   name: string;
-  identity: string;
+  /** Absent for the autoscaler's nodes, which share one guard. */
+  identity?: string;
   isServer: boolean;
   /** The id of the machine's resource. */
   resourceId: string;

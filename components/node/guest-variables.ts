@@ -1,4 +1,5 @@
 // What the scripts that set up a guest are told. Each function takes its group's own settings.
+import type { Birth } from "../distribution/contract";
 import type { Devices } from "../hypervisor/hypervisor";
 import type { PlannedMachine } from "../settings/plan";
 import { proxyEnvironment, proxyOf, proxySecrets } from "../settings/proxy-environment";
@@ -16,6 +17,7 @@ export interface DesiredGuest {
   /** Every key that may log in. */
   keys: string[];
   devices: Devices;
+  birth: Birth;
 }
 
 export function guestVariables({ settings, machine, keys, devices }: DesiredGuest): Variables {

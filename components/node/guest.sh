@@ -44,6 +44,12 @@ install_base_packages() {
 APT::Periodic::Unattended-Upgrade \"$SECURITY_UPDATES\";
 Unattended-Upgrade::Automatic-Reboot \"false\";
 "
+  # Debian's own list has its point releases too. A file of the user's that comes later may add to this one.
+  grep -qsx ID=debian /etc/os-release || return 0
+  # shellcheck disable=SC2016 # unattended-upgrades fills it in
+  put_file /etc/apt/apt.conf.d/51kubestead 0644 '#clear Unattended-Upgrade::Origins-Pattern;
+Unattended-Upgrade::Origins-Pattern { "origin=Debian,codename=${distro_codename}-security,label=Debian-Security"; };
+'
 }
 
 # Otherwise the daily updates would move a `name=version` package, and the next run would move it back.

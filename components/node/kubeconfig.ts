@@ -1,6 +1,7 @@
-import { dump, load } from "js-yaml";
+import { load } from "js-yaml";
+import { yaml } from "../../cloudinit/yaml";
 import { distributionOf } from "../distribution";
-import type { OidcSettings } from "../settings/oidc";
+import { type OidcSettings, scopesOf } from "../settings/oidc";
 import type { Settings } from "../settings/schema";
 import { stepScript } from "../shell/step";
 
@@ -30,15 +31,16 @@ function kubeconfigOf(name: string, cluster: object, user: object): string {
     contexts: [{ name, context: { cluster: name, user: name } }],
     "current-context": name,
   };
-  return dump(kubeconfig, { lineWidth: -1 });
+  return yaml(kubeconfig);
 }
 
-/** For people who log in through the issuer, with the kubelogin plugin. It holds no secret. */
+/** For people who log in through the issuer, with the kubelogin plugin. It holds no secret but `clientSecret`. */
 export function oidcKubeconfig(ofAdmin: string, clusterName: string, oidc: OidcSettings): string {
   const { clusters } = load(ofAdmin) as Kubeconfig;
   const args = [
     ...["oidc-login", "get-token", `--oidc-issuer-url=${oidc.issuer}`, `--oidc-client-id=${oidc.clientId}`],
-    ...oidc.scopes.map((scope) => `--oidc-extra-scope=${scope}`),
+    ...(oidc.clientSecret ? [`--oidc-client-secret=${oidc.clientSecret}`] : []),
+    ...scopesOf(oidc).map((scope) => `--oidc-extra-scope=${scope}`),
     ...(oidc.ca?.length ? [`--certificate-authority-data=${btoa(oidc.ca.join(""))}`] : []),
   ];
   const exec = {

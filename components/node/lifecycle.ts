@@ -1,8 +1,10 @@
 // A node's life, as the phases of one run. The plan picks each node's steps; this puts them in order.
+import { touchesVm } from "../plan/locks";
 import { makePlan } from "../plan/plan";
 import { isUpgraded } from "../plan/safety";
 import type { Progress, Situation } from "../plan/situation";
-import type { RunPlan, Step, Work } from "../plan/steps";
+import type { RunPlan, Step } from "../plan/steps";
+import type { Work } from "../plan/work";
 import { inTurn } from "../pulumi/in-turn";
 
 /** What can be done to a node. Each may be cut short, and each may be done twice. */
@@ -10,6 +12,9 @@ export interface Operations {
   observe(progress: Progress): Promise<Situation>;
   powerOn(step: Step): Promise<void>;
   startService(step: Step): Promise<void>;
+  startKeepalived(step: Step): Promise<void>;
+  /** Gives the node new certificates. It does not wait for the node, which may need the others first. */
+  renew(step: Step): Promise<void>;
   recover(step: Step): Promise<void>;
   awaitAnswer(step: Step): Promise<void>;
   awaitReady(step: Step): Promise<void>;
@@ -24,15 +29,20 @@ export interface Operations {
   /** Labels and taints, for nodes of one group. It also ends a cordon of ours. */
   label(steps: Step[]): Promise<void>;
   locate(steps: Step[]): Promise<void>;
+  patchObjects(step: Step): Promise<void>;
+  /** For a node whose VM is off: has Kubernetes forget that it had its volumes. */
+  freeVolumes(step: Step): Promise<void>;
+  unplug(step: Step): Promise<void>;
   cordon(steps: Step[]): Promise<void>;
+  awaitBackup(step: Step): Promise<void>;
   drain(step: Step): Promise<void>;
   uncordon(step: Step): Promise<void>;
   /** Puts the edit into effect, and waits until the node is Ready. */
   restart(step: Step): Promise<void>;
   migrate(step: Step): Promise<void>;
   shutDown(step: Step): Promise<void>;
-  /** Fails if the node holds a volume, as of this moment, and has no consent. */
-  checkVolumes(step: Step): Promise<void>;
+  /** Fails if, as of this moment, more would be lost with the node than the step has consent for. */
+  checkLosses(step: Step): Promise<void>;
   /** Takes the node out of etcd, and deletes its Node. A VM that still has volumes is stopped first. */
   deregister(step: Step): Promise<void>;
   deleteMachine(step: Step): Promise<void>;
@@ -56,10 +66,18 @@ const upgrades = (step: Step, situation: Situation): boolean => isUpgraded(step.
 const LIFECYCLE: Phase[] = [
   // Bring back what is down. An edit in place comes early: it needs no other node, and may be the cure.
   { work: ["powerOn"], run: together((step, act) => act.powerOn(step)), isAttempt: true, looksAgain: true },
+  { work: ["unplug"], run: together((step, act) => act.unplug(step)), looksAgain: true },
   { work: ["update"], run: inLanes((step, act) => act.update(step)) },
+  { work: ["renewExpired"], run: together((step, act) => act.renew(step)), isAttempt: true, looksAgain: true },
   { work: ["recover"], run: together((step, act) => act.recover(step)), looksAgain: true },
   { work: ["startService"], run: together((step, act) => act.startService(step)), isAttempt: true, looksAgain: true },
   { work: ["repair"], role: "server", run: inLanes(roll), looksAgain: true },
+  {
+    work: ["startKeepalived"],
+    run: together((step, act) => act.startKeepalived(step)),
+    isAttempt: true,
+    looksAgain: true,
+  },
   // No node can be Ready before a chart has brought its pod network.
   { work: ["installCharts"], run: together((step, act) => act.installCharts(step)), looksAgain: true },
   { work: ["awaitAnswer"], run: together((step, act) => act.awaitAnswer(step)), isAttempt: true, looksAgain: true },
@@ -67,6 +85,9 @@ const LIFECYCLE: Phase[] = [
   { work: ["migrate"], run: inLanes((step, act) => act.migrate(step)), isAttempt: true, looksAgain: true },
 
   // Clear away the dead, and make ready for an upgrade.
+  { work: ["patchObjects"], run: together((step, act) => act.patchObjects(step)) },
+  { work: ["freeVolumes"], run: together((step, act) => act.freeVolumes(step)) },
+  { work: ["renew"], run: inLanes(renew), looksAgain: true },
   { work: ["strikeOff"], run: inLanes((step, act) => (step.diagnosis ? act.deregister(step) : retire(step, act))) },
   { work: ["repair", "roll"], when: upgrades, run: together((step, act) => act.download(step)) },
   { work: ["roll"], role: "server", when: upgrades, run: ([first], act) => act.takeSnapshot(first!) },
@@ -100,6 +121,11 @@ async function roll(planned: Step, act: Operations): Promise<void> {
   await act.uncordon(step);
 }
 
+async function renew(step: Step, act: Operations): Promise<void> {
+  await act.renew(step);
+  await act.awaitReady(step);
+}
+
 async function vacate(step: Step, act: Operations): Promise<void> {
   if (step.role === "server") await act.takeSnapshot(step);
   await retire(step, act);
@@ -110,16 +136,17 @@ async function park(step: Step, act: Operations): Promise<void> {
 }
 
 async function retire(step: Step, act: Operations): Promise<void> {
-  await act.checkVolumes(step);
+  await act.checkLosses(step);
   await whileDrained(step, act, async () => {
     // A drain takes minutes, and a pod may have been given a volume meanwhile.
-    await act.checkVolumes(step);
+    await act.checkLosses(step);
     await act.deregister(step);
   });
   await act.deleteMachine(step);
 }
 
 async function whileDrained(step: Step, act: Operations, work: () => Promise<void>): Promise<void> {
+  if (touchesVm(step)) await act.awaitBackup(step);
   await act.drain(step);
   await work().catch(async (error: Error) => {
     await act.uncordon(step).catch(() => {});
@@ -144,7 +171,7 @@ export async function rollOut(act: Operations, announce: (plan: RunPlan) => Prom
     const plan = makePlan(situation);
     if (plan.refusals.length > 0) throw new Error(plan.refusals.join("\n"));
     await announce(plan);
-    progress.tried.push(...plan.steps.flatMap(({ name, work }) => (work === "notice" ? `${name} ${work}` : [])));
+    progress.tried.push(...plan.steps.filter(({ work }) => work === "notice"));
     if (plan.steps.every(({ work }) => work === "notice")) return { plan, isPaused: false };
     if ((await carryOut(plan, situation, act, progress)) === "rebuild") return { plan, isPaused: true };
   }
@@ -171,11 +198,11 @@ async function carryOut(
     // A migration fills the hosts' network, so those go one by one.
     await (isAttempt ? inTurn(steps, last === "migrate" ? 1 : steps.length, attempt) : run(steps, act));
     progress.retired.push(...steps.flatMap(({ name, action }) => (action === "remove" ? name : [])));
-    if (looksAgain) progress.tried.push(...steps.map((step) => `${step.name} ${step.work}`));
+    if (looksAgain) progress.tried.push(...steps);
     if (looksAgain || last === "rebuild") return last;
   }
   // A server that has restarted may leave other nodes NotReady for a while.
-  progress.tried = progress.tried.filter((entry) => !entry.endsWith(" awaitReady"));
+  progress.tried = progress.tried.filter(({ work }) => work !== "awaitReady");
   return last;
 }
 

@@ -1,25 +1,25 @@
 import { distributionOf } from "../distribution";
 import { type Member, SNAPSHOT_FOLDER } from "../distribution/contract";
 import { withoutPrefix } from "../settings/addresses";
+import { digest } from "../settings/digest";
 import { planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { bashProgram } from "../shell/script";
 import { stepScript, stepVariables } from "../shell/step";
 import type { Variables } from "../shell/variables";
+import { dropInsOf } from "./drop-ins";
 import { type DesiredGuest, GUEST_LIBRARIES, guestSecrets, guestVariables } from "./guest-variables";
 import { fileList } from "./way-out";
 
 /** A member, and the rest of what is wanted on it. */
-export interface DesiredNode extends Member, DesiredGuest {
-  /** Counts up when certificates are due for renewal. */
-  certificatePeriod: number;
-}
+export type DesiredNode = Member & DesiredGuest;
 
 const NODE_STEPS =
-  "await_boot await_ready start_services download_release record_applied join_as_fixed_node update_node roll_node patch_node";
-const SERVER_STEPS = "regain_majority forget_membership";
+  "await_boot await_ready start_services download_release record_applied join_as_fixed_node update_node roll_node patch_node renew_now";
+const SERVER_STEPS = "regain_majority forget_membership restart_keepalived";
 const ADMIN_STEPS =
-  "cordon_nodes drain_node uncordon_node leave_etcd deregister label_nodes locate_nodes snapshot_for_occasion prune_storage_last";
+  "cordon_nodes drain_node uncordon_node leave_etcd deregister label_nodes locate_nodes snapshot_for_occasion " +
+  "prune_storage_last patch_objects give_up_volumes await_volume_driver";
 
 function librariesOf(settings: Settings, role: Member["credentials"]["role"]): string[] {
   const { node, admin, server } = distributionOf(settings).scripts;
@@ -32,6 +32,7 @@ function librariesOf(settings: Settings, role: Member["credentials"]["role"]): s
     "node/prepare",
     "node/patch",
     "node/node",
+    "node/renewal",
     node,
     ...forServers,
   ];
@@ -55,12 +56,34 @@ export function rolloutPrograms(settings: Settings): Record<string, string> {
       [admin, "node/drain", "node/admin", "addons/addon", "addons/attachments"],
       `run_step ${ADMIN_STEPS}`,
     ),
-    observe: program([node, admin, "addons/addon", "plan/observe"], "observe_node observe_cluster"),
+    observe: program(
+      [node, admin, "addons/addon", "node/renewal", "plan/observe"],
+      "observe_node observe_local_data observe_cluster",
+    ),
   };
 }
 
 export function hostKeyScript(settings: Settings, machine: PlannedMachine): string {
   return stepScript("print_host_key", ["node/host-key"], settings, { NODE: machine.name });
+}
+
+/** It runs again when the bucket, or the way to it, changes. */
+export function bucketProofScript(settings: Settings, server: string): string {
+  const { controlPlane, kubernetes, proxy, guest } = settings;
+  const options = Object.entries(kubernetes.serverConfig).filter(([key]) => key.startsWith("etcd-s3-"));
+  const nonce = digest([controlPlane!.backup, options, proxy, guest.trustedCas]);
+  const variables = {
+    NODE: server,
+    OCCASION: "bucket-check",
+    NONCE: nonce,
+    SECRETS: [controlPlane!.backup.s3?.secretKey ?? []].flat(),
+  };
+  return stepScript(
+    "snapshot_for_occasion",
+    [distributionOf(settings).scripts.admin, "node/admin"],
+    settings,
+    variables,
+  );
 }
 
 export function snapshotFolderScript(settings: Settings, machine: PlannedMachine): string {
@@ -98,7 +121,7 @@ export function preparationVariables(guest: DesiredGuest): Variables {
     NODE: machine.name,
     ROLE: machine.role === "server" ? "server" : "worker",
     VERSION: distribution.release(settings),
-    DROP_INS: fileList(distribution.dropIns(settings, machine)),
+    DROP_INS: fileList(dropInsOf(guest)),
     ...guestVariables(guest),
     ...distribution.downloadVariables(settings),
   });
@@ -110,7 +133,6 @@ export function memberVariables(desired: DesiredNode): Variables {
   return {
     ...preparationVariables(desired),
     SECRETS: [...guestSecrets(settings), ...clusterSecrets(desired)],
-    CERTIFICATE_PERIOD: desired.certificatePeriod,
     NODE_FILES: fileList(distribution.files(desired)),
     ...(credentials.role === "server" && {
       SERVER_SECRET: credentials.serverSecret,

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # A node's life in the cluster. The distribution supplies the functions in distribution/contract.ts.
-# Takes: ROLE, VERSION, NODE_FILES, CERTIFICATE_PERIOD, PEERS. To bootstrap: MAY_START_EMPTY, RESTORE, SNAPSHOT_FOLDER.
+# Takes: ROLE, VERSION, NODE_FILES, PEERS. To bootstrap: MAY_START_EMPTY, RESTORE, SNAPSHOT_FOLDER.
 # For an edit: APPLIED, IS_RESTART_PENDING, IS_READY, ENDED_BOOT, WAS_CUT_OFF.
 
 is_member() { [[ -n $(read_state joined) ]]; }
@@ -124,12 +124,14 @@ restart_if_owed() { [[ -z $(read_state restart) ]] || restart_node; }
 
 install_node() {
   progress "installing $VERSION"
-  [[ "$VERSION $CERTIFICATE_PERIOD" == "$(read_state installed)" ]] || owe_restart
+  [[ $VERSION == "$(installed_version)" ]] || owe_restart
   write_node_files owe_restart
   install_release
-  is_member || write_state certificates "$CERTIFICATE_PERIOD"
-  write_state installed "$VERSION $CERTIFICATE_PERIOD"
+  write_state installed "$VERSION"
 }
+
+# Earlier releases wrote a number after it.
+installed_version() { read_state installed | cut -d ' ' -f 1; }
 
 # write_node_files BEFORE_EACH_CHANGE
 write_node_files() {
@@ -167,7 +169,7 @@ start_services() {
 
 # An upgrade may be yet to come.
 await_ready() {
-  VERSION=$(read_state installed | cut -d ' ' -f 1)
+  VERSION=$(installed_version)
   wait_until_ready
 }
 

@@ -4,7 +4,7 @@ import * as tls from "@pulumi/tls";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
 import type { Aim, ClusterContext } from "../cluster-context";
 import type { Credentials, Member } from "../distribution/contract";
-import { type Machine, type MachineFacts, unlessDue } from "../hypervisor/hypervisor";
+import { hostKeyOf, type Machine, type MachineFacts, unlessDue } from "../hypervisor/hypervisor";
 import { after, type Prerequisites } from "../pulumi/after";
 import { declareLate } from "../pulumi/declare-late";
 import { DynamicResource } from "../pulumi/dynamic-resource";
@@ -63,7 +63,8 @@ export class Node extends pulumi.ComponentResource {
     const hostKey = context.hypervisor.deliversCloudConfig
       ? new tls.PrivateKey(`${name}-host-key`, { algorithm: "ED25519" }, { parent: this })
       : undefined;
-    const spec = { ...context.machineSpec(planned), cloudConfig: hostKey && this.firstBootConfig(hostKey), protect };
+    const firstBoot = hostKey && { cloudConfig: this.firstBootConfig(hostKey), hostKey: hostKey.publicKeyOpenssh };
+    const spec = { ...context.machineSpec(planned), ...firstBoot, protect };
     this.machine = context.hypervisor.machine(name, spec, this);
     this.identity = spec.record.identity;
     this.isRetained = spec.present.isRetained;
@@ -78,14 +79,17 @@ export class Node extends pulumi.ComponentResource {
 
     const { address } = this.machine;
     const stranger = { address, privateKey: context.privateKeys[0]!, settings: context.resolvedSettings };
-    this.login = loginTo({ ...stranger, hostKey: hostKey?.publicKeyOpenssh ?? this.learnHostKey(loginTo(stranger)) });
+    this.login = loginTo({
+      ...stranger,
+      hostKey: hostKeyOf(spec, spec.record) ?? this.learnHostKey(loginTo(stranger)),
+    });
     const notedKey = spec.present.apply((it) => it.hostKey ?? "");
     this.presentLogin = loginTo({
       ...stranger,
       address: planned.address ?? unlessDue(spec.isDue, address, ""),
-      hostKey: hostKey?.publicKeyOpenssh ?? unlessDue(spec.isDue, pulumi.output(this.login.hostKey!), notedKey),
+      hostKey: hostKeyOf(spec, spec.present) ?? unlessDue(spec.isDue, pulumi.output(this.login.hostKey!), notedKey),
     });
-    context.rebuildLine.follow(planned.key, this.rejoin(spec.record, !hostKey));
+    context.rebuildLine.follow(planned.key, this.rejoin(spec.record));
 
     const role = planned.role as NodeInfo["role"];
     this.info = pulumi.output({ name: planned.name, role, address, host: spec.record.host, id: planned.vmId });
@@ -123,32 +127,29 @@ export class Node extends pulumi.ComponentResource {
   member({ credentials, passwordSeed }: Admission): pulumi.Output<Member> {
     const { planned, context, aim } = this;
     return pulumi
-      .all([context.groupOf(planned).resolvedSettings, credentials, passwordSeed, aim.host])
-      .apply(([settings, known, seed, host]) => {
+      .all([context.groupOf(planned).resolvedSettings, credentials, passwordSeed, aim.host, context.birth])
+      .apply(([settings, known, seed, host, birth]) => {
         const password = createHmac("sha256", String(seed)).update(planned.name).digest("hex");
-        const machine = settings.controlPlane ? planned : withTopology(planned, host, settings);
-        return { settings, machine, credentials: known, password };
+        return { settings, machine: withTopology(planned, host, settings), birth, credentials: known, password };
       });
   }
 
   get guest(): pulumi.Output<DesiredGuest> {
     const { resolvedSettings, authorizedKeys } = this.context.groupOf(this.planned);
     return pulumi
-      .all([resolvedSettings, authorizedKeys, this.machine.devices])
-      .apply(([settings, keys, devices]) => ({ settings, machine: this.planned, keys, devices }));
+      .all([resolvedSettings, authorizedKeys, this.machine.devices, this.context.birth])
+      .apply(([settings, keys, devices, birth]) => ({ settings, machine: this.planned, keys, devices, birth }));
   }
 
   desired(member: pulumi.Output<Member>): pulumi.Output<DesiredNode> {
-    return pulumi
-      .all([this.guest, member, this.context.certificatePeriod])
-      .apply(([guest, known, certificatePeriod]) => ({ ...guest, ...known, certificatePeriod }));
+    return pulumi.all([this.guest, member]).apply(([guest, known]) => ({ ...guest, ...known }));
   }
 
   /** Only a machine that a rebuild has made has one. It stays, so that the next run has nothing to delete. */
-  private rejoin(record: pulumi.Output<MachineFacts>, isHostKeyLearnt: boolean): Prerequisites {
+  private rejoin(record: pulumi.Output<MachineFacts>): Prerequisites {
     const { name, context, planned, machine, identity, login } = this;
     const { address, nextShape: shape = machine.shape } = machine;
-    const successor = { key: planned.key, address, hostKey: login.hostKey!, isHostKeyLearnt, shape };
+    const successor = { key: planned.key, address, hostKey: login.hostKey!, shape };
     const inputs = { ...successor, clusterId: context.ledger.clusterId, identity };
     return declareLate(record, ({ origin }) => {
       if (!origin) return undefined;

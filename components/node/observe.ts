@@ -1,6 +1,6 @@
 // Asks the hypervisor, every node, and the cluster through whichever server answers. It changes nothing.
-import type { Control } from "../hypervisor/control";
-import { readClusterView, readReport } from "../plan/read-observation";
+import type { Control, ObservedMachine } from "../hypervisor/control";
+import { readClusterView, readLocalData, readReport } from "../plan/read-observation";
 import type { ClusterView, Observation, Progress, Situation, WantedNode } from "../plan/situation";
 import { inTurn } from "../pulumi/in-turn";
 import { hasUnknowns } from "../pulumi/provider-values";
@@ -40,7 +40,30 @@ export async function observe(
       });
   }
   scripts.hangUp();
-  return { wanted, members, progress, seen: { machines, reports, cluster, hosts } };
+
+  const stays = ({ key }: ObservedMachine): boolean => wanted.nodes.some((node) => node.key === key && !node.isDue);
+  const going = Object.values(machines).filter((machine) => machine.isRunning && !stays(machine));
+  const localData = await observeLocalData(inputs, scripts, wanted.hasServers ? [] : going.map(({ name }) => name));
+  return { wanted, members, progress, seen: { machines, reports, localData, cluster, hosts } };
+}
+
+export async function observeLocalData(
+  { logins }: RolloutInputs,
+  scripts: Scripts,
+  names: string[],
+): Promise<Observation["localData"]> {
+  const found: Observation["localData"] = {};
+  await inTurn(
+    names.filter((name) => name in logins),
+    NODES_AT_ONCE,
+    (name) =>
+      scripts.ask(name, "observe_local_data", { NODE: name }, { limitSeconds: CLUSTER_SECONDS }).then(
+        (printed) => (found[name] = readLocalData(printed, name)),
+        // The plan counts one that does not answer as holding anything.
+        () => {},
+      ),
+  );
+  return found;
 }
 
 async function observeNode(

@@ -1,15 +1,15 @@
 // The lifecycle's operations on a real cluster: scripts over SSH, and calls to the hypervisor.
 import type { Control } from "../hypervisor/control";
-import { volumeRefusals } from "../plan/departures";
+import { judgeDeparture } from "../plan/departures";
 import { OUR_LABELS, OUR_TAINTS } from "../plan/diagnosis";
-import { dataRefusals } from "../plan/rebuilds";
+import { judgeRebuild } from "../plan/rebuilds";
 import type { Applied, Progress, Situation } from "../plan/situation";
 import type { Step } from "../plan/steps";
 import { thisRun } from "../plan/this-run";
 import type { Variables } from "../shell/variables";
 import { appliedAtJoin, appliedInPlace, appliedMeanwhile } from "./applied";
 import type { Operations } from "./lifecycle";
-import { observe, observeCluster } from "./observe";
+import { observe, observeCluster, observeLocalData } from "./observe";
 import type { RolloutInputs } from "./rollout-inputs";
 import type { Scripts } from "./scripts";
 
@@ -41,6 +41,16 @@ export class LiveOperations implements Operations {
   startService(step: Step): Promise<void> {
     this.hasStartedAny = true;
     return this.onNode(step, "start_services");
+  }
+
+  startKeepalived(step: Step): Promise<void> {
+    this.hasStartedAny = true;
+    return this.onNode(step, "restart_keepalived");
+  }
+
+  renew(step: Step): Promise<void> {
+    this.hasStartedAny = true;
+    return this.onNode(step, "renew_now");
   }
 
   recover(step: Step): Promise<void> {
@@ -97,15 +107,19 @@ export class LiveOperations implements Operations {
       if (!machine.isRunning) await this.control.start(machine);
       await this.onNode(step, "prepare", {}, this.inputs.timeouts.connect);
     }
-    const { hostKey, isHostKeyLearnt } = this.inputs.logins[step.name]!;
-    await this.control.markSetUp(machine, isHostKeyLearnt ? hostKey : undefined);
+    await this.control.markSetUp(machine, this.inputs.logins[step.name]!.hostKey);
     await this.applyDetails(step);
     if (condition === "evicted") await this.onNode(step, "forget_membership");
     const applied = appliedAtJoin(step.diagnosis!);
+    const { reports, cluster } = this.situation.seen;
     await this.onNode(step, "join_as_fixed_node", {
       APPLIED: JSON.stringify(applied),
       HAS_DEVICES: Number(applied.hardware !== ""),
+      ENCRYPTS_SECRETS: Number(Object.values(reports).some((it) => typeof it === "object" && it.encryptsSecrets)),
     });
+    // The next drain may send it pods with volumes.
+    if (cluster?.attachments.length && this.inputs.wanted.services.datastores.length > 0)
+      await this.onAdmin("await_volume_driver", { NODE: step.name });
   }
 
   label(steps: Step[]): Promise<void> {
@@ -123,7 +137,7 @@ export class LiveOperations implements Operations {
       LABELS: keys,
       TAINTS: taints,
       OBJECTS: JSON.stringify({ apiVersion: "v1", kind: "List", items }),
-      CORDONED: steps.flatMap(({ name, reasons }) => (reasons.includes("uncordon") ? name : [])),
+      CORDONED: steps.flatMap(({ name, uncordons }) => (uncordons ? name : [])),
     });
   }
 
@@ -132,17 +146,37 @@ export class LiveOperations implements Operations {
     await this.onAdmin("locate_nodes", { NODE: "topology", PLACES: lines.map((words) => words.join(" ")) });
   }
 
+  patchObjects({ patches }: Step): Promise<void> {
+    const words = patches!.flatMap(({ target, patch }) => [target, JSON.stringify(patch)]);
+    return this.onAdmin("patch_objects", { NODE: "cluster", PATCHES: words });
+  }
+
+  freeVolumes({ name, volumes }: Step): Promise<void> {
+    return this.onAdmin("give_up_volumes", { NODE: name, ATTACHMENTS: volumes! });
+  }
+
+  unplug({ diagnosis, volumes }: Step): Promise<void> {
+    return this.control.hosts!.unplug(diagnosis!.machine!, volumes!);
+  }
+
+  async awaitBackup({ key, name }: Step): Promise<void> {
+    const machine = this.situation.seen.machines[key];
+    if (machine?.name === name && !machine.isOutOfReach) await this.control.hosts?.awaitBackup(machine);
+  }
+
   cordon(steps: Step[]): Promise<void> {
     return this.onAdmin("cordon_nodes", { NODE: "maintenance", NODES: steps.map(({ name }) => name) });
   }
 
-  async drain({ name, role, work, diagnosis }: Step): Promise<void> {
-    const isSure = work === "roll" || work === "patch";
-    const isLive = isSure || work === "retire" || work === "rebuild" || work === "shutDown";
+  async drain({ key, name, role, work, diagnosis }: Step): Promise<void> {
+    const { cluster, machines } = this.situation.seen;
+    const isLive = ["roll", "patch", "retire", "rebuild", "shutDown"].includes(work);
+    // Whatever its kubelet says just now, the pods of a Ready node count as serving, and their budgets hold.
+    const isSure = isLive && machines[key]?.isRunning && cluster?.nodes.some((it) => it.name === name && it.isReady);
     // No pod can leave a node that is down. One that is NotReady for no known reason may well be running its pods.
     const mayRunPods =
       isLive || (diagnosis?.condition === "notReady" && diagnosis.kubeNode && !diagnosis.report!.owesRestart);
-    if (!this.situation.seen.cluster || !mayRunPods) return;
+    if (!cluster || !mayRunPods) return;
     // The plan has just counted etcd's majority for a server that is shut down.
     const peers = role === "server" && isLive && work !== "shutDown" ? this.peersOf(name) : [];
     await this.onAdmin("drain_node", { NODE: name, PEERS: peers, MAY_BE_DEAD: Number(!isSure) });
@@ -182,14 +216,18 @@ export class LiveOperations implements Operations {
     await this.onNode(step, "roll_node", variables, this.inputs.timeouts.connect);
   }
 
-  async checkVolumes({ name, key, diagnosis }: Step): Promise<void> {
-    if (!this.inputs.wanted.hasServers || this.situation.seen.machines[key]?.isBlank) return;
-    const cluster = await observeCluster(this.inputs, this.scripts, this.adminServer(name), false);
-    const refusals = diagnosis
-      ? dataRefusals(diagnosis, cluster, this.situation)
-      : volumeRefusals(cluster, this.situation);
-    const refusal = refusals.find((text) => text.startsWith(`${name} `));
-    if (refusal) throw new Error(refusal);
+  async checkLosses(step: Step): Promise<void> {
+    const { inputs, scripts, situation } = this;
+    const { key, name, diagnosis } = step;
+    if (situation.seen.machines[key]?.isBlank !== false) return;
+    const now = inputs.wanted.hasServers
+      ? { cluster: await observeCluster(inputs, scripts, this.adminServer(name), false) }
+      : { localData: await observeLocalData(inputs, scripts, [name]) };
+    const fresh = { ...situation, seen: { ...situation.seen, ...now } };
+    const { losses, refusal } = diagnosis ? judgeRebuild(diagnosis, fresh) : judgeDeparture(step, fresh);
+    // A volume may also go with its pod, and then the entry for the longer list still stands.
+    const hasGrown = losses.some(({ kind, id }) => !step.losses!.some((it) => it.kind === kind && it.id === id));
+    if (refusal && hasGrown) throw new Error(refusal);
   }
 
   async deregister({ key, name, role, work, diagnosis }: Step): Promise<void> {
@@ -197,14 +235,19 @@ export class LiveOperations implements Operations {
     const variables = { NODE: name, ROLE: role };
     const machine = (await this.control.observe(this.inputs.claims.filter((claim) => claim.key === key)))[key];
     const holdsVolumes = machine?.name === name && machine.isRunning && (machine.volumes ?? []).length > 0;
-    const joinsAgain = work === "strikeOff" && diagnosis !== undefined;
-    if (holdsVolumes && !joinsAgain) {
+    if (holdsVolumes) {
       // Of two members, etcd needs both in order to let one go.
       await this.onAdmin("leave_etcd", variables, name);
       await this.scripts.announce(name, "stopping the VM, which still has volumes");
       await this.control.hosts!.stop(machine);
+      await this.control.hosts!.unplug(machine, machine.volumes!);
     }
-    await this.onAdmin("deregister", { ...variables, IS_OFF: Number(!holdsVolumes || !joinsAgain) }, name);
+    await this.onAdmin("deregister", variables, name);
+    const joinsAgain = work === "strikeOff" && diagnosis !== undefined;
+    if (holdsVolumes && joinsAgain) {
+      await this.control.start(machine);
+      await this.scripts.onNode(name, "await_boot", {}, this.inputs.timeouts.connect);
+    }
   }
 
   async installCharts({ name }: Step): Promise<void> {
@@ -216,7 +259,7 @@ export class LiveOperations implements Operations {
     const remove = async (): Promise<void> => {
       if (machine?.name !== name || machine.isOutOfReach) return;
       await this.scripts.announce(name, "deleting the VM");
-      await this.control.remove(machine);
+      await this.control.remove(machine, { isRemade: work === "rebuild" });
     };
     if (work === "rebuild") return remove();
     // State of an earlier format may still have the provider delete it, which fails for a VM that is gone.
@@ -254,7 +297,12 @@ export class LiveOperations implements Operations {
 
   private async beginEdit(step: Step, after: Applied): Promise<void> {
     const diagnosis = step.diagnosis!;
-    if (diagnosis.machine!.isBlank) await this.control.markSetUp(diagnosis.machine!);
+    const machine = diagnosis.machine!;
+    // An earlier release has noted no host key. No edit waits or fails for that.
+    if (machine.isBlank || (!machine.hostKey && !machine.lock)) {
+      const noting = this.control.markSetUp(machine, this.inputs.logins[step.name]!.hostKey);
+      await (machine.isBlank ? noting : noting.catch(() => {}));
+    }
     await this.onNode(step, "record_applied", { APPLIED: JSON.stringify(appliedMeanwhile(diagnosis, after)) });
     await this.applyDetails(step);
   }

@@ -1,9 +1,12 @@
 // The files on a node that kubestead writes itself.
 import { distributionOf } from "../distribution";
+import { ANY_BIRTH } from "../distribution/contract";
 import { allGiven } from "../settings/group-settings";
+import type { Inherited } from "../settings/inherited";
 import { allMachines, planMachines, type PlannedMachine } from "../settings/plan";
 import type { Problem } from "../settings/problems";
 import type { Settings } from "../settings/schema";
+import { dropInsOf } from "./drop-ins";
 
 const SETTING_FOR: [path: RegExp, setting: string][] = [
   [/registries/, "kubernetes.registries"],
@@ -20,25 +23,26 @@ const SETTING_FOR: [path: RegExp, setting: string][] = [
 const OF_SCRIPTS =
   /^\/(var\/lib|etc)\/kubestead\/|^\/etc\/rancher\/node\/password$|^\/etc\/apt\/.*\/\d*kubestead(-proxy)?$/;
 
-/** Those that a service reads as it starts. The paths follow from the settings and the role alone. */
-export function filePathsOf(settings: Settings, machine: PlannedMachine): string[] {
+/** Those that a service reads as it starts. The paths follow from no secret. */
+export function filePathsOf(settings: Settings, machine: PlannedMachine, birth = ANY_BIRTH): string[] {
   const credentials =
     machine.role === "server"
       ? { role: "server" as const, serverSecret: "", agentSecret: "" }
       : { role: "worker" as const, endpoint: "", nodeToken: "" };
   return distributionOf(settings)
-    .files({ settings, machine, credentials })
+    .files({ settings, machine, birth, credentials })
     .map(({ path }) => path);
 }
 
 /** A file of the user's at one of these paths is passed over. */
 export function ownedPathsOf(settings: Settings, machine: PlannedMachine): string[] {
   if (machine.role === "template" && !settings.workerTemplate!.join) return [];
-  const dropIns = distributionOf(settings).dropIns(settings, machine);
+  const dropIns = dropInsOf({ settings, machine, birth: ANY_BIRTH });
   return [...filePathsOf(settings, machine), ...dropIns.map(({ path }) => path)];
 }
 
-export function* ownedFileRules(settings: Settings): Iterable<Problem> {
+/** A stack that is older than this check is only warned. */
+export function* ownedFileRules(settings: Settings, { isBeforeFormat4 }: Inherited): Iterable<Problem> {
   const given = allGiven(settings, "guest").flatMap(([section, { files, cloudConfig }]) => [
     ...files.map(({ path }, index) => [`${section}.files[${index}].path`, path] as const),
     ...((cloudConfig.write_files ?? []) as ({ path?: unknown } | null)[]).map(
@@ -46,9 +50,6 @@ export function* ownedFileRules(settings: Settings): Iterable<Problem> {
     ),
   ]);
   if (given.length === 0) return;
-  // Other rules refuse a mirror that cannot be rendered.
-  const { mirrors } = settings.kubernetes.registries;
-  if (Object.values(mirrors).some(({ endpoint = [] }) => !endpoint.every((url) => URL.canParse(url)))) return;
   const byRole = new Map(allMachines(planMachines(settings)).map((machine) => [machine.role, machine]));
   const owned = [...byRole.values()].flatMap((machine) => ownedPathsOf(settings, machine));
   if (settings.kubernetes.apiAddress) owned.push("/etc/keepalived/keepalived.conf");
@@ -57,7 +58,7 @@ export function* ownedFileRules(settings: Settings): Iterable<Problem> {
     const setting = SETTING_FOR.find(([pattern]) => pattern.test(file))?.[1] ?? "another path";
     yield {
       path,
-      warning: true,
+      warning: isBeforeFormat4,
       fix: `kubestead writes ${file} itself, so yours has no lasting effect; use ${setting}`,
     };
   }

@@ -17,9 +17,15 @@ patch_node() {
 upgrade_packages() {
   local -x DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1
   progress 'upgrading its packages' "apt's reason is below"
+  local kernels
+  kernels=$(list_kernels)
   has_apt || fail 'this image has no apt; use maintenance.rebuild with a newer image'
   within 30 with_proxy apt-get update --quiet -o APT::Update::Error-Mode=any
   # What an upgrade that was cut off has left undone. If this fails, apt says why, or brings a mended package.
   dpkg --configure --pending --force-confold 3>&- 4>&- 9>&- || true
   with_proxy apt-get upgrade --with-new-pkgs --yes --quiet -o DPkg::Lock::Timeout=300 -o Dpkg::Options::=--force-confold
+  # On Debian it is unattended-upgrades that asks for this, and a template may lack that.
+  [[ $(list_kernels) == "$kernels" ]] || touch /run/reboot-required
 }
+
+list_kernels() { stat --format '%n %Y' /boot/vmlinuz-* 2>/dev/null || true; }

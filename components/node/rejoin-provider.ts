@@ -6,16 +6,8 @@ export interface Rejoin extends Successor {
   identity: string;
 }
 
-async function resume({
-  clusterId,
-  identity,
-  key,
-  address,
-  hostKey,
-  isHostKeyLearnt,
-  shape,
-}: Rejoin): Promise<Partial<Rejoin>> {
-  await thisRun(clusterId).resume?.({ key, address, hostKey, isHostKeyLearnt, shape });
+async function resume({ clusterId, identity, key, address, hostKey, shape }: Rejoin): Promise<Partial<Rejoin>> {
+  await thisRun(clusterId).resume?.({ key, address, hostKey, shape });
   return { identity };
 }
 

@@ -8,8 +8,6 @@ import type { SshSettings } from "../shell/ssh";
 export interface NodeLogin {
   address: string;
   hostKey: string;
-  /** Set for a rebuilt machine whose host key could not be given to it. */
-  isHostKeyLearnt?: boolean;
   /** A key of `programs`. */
   program: string;
   /** A key of `variables`. */

@@ -2,8 +2,10 @@
 import { isDeepStrictEqual } from "node:util";
 import { controlOf } from "../hypervisor/access";
 import { droppedAddons } from "../plan/addons";
+import { AUTOSCALED } from "../plan/autoscaled";
 import { departingOf, isAbandoned } from "../plan/departures";
 import { makePlan } from "../plan/plan";
+import { ailmentsOf } from "../plan/releases";
 import { type Member, NO_PROGRESS, type Situation } from "../plan/situation";
 import type { RunPlan } from "../plan/steps";
 import { type Successor, thisRun } from "../plan/this-run";
@@ -29,6 +31,10 @@ export interface Outcome {
   reinstalls: Record<string, number>;
   /** The objects of `manifests` for which the plan has looked at what would go. */
   references: string[];
+  /** The autoscaler's template, for which the plan has looked at what its nodes hold. */
+  templateName?: string;
+  /** When the servers' certificates end. It grows with each renewal, after which the kubeconfig is read again. */
+  certificatesEnd: number;
 }
 
 export interface RolloutState extends RolloutInputs {
@@ -49,6 +55,8 @@ export interface Moves {
   plannedAt: number;
 }
 
+const DAY_SECONDS = 86_400;
+
 export async function withOperations<Result>(
   inputs: RolloutInputs,
   work: (operations: LiveOperations) => Promise<Result>,
@@ -68,6 +76,10 @@ function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutSta
     const address = known(login.address, earlier?.address) || (earlier?.address ?? "");
     return [name, { ...login, address, hostKey: login.hostKey || (earlier?.hostKey ?? "") }] as const;
   });
+  // A node that is to go may have to be asked what it holds.
+  const departing = Object.entries(olds.logins ?? {})
+    .filter(([name]) => !(name in news.logins) && news.claims.some((claim) => claim.name === name))
+    .map(([name, login]) => [name, { ...login, variables: "" }] as const);
   const nodes = news.wanted.nodes.map((node) => {
     const earlier = olds.wanted?.nodes.find(({ key, identity }) => key === node.key && identity === node.identity);
     // Today's image may leave other slots free.
@@ -82,25 +94,30 @@ function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutSta
   const emptiedManifests = news.wanted.emptyManifests.filter((file) => !olds.wanted?.emptyManifests.includes(file));
   return {
     ...news,
-    logins: Object.fromEntries(logins),
+    logins: Object.fromEntries([...logins, ...departing]),
     wanted: { ...news.wanted, nodes, emptiedManifests, isStarting: isUnknown(news.bootstrapId) },
     ssh: { ...news.ssh, privateKeys: news.ssh.privateKeys.filter((key) => !isUnknown(key)) },
     earlierMembers: olds.members ?? [],
   };
 }
 
-function outcomeOf(earlier: Outcome, plan: RunPlan, { wanted, seen: { cluster } }: Situation): Outcome {
+function outcomeOf(earlier: Outcome, plan: RunPlan, { wanted, seen: { cluster, reports } }: Situation): Outcome {
   const dropped = cluster ? droppedAddons(wanted, cluster) : [];
   const adminServer = cluster?.adminServer ?? earlier.adminServer;
-  return { ...earlier, left: leftInWords(plan), adminServer, droppedAddons: dropped };
+  const report = reports[adminServer];
+  const end = (typeof report === "object" && report.certificates?.end) || 0;
+  // Servers that were made together differ a little, and any of them may be the one that answers.
+  const certificatesEnd = end > earlier.certificatesEnd + DAY_SECONDS ? end : earlier.certificatesEnd;
+  return { ...earlier, left: leftInWords(plan), adminServer, droppedAddons: dropped, certificatesEnd };
 }
 
 function reinstallsOf(olds: Partial<RolloutState>, { wanted, seen: { cluster } }: Situation): Outcome["reinstalls"] {
   const counts = { ...olds.outcome?.reinstalls };
+  const ailing = cluster ? ailmentsOf(wanted, cluster).map(({ addon }) => addon) : [];
   for (const addon of wanted.addons) {
     // A removal may have stopped half-way, and then have been taken back.
     const isMissing = cluster?.addons.includes(addon) === false || olds.outcome?.droppedAddons.includes(addon);
-    counts[addon] = addon in counts ? counts[addon]! + Number(Boolean(isMissing)) : 0;
+    counts[addon] = addon in counts ? counts[addon]! + Number(isMissing || ailing.includes(addon)) : 0;
   }
   return counts;
 }
@@ -127,8 +144,11 @@ async function check(olds: Partial<RolloutState>, news: RolloutState): Promise<[
   for (const machine of Object.values(situation.seen.machines))
     if (isAbandoned(machine, situation.seen)) run.released.set(machine.key, () => Promise.resolve());
 
+  // Where no server answers yet, `act` plans again, and fails unless one does. Deletions come after that.
+  run.released.set(AUTOSCALED, () => Promise.resolve());
+
   const outcome = {
-    ...outcomeOf(news.outcome, plan, situation),
+    ...outcomeOf({ ...news.outcome, certificatesEnd: olds.outcome?.certificatesEnd ?? 0 }, plan, situation),
     plan: entriesOf(plan),
     plannedAt: Date.now(),
     reinstalls: reinstallsOf(olds, situation),
@@ -166,7 +186,7 @@ async function act(inputs: RolloutState, [turn, ...later] = inputs.moves.rebuild
   async function announce({ steps }: RunPlan): Promise<void> {
     const isNews = ({ name, action }: (typeof steps)[number]): boolean =>
       !entries.some((entry) => entry.action === action && entry.nodes?.includes(name));
-    const more = entriesOf({ steps: steps.filter(isNews), deletions: [], left: [] });
+    const more = entriesOf({ steps: steps.filter(isNews), objects: [], left: [] });
     entries.push(...more);
     if (more.length > 0) await say(more.map(inWords).join("\n"));
   }
@@ -188,8 +208,10 @@ async function act(inputs: RolloutState, [turn, ...later] = inputs.moves.rebuild
     }
     for (const warning of plan.warnings) await warnOnce(inputs, warning);
     await operations.orderDeletions();
-    // With a server to ask, the add-ons can still take their edits, and the run fails after those.
-    if (turn || (inputs.wanted.hasServers && !situation.seen.cluster)) throw new Error(unfinished(outcome.left));
+    // Otherwise the template and the add-ons can still take their edits, and the run fails after those.
+    const isApiLost = inputs.wanted.hasServers && !situation.seen.cluster;
+    if (turn || isApiLost || plan.left.some(({ holdsTheRest }) => holdsTheRest))
+      throw new Error(unfinished(outcome.left));
     return { outcome, moves };
   });
 }
@@ -205,7 +227,12 @@ export const rollout: StoredProvider<RolloutState, Outputs> = {
     return { inputs: plain(inputs), failures: failures([...reasons]) };
   },
   diff(_id, { outcome: before }, { outcome, hasWork }) {
-    const forAddons = (it?: Outcome): unknown => [it?.reinstalls, it?.references];
+    const forAddons = (it?: Outcome): unknown => [
+      it?.reinstalls,
+      it?.references,
+      it?.templateName,
+      it?.certificatesEnd,
+    ];
     // A refresh hands over the stored inputs, whose work has been done.
     const isNewWork = hasWork && outcome.plannedAt !== before.plannedAt;
     return Promise.resolve({ changes: isNewWork || !isDeepStrictEqual(forAddons(before), forAddons(outcome)) });

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { bootstrapChartScripts } from "../addons/bootstrap-charts";
+import { FIXED_WORKER, nodePrefix } from "../addons/kproximate";
 import { userManifests } from "../addons/manifest-files";
 import { wantedAddons, wantedReferences, wantedServices } from "../addons/wanted";
 import type { ClusterContext } from "../cluster-context";
@@ -14,6 +15,7 @@ import { digest } from "../settings/digest";
 import { asksForReboot } from "../settings/guest";
 import { imageLabel } from "../settings/image";
 import { hardwareOf } from "../settings/machines";
+import { autoscalerTemplateName, plannedName } from "./autoscaling";
 import { digestsOf, filesDigest, formerDigests, inPlaceDigests, restartDigests } from "./digests";
 import type { Group, Membership } from "./membership";
 import type { Node } from "./node";
@@ -39,6 +41,8 @@ export class Rollout {
   readonly outcome: pulumi.Output<Outcome>;
   readonly plan: pulumi.Output<PlanEntry[]>;
   readonly done: Prerequisites;
+  /** With the autoscaler: the name of its template, as the plan has passed it. */
+  readonly templateName?: pulumi.Output<string>;
   /** By key: the host that a migration in this run has taken a machine to. */
   readonly migrations: pulumi.Output<Record<string, string>>;
 
@@ -58,6 +62,7 @@ export class Rollout {
     this.servers = members.map(({ node }) => node).filter(({ planned }) => planned.role === "server");
 
     const references = pulumi.unsecret(withManifests.apply(wantedReferences));
+    const templateName = settings.autoscaler && autoscalerTemplateName(context, cluster!);
     const { patch, hosts: awayHosts } = settings.maintenance;
     const adminServer = this.servers[0]?.planned.name ?? "";
     const firstGuess: Omit<Outcome, "references"> = {
@@ -67,19 +72,21 @@ export class Rollout {
       adminServer,
       droppedAddons: [],
       reinstalls: {},
+      certificatesEnd: 0,
     };
     const inputs: Inputs<RolloutState> = {
       ...reachOf(context, logins),
       claims: ledger.claims,
       programs: rolloutPrograms(settings),
-      filePaths: Object.fromEntries(firsts.map((planned) => [planned.role, filePathsOf(settings, planned)])),
+      filePaths: context.birth.apply((birth) =>
+        Object.fromEntries(firsts.map((planned) => [planned.role, filePathsOf(settings, planned, birth)])),
+      ),
       bootstrapId: cluster?.bootstrapId ?? "",
       bootstrapCharts: cluster?.bootstrapId ? bootstrapChartScripts(context, cluster.bootstrapId) : [],
       wanted: {
         nodes: members.map(({ node, member }) => wantedNode(node, member, cluster!, context)),
         version: context.distribution.release(settings),
         versionSetting: settings.kubernetes.version ?? "",
-        certificatePeriod: context.certificatePeriod,
         hasServers: this.servers.length > 0,
         hasApiAddress: settings.kubernetes.apiAddress !== undefined,
         isStarting: false,
@@ -96,13 +103,15 @@ export class Rollout {
         awayHosts,
         region: settings.name,
         cloneLabels: Object.keys(settings.workerTemplate?.labels ?? {}),
+        nodePrefix: ledger.clusterId.apply((id) => nodePrefix(settings, id)),
+        templateName,
         sshKey: settings.rotate.sshKey,
       },
       // The provider fills these in.
       earlierMembers: [],
       members: [],
       hasWork: false,
-      outcome: { ...firstGuess, references },
+      outcome: { ...firstGuess, references, templateName },
       moves: NO_MOVES,
     };
     const dependsOn = after(prerequisites, ...groups.map(({ prepared }) => prepared));
@@ -115,6 +124,7 @@ export class Rollout {
     context.rebuildLine.open(moves.rebuilds);
     this.migrations = moves.hosts;
     this.outcome = outputs.outcome;
+    this.templateName = templateName && plannedName(templateName, this.outcome);
     this.plan = pulumi.unsecret(
       this.outcome.apply(({ plan, plannedAt }) => (context.isThisRun(plannedAt) ? plan : [])),
     );
@@ -161,7 +171,7 @@ function wantedNode(
     return Object.fromEntries(Object.keys(digests(own.settings, planned)).map((it) => [it, resolved[it]!]));
   };
   const former = pulumi
-    .all([member, context.certificatePeriod, context.inherited])
+    .all([member, context.ledger.bornAt, context.inherited])
     .apply((known) => formerDigests(...known));
   return {
     key,
@@ -174,7 +184,7 @@ function wantedNode(
     image: { made: aim.image, wanted: imageLabel(own.settings.image) },
     group: path,
     maxUnavailable: context.settings.workers[path.replace("workers.", "")]?.maxUnavailable ?? 1,
-    labels: settings.labels,
+    labels: { ...(role === "worker" && context.settings.autoscaler && FIXED_WORKER), ...settings.labels },
     taints: settings.taints,
     shape,
     applied: {

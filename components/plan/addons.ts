@@ -2,8 +2,8 @@
 import { covers } from "../settings/address-range";
 import type { Diagnosis } from "./diagnosis";
 import type { ClusterView, Situation, WantedCluster } from "./situation";
-import { type Deletion, type PlanPart, type Step, stepFor } from "./steps";
-import { volumeInWords } from "./volumes";
+import { type ObjectChange, type PlanPart, type Step, stepFor } from "./steps";
+import { listed } from "./words";
 
 const CHART = "chart-";
 
@@ -25,9 +25,8 @@ export function planAddons(nodes: Diagnosis[], cluster: ClusterView, situation: 
   const dropped = droppedAddons(wanted, cluster).filter((addon) => addon !== "manifests");
   return {
     steps: bootstrapSteps(nodes, cluster, situation),
-    deletions: [...dropped.map(deletionOf), ...lostAddresses(wanted, cluster)],
-    refusals: [...chartRefusals(wanted, cluster), ...datastoreRefusals(wanted, cluster), ...joinRefusals(nodes)],
-    warnings: backupWarnings(wanted, cluster),
+    objects: [...dropped.map((addon) => deletionOf(addon, cluster)), ...lostAddresses(wanted, cluster)],
+    refusals: [...chartRefusals(wanted, cluster), ...joinRefusals(nodes)],
   };
 }
 
@@ -37,26 +36,44 @@ function bootstrapSteps(nodes: Diagnosis[], cluster: ClusterView, { wanted, prog
   const isDue = wanted.services.charts.some(
     ({ name, bootstrap }) => bootstrap && (isNoneReady || !cluster.addons.includes(chartAddon(name))),
   );
-  if (!isDue || progress.tried.some((entry) => entry.endsWith(" installCharts"))) return [];
+  if (!isDue || progress.tried.some(({ work }) => work === "installCharts")) return [];
   return nodes.flatMap((it) => (it.node.name === cluster.adminServer ? stepFor(it, "installCharts") : []));
 }
 
-function deletionOf(addon: string): Deletion {
-  if (addon.startsWith(CHART))
-    return { object: `the chart ${addon.slice(CHART.length)}`, reasons: ["but not its volume claims"] };
-  if (addon === "oidc") return { object: "the roles of kubernetes.oidc", reasons: [] };
-  return { object: `the ${addon} add-on`, reasons: addon === "autoscaler" ? ["with its nodes"] : [] };
+export function addonInWords(addon: string): string {
+  if (addon.startsWith(CHART)) return `the chart ${addon.slice(CHART.length)}`;
+  return { oidc: "the roles of kubernetes.oidc", manifests: "the manifests" }[addon] ?? `the ${addon} add-on`;
 }
 
-function lostAddresses({ services }: WantedCluster, { addresses }: ClusterView): Deletion[] {
+function deletionOf(addon: string, cluster: ClusterView): ObjectChange {
+  const ofChart = addon.startsWith(CHART) ? [claimsLeftBy(addon.slice(CHART.length), cluster)] : [];
+  return {
+    action: "delete",
+    object: addonInWords(addon),
+    reasons: addon === "autoscaler" ? ["with its nodes"] : ofChart,
+  };
+}
+
+/** A chart that takes its place under another name makes claims of its own, and starts empty. */
+function claimsLeftBy(chart: string, { claims, releases }: ClusterView): string {
+  const namespace = releases.find(({ name }) => name === chart)?.namespace;
+  const unused = claims
+    .filter((claim) => claim.namespace === namespace && (claim.release ?? chart) === chart)
+    .map((claim) => `${claim.namespace}/${claim.name}`);
+  return `but not its volume claims${unused.length > 0 ? `, which stay unused: ${listed(unused)}` : ""}`;
+}
+
+function lostAddresses({ services }: WantedCluster, { addresses }: ClusterView): ObjectChange[] {
   return Object.entries(addresses)
     .filter(([address]) => !services.addresses.some((range) => covers(range, address)))
-    .map(([address, service]) => ({ object: `the address ${address}`, reasons: [`which the Service ${service} has`] }));
+    .map(([address, service]) => {
+      return { action: "delete", object: `the address ${address}`, reasons: [`which the Service ${service} has`] };
+    });
 }
 
 function chartRefusals({ services: { charts, releases } }: WantedCluster, cluster: ClusterView): string[] {
   const moved = charts.flatMap(({ name, namespace }) => {
-    const present = Object.hasOwn(cluster.chartNamespaces, name) ? cluster.chartNamespaces[name] : namespace;
+    const present = cluster.releases.find((it) => it.name === name)?.namespace;
     const fix = "Helm cannot move a release; put it back, or remove the chart in one `up` and add it in the next";
     return present && present !== namespace
       ? `charts.${name}.namespace would go from ${present} to ${namespace}: ${fix}`
@@ -74,16 +91,6 @@ function chartRefusals({ services: { charts, releases } }: WantedCluster, cluste
   return [...moved, ...handedOver];
 }
 
-/** Without its grant on a storage, the plugin can no longer attach what is there. */
-function datastoreRefusals({ services }: WantedCluster, { addons, volumes }: ClusterView): string[] {
-  const stranded = volumes.filter(({ disk }) => disk && !services.datastores.includes(disk.datastore));
-  if (!addons.includes("volumes") || stranded.length === 0) return [];
-  const datastores = [...new Set(stranded.map(({ disk }) => disk!.datastore))].join(", ");
-  return [
-    `volumes.datastores: ${datastores} still holds ${stranded.map(volumeInWords).join(", ")}; put it back, or delete those first`,
-  ];
-}
-
 /** k3s lets in no server that disagrees with the others about its own load balancer. */
 function joinRefusals(nodes: Diagnosis[]): string[] {
   const joining = nodes.find(
@@ -93,11 +100,4 @@ function joinRefusals(nodes: Diagnosis[]): string[] {
   return [
     `loadBalancer: ${joining.node.name} could not join while the servers differ in this; make it an edit of its own`,
   ];
-}
-
-function backupWarnings({ services: { backsUpVolumes } }: WantedCluster, { volumes }: ClusterView): string[] {
-  const missed = volumes.filter(({ disk }) => backsUpVolumes && disk?.isBackedUp === false).map(volumeInWords);
-  return missed.length > 0
-    ? [`volumes.backup came after these volumes, so backups still skip them: ${missed.join(", ")}`]
-    : [];
 }

@@ -2,7 +2,7 @@
 import { type Group, place, type Placement } from "../settings/placement";
 import type { Diagnosis } from "./diagnosis";
 import type { Holds } from "./safety";
-import type { Situation } from "./situation";
+import { hasTried, type Situation } from "./situation";
 import { type PlanPart, stepFor } from "./steps";
 
 function isInService(name: string, { wanted, seen }: Situation): boolean {
@@ -10,8 +10,8 @@ function isInService(name: string, { wanted, seen }: Situation): boolean {
 }
 
 /** One attempt in a run. A machine that fails it is shut down, or stays where it is. */
-function mayMigrate({ node, machine }: Diagnosis, { progress }: Situation): boolean {
-  return Boolean(machine?.isRunning && machine.canMigrate) && !progress.tried.includes(`${node.name} migrate`);
+function mayMigrate({ node, machine }: Diagnosis, situation: Situation): boolean {
+  return Boolean(machine?.isRunning && machine.canMigrate) && !hasTried(situation, node.name, "migrate");
 }
 
 /** By key: where each machine that can leave its host live should go. They spread as new machines do. */
@@ -61,7 +61,7 @@ export function planReturn(diagnosis: Diagnosis, situation: Situation): PlanPart
   if (!target || !isInService(target, situation) || !node.hosts.includes(target)) return {};
   if (mayMigrate(diagnosis, situation))
     return { steps: [{ ...stepFor(diagnosis, "migrate", "migrate", [`back to ${target}`]), target }] };
-  const failure = situation.progress.tried.includes(`${node.name} migrate`) && situation.progress.failures[node.name];
+  const failure = hasTried(situation, node.name, "migrate") && situation.progress.failures[node.name];
   return failure ? { warnings: [`${node.name} could not migrate back to ${target}: ${failure}`] } : {};
 }
 

@@ -14,6 +14,7 @@ export function standingChangeRules(settings: Settings, plan: MachinePlan): Chan
   const nodes = fixedNodes(plan);
   return [
     ruled("network.dns", network?.dns.join(" ") || "unset", "newMachines", FOR_NEW_MACHINES),
+    ruled("network.searchDomains", network?.searchDomains?.join(" ") || "unset", "newMachines", FOR_NEW_MACHINES),
     ruled("image", digest([image, guest.cloudConfig]), "firstBoot", FOR_NEW_MACHINES),
     // Without the login, since state holds this in plain.
     ruled("proxy", digest([proxy?.http?.split("@").at(-1), guest.trustedCas]), "firstBoot", FOR_NEW_MACHINES),

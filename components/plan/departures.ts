@@ -1,9 +1,9 @@
 // The nodes that the settings no longer want, and whether they may go.
 import type { ObservedMachine } from "../hypervisor/control";
+import { type DoomedMachine, type Loss, lossesOfMachine, machineRefusal, type Verdict } from "./losses";
 import { type Holds, isServerKey } from "./safety";
-import type { ClusterView, Member, Observation, Situation } from "./situation";
+import type { Member, Observation, Situation } from "./situation";
 import type { PlanPart, RunPlan, Step } from "./steps";
-import { volumeInWords, volumesHeldBy, volumesStrandedBy } from "./volumes";
 import { counted } from "./words";
 
 export type Departing = Pick<Member, "key" | "name" | "role">;
@@ -32,7 +32,8 @@ export function departuresOf(holds: Holds, situation: Situation): PlanPart {
   const { wanted, seen } = situation;
   const departing = departingOf(situation);
   const [steps, left]: [Step[], RunPlan["left"]] = [[], []];
-  for (const node of departing) {
+  const verdicts = departing.map((node) => judgeDeparture(node, situation));
+  for (const [index, node] of departing.entries()) {
     const { name, key } = node;
     const isAlive = seen.machines[key]?.isRunning && seen.cluster?.nodes.some((it) => it.name === name && it.isReady);
     if (holds.isApiLost && !seen.machines[key]?.isBlank)
@@ -40,14 +41,15 @@ export function departuresOf(holds: Holds, situation: Situation): PlanPart {
     else if (node.role === "server" && isAlive && holds.isServerDown)
       left.push({ name, why: "it cannot go, since another server is down" });
     else {
-      const pods = seen.cluster?.pods[name];
       const group = node.role === "server" ? "controlPlane" : `workers.${key.replace(/-\d+$/, "")}`;
       const atOnce = wanted.nodes.find((other) => other.group === group)?.maxUnavailable ?? 1;
-      const unchecked = `volumes were not checked, since ${wanted.hasServers ? "no server answers yet" : "no server is ours"}`;
-      const reasons = seen.cluster ? (isAlive ? [`${counted(pods ?? 0, "pod")} will move`] : []) : [unchecked];
+      const undrained = wanted.hasServers
+        ? "its data is checked once a server answers"
+        : "with no drain, since no server is ours";
+      const reasons = seen.cluster ? (isAlive ? [fateOfPods(name, departing, situation)] : []) : [undrained];
       // A dead one goes early: it would keep a server out of etcd, and an upgrade from beginning.
       const work = isAlive || !seen.cluster ? "retire" : "strikeOff";
-      steps.push({ ...node, work, group, atOnce, action: "remove", reasons });
+      steps.push({ ...node, work, group, atOnce, action: "remove", reasons, losses: verdicts[index]!.losses });
     }
   }
   const notes = Object.values(seen.machines)
@@ -57,50 +59,41 @@ export function departuresOf(holds: Holds, situation: Situation): PlanPart {
       name,
       why: `VM ${vmId} is left on ${host}, which is down`,
     }));
-  return {
-    steps,
-    left,
-    notes,
-    refusals: [
-      ...protectedServers(departing, situation),
-      ...(seen.cluster ? volumeRefusals(seen.cluster, situation) : []),
-    ],
-  };
+  const refusals = verdicts.flatMap(({ refusal }) => refusal ?? []);
+  const refusedServers = verdicts.filter((it) => it.refusal && it.losses.some(({ kind }) => kind === "etcdMember"));
+  const count = wanted.nodes.filter(({ role }) => role === "server").length;
+  const before = count + departing.filter(({ role }) => role === "server").length;
+  const ofCount = `controlPlane.count would go from ${before} to ${count}: that deletes servers`;
+  if (!wanted.hasServers && departing.some((node) => isProtectedServer(node, situation)))
+    return { refusals: [`${ofCount}; put controlPlane back, or destroy the stack`] };
+  return { steps, left, notes, refusals: [...(refusedServers.length > 0 ? [ofCount] : []), ...refusals] };
+}
+
+function fateOfPods(name: string, departing: Departing[], { wanted, seen: { cluster } }: Situation): string {
+  const isJoining = wanted.nodes.some((node) => !cluster!.nodes.some((it) => it.name === node.name));
+  const hasRoom = cluster!.nodes.some((it) => !it.isCordoned && !departing.some((node) => node.name === it.name));
+  const pods = counted(cluster!.pods[name] ?? 0, "pod");
+  return hasRoom || isJoining ? `${pods} will move` : `${pods} will be evicted, and every other node is cordoned`;
+}
+
+export function judgeDeparture(node: Departing, situation: Situation): Verdict {
+  const { wanted, seen } = situation;
+  const machine = seen.machines[node.key];
+  // A list that is only half known would give an entry that does not last.
+  if (machine?.name !== node.name || (wanted.hasServers && !seen.cluster)) return { losses: [] };
+  const doomed: DoomedMachine = { name: node.name, machine, going: departingOf(situation).map(({ name }) => name) };
+  const ofEtcd: Loss[] = isProtectedServer(node, situation) ? [{ kind: "etcdMember", name: node.name, id: "" }] : [];
+  const losses = [...ofEtcd, ...lossesOfMachine(doomed, situation)];
+  return { losses, refusal: machineRefusal(doomed, "go", losses, situation) };
 }
 
 /** A server that joined in a run which failed is not protected, so that run's edit can be taken back. */
-function protectedServers(departing: Departing[], { wanted, members, seen }: Situation): string[] {
-  const isEstablished = ({ key, name }: Departing): boolean =>
+function isProtectedServer({ key, name, role }: Departing, { wanted, members, seen }: Situation): boolean {
+  return (
+    wanted.protect &&
+    role === "server" &&
     seen.machines[key]?.isBlank === false &&
     (!wanted.hasServers || members.some((member) => member.key === key) || !seen.machines[key].identity) &&
-    seen.cluster?.etcdMembers.includes(name) !== false;
-  const going = departing.filter((node) => node.role === "server" && isEstablished(node)).length;
-  if (!wanted.protect || going === 0) return [];
-  const count = wanted.nodes.filter(({ role }) => role === "server").length;
-  const fix =
-    count > 0 ? "to consent, set controlPlane.protect to false" : "put controlPlane back, or destroy the stack";
-  return [`controlPlane.count would go from ${count + going} to ${count}: that deletes servers; ${fix}`];
-}
-
-export function volumeRefusals(cluster: ClusterView, situation: Situation): string[] {
-  const departing = departingOf(situation);
-  const names = departing.map(({ name }) => name);
-  return departing.flatMap(({ key, name }) => {
-    if (situation.seen.machines[key]?.isBlank !== false || situation.wanted.discardVolumesOn.includes(name)) return [];
-    const [held, stranded] = [volumesHeldBy(name, cluster, names), volumesStrandedBy(name, cluster, names)];
-    const consent = `or add ${name} to discardVolumesOn`;
-    if (held.length > 0)
-      return `${name} cannot go: it holds the local volumes ${held.join(", ")}; move their data, ${consent}`;
-    const host = stranded[0]?.disk!.host;
-    if (!host || willHaveWorker(host, cluster, situation)) return [];
-    const needs = `it is the last node on ${host} for ${stranded.map(volumeInWords).join(", ")}`;
-    return `${name} cannot go: ${needs}; give that host another worker, ${consent}, which leaves them unused`;
-  });
-}
-
-/** New nodes join before any is removed. */
-function willHaveWorker(host: string, { nodes }: ClusterView, { wanted }: Situation): boolean {
-  return wanted.nodes.some(
-    (it) => it.host === host && it.taints.length === 0 && !nodes.some(({ name }) => name === it.name),
+    seen.cluster?.etcdMembers.includes(name) !== false
   );
 }

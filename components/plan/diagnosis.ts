@@ -114,7 +114,6 @@ function restartEdits(node: WantedNode, report: NodeReport, { wanted }: Situatio
   const ofFormer = isAsBefore || files === node.former.files ? [] : ["configuration"];
   const edits = [
     ...(installed && installed.version !== wanted.version ? [`${installed.version} to ${wanted.version}`] : []),
-    ...(installed && installed.certificatePeriod !== wanted.certificatePeriod ? ["certificates"] : []),
     ...(files === node.files ? [] : applied ? differing(applied.restart, node.applied.restart) : ofFormer),
     ...IN_NO_FILE.filter((name) => applied?.restart[name] !== node.applied.restart[name]),
   ];

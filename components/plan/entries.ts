@@ -7,12 +7,12 @@ import type { Group, Placement } from "../settings/placement";
 import type { MachineRecord, NodeClaim } from "./machine-records";
 
 /** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */
-export const STATE_FORMAT = 3;
+export const STATE_FORMAT = 4;
 
 export interface Entries {
   format: number;
   inherited: Inherited;
-  /** Becomes `inherited` in the run that finds format 1. */
+  /** Becomes `inherited` in the run that finds an earlier format. */
   inheritable: Inherited;
   /** The change rules with their values, under the key that state has always had. */
   facts: ChangeRule[];

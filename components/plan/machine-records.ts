@@ -1,13 +1,7 @@
 // What the ledger remembers of each machine, and how that follows what is found.
 import { randomBytes } from "node:crypto";
+import type { Build } from "../hypervisor/birth-note";
 import type { MachineClaim, ObservedMachine } from "../hypervisor/control";
-
-/** What a machine is made from. */
-export interface Build {
-  image: string;
-  /** The numbers of `maintenance.rebuild`, by the keys that count for it. */
-  numbers: Record<string, number>;
-}
 
 export interface NodeClaim extends MachineClaim {
   isServer: boolean;
@@ -30,7 +24,10 @@ export interface MachineRecord {
   hasMoved: boolean;
   /** True from when the settings drop it until it is back in service. Such a server was not lost. */
   hasLeft?: boolean;
-  /** These three are as in `MachineFacts`. */
+  /** The identity in its notes, where that is another: state is older than the machine, or newer. */
+  notedAs?: string;
+  /** These four are as in `MachineFacts`. */
+  isSetUp?: boolean;
   formerIdentity?: string;
   origin?: string;
   hostKey?: string;
@@ -41,7 +38,7 @@ export function newRecord(host: string, build: Build, identity = randomBytes(4).
 }
 
 /** A number never goes down, so one that is removed and put back rebuilds nothing. */
-function laterBuild(made: Build | undefined, { image, numbers }: Build): Build {
+export function laterBuild(made: Build | undefined, { image, numbers }: Build): Build {
   const highest = Object.entries(numbers).map(([key, number]) => [key, Math.max(number, made?.numbers[key] ?? 0)]);
   return { image, numbers: Object.fromEntries(highest) as Build["numbers"] };
 }
@@ -66,17 +63,22 @@ export function recordOfFound(
     return { ...newRecord(host, laterBuild(known.build, wanted)), isRemade: true, hasLeft: known.hasLeft };
   if (found.isBlank && !isAsRecorded) return { ...known, isRemade: true };
   const { identity, build } = isAsRecorded ? known : (known.earlier ?? known);
+  // One that a run unknown to this state has made may be due for nothing, though its notes do not say.
+  const isUnheardOf = ![undefined, identity, known.notedAs].includes(found.identity);
+  const witnessed = found.build ?? (isUnheardOf ? wanted : build);
   const foundOn = found.host ?? known.madeOn;
   return {
     identity,
-    build,
+    notedAs: found.isOutOfReach ? known.notedAs : found.identity === identity ? undefined : found.identity,
+    build: laterBuild(build, { ...witnessed, numbers: { ...build.numbers, ...witnessed.numbers } }),
+    isSetUp: !found.isBlank,
     isRemade: false,
     madeOn: known.madeOn,
     host: foundOn,
     hasMoved: known.hasMoved || foundOn !== known.madeOn,
     hasLeft: (known.hasLeft && found.isBlank) || undefined,
     origin: known.origin,
-    hostKey: found.hostKey,
+    hostKey: found.isOutOfReach ? known.hostKey : found.hostKey,
   };
 }
 

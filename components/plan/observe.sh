@@ -12,7 +12,10 @@ observe_node() {
   say files "$(for path in "${FILE_PATHS[@]}"; do cat "$path" 2>/dev/null || true; printf '\0'; done | sha256sum)"
   [[ -n $(read_state joined) ]] || return 0
   say service "$(state_of_services)"
+  say certificates "$(state_of_certificates)"
   if [[ $ROLE == server ]]; then
+    [[ -z $(read_state api-address) ]] || say api-address "$(state_of_api_address)"
+    ! encrypts_secrets || say encrypts 1
     ! kube --request-timeout 3s get --raw /readyz &>/dev/null || say api 1
   elif [[ $ASKS_FOR_ITS_NODE == 1 ]]; then
     ! own=$(kube_as_node --request-timeout 3s get node "$NODE" --ignore-not-found --output json 2>/dev/null) || say node "$own"
@@ -31,10 +34,35 @@ state_of_services() {
   echo "$state"
 }
 
+state_of_api_address() {
+  systemctl is-active --quiet keepalived || { echo stopped && return; }
+  if [[ -n $(ip -oneline -4 address show to "$(read_state api-address)/32") ]]; then echo held; else echo standby; fi
+}
+
+# With no server of ours to ask. A kubelet may read only the claims and volumes of its own pods.
+observe_local_data() {
+  local folder namespace claims claim answer
+  [[ -n $(read_state joined) ]] || return 0
+  for folder in /var/lib/rancher/k3s/storage/*/ /opt/local-path-provisioner/*/; do
+    [[ ! -d $folder ]] || say folder "$(basename "$folder")"
+  done
+  claims=$(kube_as_node get pods --all-namespaces --field-selector "spec.nodeName=$NODE" --output \
+    'jsonpath={range .items[*]}{.metadata.namespace} {.spec.volumes[*].persistentVolumeClaim.claimName}{"\n"}{end}')
+  while read -r namespace claims; do
+    for claim in $claims; do
+      answer=$(kube_as_node get persistentvolumeclaim --namespace "$namespace" "$claim" --ignore-not-found --output 'jsonpath={.spec.volumeName}')
+      [[ -n $answer ]] || continue
+      answer=$(kube_as_node get persistentvolume "$answer" --output json)
+      say volume "$answer"
+    done
+  done <<<"$claims"
+}
+
 # Each answer is assigned before it is used, so that no answer at all is a failure and not an empty list.
 observe_cluster() {
   local answer addons reference
-  answer=$(insist kube get nodes,persistentvolumes,persistentvolumeclaims --all-namespaces --output json)
+  answer=$(insist kube get nodes,namespaces,persistentvolumes,persistentvolumeclaims,storageclasses,volumeattachments \
+    --all-namespaces --output json)
   say objects "$answer"
   answer=$(insist etcd_members)
   say etcd "${answer//$'\n'/ }"
@@ -46,20 +74,31 @@ observe_cluster() {
   addons=$(insist kube --namespace kube-system get configmaps --sort-by .metadata.creationTimestamp --output \
     'jsonpath={range .items[*]}{.metadata.name} {end}')
   say addons "$addons"
-  if [[ $addons == *kubestead-chart-* ]]; then
-    answer=$(insist field kube-system helmcharts.helm.cattle.io '{range .items[*]}{.metadata.name}={.spec.targetNamespace} {end}')
-    say charts "$answer"
-  fi
+  [[ ! $addons =~ kubestead-(chart-|flux|autoscaler|load-balancer|volumes) ]] || observe_releases
   if [[ $addons == *kubestead-load-balancer* ]]; then
     answer=$(insist kube get services --all-namespaces --output \
-      'jsonpath={range .items[?(@.metadata.annotations.metallb\.io/ip-allocated-from-pool=="kubestead")]}{.status.loadBalancer.ingress[0].ip}={.metadata.namespace}/{.metadata.name} {end}')
-    say addresses "$answer"
+      'jsonpath={range .items[*]}{.metadata.annotations.metallb\.io/ip-allocated-from-pool} {.status.loadBalancer.ingress[0].ip}={.metadata.namespace}/{.metadata.name}{"\n"}{end}')
+    say addresses "$(awk '$1 ~ /^kubestead(-[0-9-]+)?$/ { printf "%s ", $2 }' <<<"$answer")"
   fi
   [[ " $addons" == *' kubestead-manifests '* ]] || return 0
   answer=$(insist field kube-system configmap/kubestead-manifests '{.data.objects}')
+  say namespaces "$(sed -n 's|^[^ ]* Namespace/\(.*\)|\1 |p' <<<"$answer")"
   while read -r reference; do
     describe_dropped "$reference"
   done < <(grep -vxFf <(printf '%s\n' "${REFERENCES[@]}" '') <<<"$answer")
+}
+
+observe_releases() {
+  local answer ours='.metadata.annotations.kubestead\.io'
+  answer=$(insist field kube-system helmcharts.helm.cattle.io \
+    "{range .items[*]}{.metadata.name},{.spec.targetNamespace},{$ours/addon},{$ours/deployed},{$ours/workloads} {end}")
+  say charts "$answer"
+  answer=$(insist kube get secrets --all-namespaces --selector owner=helm,status!=superseded --output \
+    'jsonpath={range .items[*]}{.metadata.namespace},{.metadata.labels.name},{.metadata.labels.version},{.metadata.labels.status} {end}')
+  say revisions "$answer"
+  answer=$(insist kube get deployments,statefulsets,daemonsets --all-namespaces --selector app.kubernetes.io/managed-by=Helm --output \
+    'jsonpath={range .items[*]}{.kind}/{.metadata.namespace}/{.metadata.name},{.spec.replicas}{.status.desiredNumberScheduled},{.status.availableReplicas}{.status.numberAvailable} {end}')
+  say workloads "$answer"
 }
 
 describe_dropped() {

@@ -1,16 +1,22 @@
 // The plan: one pure function from the settings, what is remembered and what is seen, to a step for each node.
-import { isUpgrade, ONE_MINOR_AT_A_TIME, parseVersion } from "../settings/versions";
+import { isUpgrade, ONE_MINOR_AT_A_TIME, parseVersion, releaseBefore } from "../settings/versions";
 import { planAddons } from "./addons";
+import { planAutoscaled } from "./autoscaled";
 import { awayRefusals, migrationTargets, planAway, planReturn, strandedClones } from "./away";
 import { departuresOf } from "./departures";
 import { CORDONED, diagnose, type Diagnosis, keepsLargerDisk } from "./diagnosis";
+import { lockRefusals, withBackupWait } from "./locks";
 import { deletionsOf } from "./objects";
+import { planVolumes } from "./proxmox-volumes";
 import { planRebuilds } from "./rebuilds";
+import { planReinstalls } from "./releases";
 import { type Holds, holdsOf, isDown, isUpForRebuild, isUpgraded, NEVER_EMPTY, remedyFor } from "./safety";
-import type { Situation } from "./situation";
-import { type Action, type PlanPart, type RunPlan, type Step, stepFor, type Work } from "./steps";
+import { type ClusterView, hasTried, type Situation } from "./situation";
+import { type Action, type PlanPart, type RunPlan, type Step, stepFor } from "./steps";
 import { locateClones, locateNode } from "./topology";
+import { planUpkeep } from "./upkeep";
 import { volumesHeldBy } from "./volumes";
+import type { Work } from "./work";
 
 export function makePlan(situation: Situation): RunPlan {
   const { wanted, seen } = situation;
@@ -31,21 +37,39 @@ export function makePlan(situation: Situation): RunPlan {
       refusals: awayRefusals(nodes, holds, situation),
       warnings: strandedClones(situation),
     },
+    ...planUpkeep(nodes, holds, situation),
     ...planRebuilds(nodes, holds, situation),
     departuresOf(holds, situation),
-    ...(seen.cluster ? [deletionsOf(wanted, seen.cluster), planAddons(nodes, seen.cluster, situation)] : []),
+    ...(seen.cluster ? planCluster(nodes, seen.cluster, situation) : []),
     larger.length > 0
       ? { warnings: [`${larger.join(", ")}: a disk is larger than the settings say, and keeps its size`] }
       : {},
   ];
+  const steps = parts.flatMap((part) => part.steps ?? []);
+  const left = parts.flatMap((part) => part.left ?? []);
+  const waiting = { about: "waiting too", name: "the template and the add-ons", why: "they follow the nodes" };
   return {
-    steps: parts.flatMap((part) => part.steps ?? []),
-    deletions: parts.flatMap((part) => part.deletions ?? []),
-    left: parts.flatMap((part) => part.left ?? []),
-    refusals: parts.flatMap((part) => part.refusals ?? []),
+    steps: steps.map((step) => withBackupWait(step, situation)),
+    objects: parts.flatMap((part) => part.objects ?? []),
+    left,
+    refusals: [...parts.flatMap((part) => part.refusals ?? []), ...steps.flatMap((it) => lockRefusals(it, situation))],
     warnings: parts.flatMap((part) => part.warnings ?? []),
-    notes: parts.flatMap((part) => part.notes ?? []),
+    notes: [...parts.flatMap((part) => part.notes ?? []), ...(left.some((it) => it.holdsTheRest) ? [waiting] : [])],
   };
+}
+
+/** All that only the cluster's API can tell. */
+function planCluster(nodes: Diagnosis[], cluster: ClusterView, situation: Situation): PlanPart[] {
+  const parts: PlanPart[] = [
+    deletionsOf(situation.wanted, cluster),
+    planAddons(nodes, cluster, situation),
+    planReinstalls(situation.wanted, cluster),
+    planAutoscaled(cluster, situation),
+    ...planVolumes(nodes, cluster, situation),
+  ];
+  const patches = parts.flatMap(({ objects = [] }) => objects.flatMap((change) => change.patches ?? []));
+  const admin = nodes.find(({ node }) => node.name === cluster.adminServer)!;
+  return [...parts, { steps: patches.length > 0 ? [{ ...stepFor(admin, "patchObjects"), patches }] : [] }];
 }
 
 function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): PlanPart {
@@ -54,7 +78,7 @@ function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pla
   const [steps, left]: [Step[], RunPlan["left"]] = [[], []];
   const add = (work: Work, action?: Action, reasons: string[] = [], more: Partial<Step> = {}): void =>
     void steps.push({ ...stepFor(diagnosis, work, action, reasons), atOnce: holds.lanes(node), ...more });
-  const leave = (why: string): void => void left.push({ name, why });
+  const leave = (why: string, holdsTheRest: boolean): void => void left.push({ name, why, holdsTheRest });
 
   const remedy = remedyFor(diagnosis, holds.isRecovery, situation);
   if (isUpForRebuild(diagnosis, situation) && condition !== "ready" && !remedy) return {};
@@ -91,13 +115,19 @@ function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pla
 
   const isCordoned = !rolls && condition === "ready" && situation.seen.cluster && kubeNode?.annotations[CORDONED];
   if (labels.length > 0 || isCordoned)
-    add("label", "update in place", [...labels, ...(isCordoned ? ["uncordon"] : [])]);
+    add("label", "update in place", [...labels, ...(isCordoned ? ["uncordon"] : [])], {
+      uncordons: Boolean(isCordoned),
+    });
   const member = situation.members.find((other) => other.key === key && other.identity === node.identity);
-  if (member && member.host !== node.host && !situation.progress.tried.includes(`${name} notice`))
+  if (member && member.host !== node.host && !hasTried(situation, name, "notice"))
     add("notice", "update in place", [`it has migrated to ${node.host}, and stays there`]);
 
-  if (isDown(diagnosis, remedy)) leave(troubleOf(diagnosis, situation));
-  else if (disruption.length > 0 && held) leave(`${disruption.join(", ")} must wait, since ${held}`);
+  // Once the servers have a new token, only that one lets a clone in.
+  const lacksEdit = restart.some((edit) => role === "server" || edit !== "token");
+  const lacksVersion =
+    role === "server" && Boolean(kubeNode?.version) && kubeNode!.version !== situation.wanted.version;
+  if (isDown(diagnosis, remedy)) leave(troubleOf(diagnosis, situation), lacksVersion);
+  else if (disruption.length > 0 && held) leave(`${disruption.join(", ")} must wait, since ${held}`, lacksEdit);
   const isMendPending = report && !report.applied && !rolls && node.mends.length > 0;
   const notes = isMendPending ? [{ about: "mended at the next restart", name, why: node.mends.join(", ") }] : [];
   return { steps: [...steps, ...locateNode(diagnosis, false, situation)], left, notes };
@@ -110,7 +140,7 @@ function joiningInWords(
   if (condition === "evicted") return ["start", ["it joins etcd again"]];
   const hadMachine = members.some(({ key, identity }) => key === node.key && identity !== node.identity);
   if (!hadMachine && !(kubeNode && !report?.installed)) return ["create", []];
-  const lost = seen.cluster ? volumesHeldBy(node.name, seen.cluster, [node.name]) : [];
+  const lost = seen.cluster ? volumesHeldBy(node.name, seen.cluster, [node.name]).map(({ name }) => name) : [];
   return ["rebuild", ["its VM is gone", ...(lost.length > 0 ? [`and with it the data of ${lost.join(" and ")}`] : [])]];
 }
 
@@ -118,7 +148,7 @@ function troubleOf({ node, condition }: Diagnosis, { seen, progress }: Situation
   const answer = seen.reports[node.name];
   const told = condition === "silent" && typeof answer === "string" ? answer : progress.failures[node.name];
   const cause = told?.replace(`${node.name}: `, "");
-  if (condition === "silent") return `its VM runs, but ${cause}; look at its console, and reset or delete the VM`;
+  if (condition === "silent") return `its VM runs, but ${cause}; look at its console`;
   return `it is not Ready${cause ? `, and ${cause}` : ""}`;
 }
 
@@ -133,6 +163,14 @@ function versionRefusals(nodes: Diagnosis[], situation: Situation): string[] {
   );
   const from = running.find((version) => !isUpgrade(version, wanted.version));
   if (from) return [`kubernetes.version would go from ${from} to ${wanted.versionSetting}: ${ONE_MINOR_AT_A_TIME}`];
+  const ofServers = nodes.flatMap(({ node, report }) => (node.role === "server" && report?.installed?.version) || []);
+  const first = ofServers.includes(wanted.version)
+    ? undefined
+    : ofServers.map((it) => releaseBefore(it, wanted.version)).find(Boolean);
+  if (first)
+    return [
+      `kubernetes.version is ${wanted.versionSetting}: its etcd cannot follow the present one; upgrade to ${first} or a later patch first`,
+    ];
   if (!nodes.some((it) => it.node.role === "server" && isUpgraded(it, situation))) return [];
   return (seen.cluster?.nodes ?? [])
     .filter(

@@ -1,4 +1,5 @@
 // Turns what observe.sh prints into the data that a plan is made from.
+import { CONFINED } from "./autoscaled";
 import type {
   Applied,
   Claim,
@@ -7,26 +8,39 @@ import type {
   KubeNode,
   NodeReport,
   ProxmoxDisk,
+  Release,
+  StorageClass,
   Volume,
 } from "./situation";
 
-/** As much of a Node, a PersistentVolume and a claim as a plan needs. */
+/** As much of each kind as a plan needs. */
 interface ApiObject {
   kind: string;
   metadata: {
     name: string;
+    uid: string;
+    creationTimestamp?: string;
     namespace?: string;
     labels?: Record<string, string>;
     annotations?: Record<string, string>;
-    ownerReferences?: { kind: string; name: string }[];
+    ownerReferences?: { apiVersion?: string; kind: string; name: string }[];
   };
+  provisioner?: string;
+  reclaimPolicy?: string;
+  allowedTopologies?: { matchLabelExpressions: { values: string[] }[] }[];
   spec?: {
     taints?: { key: string; value?: string; effect: string }[];
     nodeAffinity?: { required?: { nodeSelectorTerms: Volume["terms"] } };
     capacity?: { storage: string };
-    claimRef?: { namespace: string; name: string };
+    claimRef?: { namespace: string; name: string; uid?: string };
     csi?: { driver: string; volumeHandle: string; volumeAttributes?: Record<string, string> };
     unschedulable?: boolean;
+    storageClassName?: string;
+    persistentVolumeReclaimPolicy?: string;
+    hostPath?: object;
+    local?: object;
+    nodeName?: string;
+    source?: { persistentVolumeName?: string };
   };
   status?: {
     phase?: string;
@@ -36,6 +50,8 @@ interface ApiObject {
 }
 
 const INVENTORY = /^kubestead-(manifests|flux|autoscaler|load-balancer|volumes|oidc|chart-.+)$/;
+/** Every storage class of ours has this label. */
+export const CLASS_LABEL = "kubestead.io/backup";
 const NEVER_DELETED = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 function valuesOf(word: string, printed: string): string[] {
@@ -46,10 +62,11 @@ export function readReport(printed: string): NodeReport {
   const value = (word: string): string | undefined => valuesOf(word, printed)[0];
   const [installed, applied, ownNode] = [value("installed")?.split(" "), value("applied"), value("node")];
   const [owedFor, owedInBoot] = value("reboot")?.split(" ") ?? [];
+  const [state, end] = value("certificates")?.split(" ") ?? [];
   return {
     hasJoined: Boolean(value("joined")),
     bootId: value("boot") ?? "",
-    installed: installed?.[0] ? { version: installed[0], certificatePeriod: Number(installed[1]) } : undefined,
+    installed: installed?.[0] ? { version: installed[0] } : undefined,
     applied: applied ? (JSON.parse(applied) as Applied) : undefined,
     disruption: value("disruption") || undefined,
     files: value("files")?.split(" ")[0] ?? "",
@@ -58,9 +75,24 @@ export function readReport(printed: string): NodeReport {
     owesRebootFor: owedInBoot === value("boot") ? owedFor : undefined,
     asksForReboot: Boolean(value("reboot-required")),
     service: (value("service") ?? "stopped") as NodeReport["service"],
+    certificates: end ? ({ state, end: Number(end) } as NodeReport["certificates"]) : undefined,
     isApiReady: Boolean(value("api")),
+    apiAddress: value("api-address") as NodeReport["apiAddress"],
+    encryptsSecrets: Boolean(value("encrypts")),
     ownNode: ownNode === undefined ? undefined : ownNode ? readNode(JSON.parse(ownNode) as ApiObject) : null,
   };
+}
+
+/** The names of the volumes that a node has found on itself. */
+export function readLocalData(printed: string, node: string): string[] {
+  const isLocal = ({ spec }: ApiObject): boolean =>
+    Boolean(spec?.local ?? spec?.hostPath) || JSON.stringify(spec?.nodeAffinity ?? {}).includes(`"${node}"`);
+  const inUse = valuesOf("volume", printed)
+    .map((text) => JSON.parse(text) as ApiObject)
+    .flatMap((volume) => (isLocal(volume) ? volume.metadata.name : []));
+  // local-path names a folder after its volume, and then after the claim.
+  const inFolders = valuesOf("folder", printed).map((folder) => folder.split("_")[0]!);
+  return [...new Set([...inUse, ...inFolders])].toSorted();
 }
 
 /** `references` are those that `manifests` lists now. */
@@ -79,16 +111,19 @@ export function readClusterView(printed: string, adminServer: string, references
     adminServer,
     nodes: ofKind("Node").map(readNode),
     etcdMembers: words("etcd"),
-    volumes: ofKind("PersistentVolume").map(({ metadata, spec, status }) => ({
-      name: metadata.name,
-      isBound: status?.phase === "Bound",
-      terms: spec?.nodeAffinity?.required?.nodeSelectorTerms,
-      disk: readDisk(spec),
-    })),
+    volumes: ofKind("PersistentVolume").map(readVolume),
+    attachments: ofKind("VolumeAttachment").map(({ metadata: { name }, spec }) => {
+      return { name, node: spec!.nodeName!, volume: spec!.source?.persistentVolumeName ?? "" };
+    }),
+    storageClasses: ofKind("StorageClass").map(readStorageClass),
+    namespaces: ofKind("Namespace").map(({ metadata: { name }, status }) => {
+      return { name, isTerminating: status?.phase === "Terminating" };
+    }),
     claims: ofKind("PersistentVolumeClaim").map(readClaim),
     pods,
     addons: words("addons").flatMap((name) => INVENTORY.exec(name)?.[1] ?? []),
-    chartNamespaces: pairs("charts"),
+    releases: words("charts").map((chart) => readRelease(chart, words("revisions"), words("workloads"))),
+    listedNamespaces: words("namespaces"),
     addresses: pairs("addresses"),
     dropped: valuesOf("dropped", printed).flatMap((line) => readDropped(line, references)),
   };
@@ -109,24 +144,77 @@ function readNode({ metadata: { name, labels = {}, annotations = {} }, spec, sta
   };
 }
 
+function readVolume({ metadata, spec = {}, status }: ApiObject): Volume {
+  const { claimRef } = spec;
+  return {
+    name: metadata.name,
+    uid: metadata.uid,
+    createdAt: metadata.creationTimestamp ?? "",
+    isBound: status?.phase === "Bound",
+    isReleased: status?.phase === "Released" && claimRef?.uid !== undefined,
+    claim: claimRef && `${claimRef.namespace}/${claimRef.name}`,
+    storageClass: spec.storageClassName,
+    reclaimPolicy: spec.persistentVolumeReclaimPolicy,
+    isHostPath: spec.hostPath !== undefined,
+    terms: spec.nodeAffinity?.required?.nodeSelectorTerms,
+    disk: readDisk(spec),
+  };
+}
+
+function readStorageClass({
+  metadata: { name, labels = {} },
+  allowedTopologies = [],
+  ...rest
+}: ApiObject): StorageClass {
+  return {
+    name,
+    provisioner: rest.provisioner!,
+    reclaimPolicy: rest.reclaimPolicy!,
+    isOurs: CLASS_LABEL in labels,
+    confinedTo: CONFINED in labels ? (allowedTopologies[0]?.matchLabelExpressions[0]?.values ?? []) : undefined,
+    hasTopologies: allowedTopologies.length > 0,
+  };
+}
+
+/** Each word is a list with commas, as observe.sh prints it. */
+function readRelease(chart: string, revisions: string[], workloads: string[]): Release {
+  const [name = "", namespace = "", addon = "", deployed, ...recorded] = chart.split(",");
+  const last = revisions
+    .map((word) => word.split(","))
+    .filter((fields) => fields[0] === namespace && fields[1] === name)
+    .sort((one, other) => Number(other[2]) - Number(one[2]))[0];
+  const stateOf = (workload: string): Release["workloads"][number]["state"] => {
+    const [, wanted, available] = workloads.find((word) => word.startsWith(`${workload},`))?.split(",") ?? [];
+    return wanted === undefined ? "gone" : Number(wanted) > 0 && !Number(available) ? "down" : "up";
+  };
+  return {
+    name,
+    namespace,
+    addon: deployed ? addon : "",
+    status: last?.[3],
+    workloads: recorded.filter(Boolean).map((workload) => ({ name: workload, state: stateOf(workload) })),
+  };
+}
+
 /** The plugin's handle reads region/zone/storage/name. */
-function readDisk({ csi, capacity, claimRef }: ApiObject["spec"] = {}): ProxmoxDisk | undefined {
+function readDisk({ csi, capacity }: ApiObject["spec"] = {}): ProxmoxDisk | undefined {
   if (csi?.driver !== "csi.proxmox.sinextra.dev") return undefined;
   const [, host = "", datastore = "", ...name] = csi.volumeHandle.split("/");
   const isBackedUp = /^(1|true)$/.test(csi.volumeAttributes?.backup ?? "");
-  const claim = claimRef && `${claimRef.namespace}/${claimRef.name}`;
-  return { datastore, name: name.join("/"), host, size: capacity?.storage ?? "", isBackedUp, claim };
+  return { datastore, name: name.join("/"), host, size: capacity?.storage ?? "", isBackedUp };
 }
 
 function readClaim({ metadata, status }: ApiObject): Claim {
-  const { namespace, name, annotations = {}, ownerReferences = [] } = metadata;
+  const { namespace, name, uid, labels = {}, annotations = {}, ownerReferences = [] } = metadata;
   const release = annotations["helm.sh/resource-policy"] !== "keep" && annotations["meta.helm.sh/release-name"];
-  const owners = [...ownerReferences, ...(release ? [{ kind: "HelmChart", name: release }] : [])];
+  const owners = ownerReferences.map((it) => ({ kind: it.kind, name: it.name, group: it.apiVersion?.split("/")[0] }));
   return {
     namespace: namespace!,
     name,
+    uid,
     isBound: status?.phase === "Bound" || status?.phase === "Lost",
-    owners: owners.map((owner) => `${owner.kind}/${owner.name}`),
+    owners: [...owners, ...(release ? [{ kind: "HelmChart", name: release }] : [])],
+    release: annotations["meta.helm.sh/release-name"] ?? labels["app.kubernetes.io/instance"] ?? labels.release,
   };
 }
 

@@ -1,10 +1,9 @@
 // The machines that `maintenance.rebuild` asks for anew.
 import type { Diagnosis } from "./diagnosis";
+import { lossesOfMachine, machineRefusal, type Verdict } from "./losses";
 import { type Holds, isUpForRebuild } from "./safety";
-import type { ClusterView, Situation } from "./situation";
+import type { Situation } from "./situation";
 import { type PlanPart, stepFor } from "./steps";
-import { volumeInWords, volumesHeldBy, volumesStrandedBy } from "./volumes";
-import { counted } from "./words";
 
 /** In the order of their turns: those that are down, then the servers, then each pool. */
 export function planRebuilds(nodes: Diagnosis[], holds: Holds, situation: Situation): PlanPart[] {
@@ -20,7 +19,8 @@ export function planRebuilds(nodes: Diagnosis[], holds: Holds, situation: Situat
 
 function planRebuild(diagnosis: Diagnosis, holds: Holds, situation: Situation): PlanPart {
   const { name, image, role } = diagnosis.node;
-  const refusals = dataRefusals(diagnosis, situation.seen.cluster, situation);
+  const { losses, refusal } = judgeRebuild(diagnosis, situation);
+  const refusals = refusal ? [refusal] : [];
   const held = holds.rebuilding(diagnosis);
   if (held) return { refusals, left: [{ name, why: `its rebuild must wait, since ${held}` }] };
   if (!isUpForRebuild(diagnosis, situation))
@@ -29,27 +29,14 @@ function planRebuild(diagnosis: Diagnosis, holds: Holds, situation: Situation): 
     "maintenance.rebuild",
     ...(image.made === image.wanted ? [] : ["onto the new image"]),
     ...(role === "server" ? ["after a snapshot"] : []),
-    ...(situation.wanted.hasServers ? [] : ["volumes were not checked, since no server is ours"]),
   ];
-  return { refusals, steps: [stepFor(diagnosis, "rebuild", "rebuild", reasons)] };
+  return { refusals, steps: [{ ...stepFor(diagnosis, "rebuild", "rebuild", reasons), losses }] };
 }
 
-export function dataRefusals(
-  { node, machine }: Diagnosis,
-  cluster: ClusterView | undefined,
-  { wanted }: Situation,
-): string[] {
-  const { name } = node;
-  const volumes = cluster ? volumesHeldBy(name, cluster, [name]) : [];
-  const stranded = cluster && node.host !== machine!.host ? volumesStrandedBy(name, cluster, [name]) : [];
-  const extraDisks = Object.keys(machine!.disks).length - 1;
-  const data = [
-    ...(volumes.length > 0 ? [`the local volumes ${volumes.join(", ")}`] : []),
-    ...stranded.map((volume) => `the last way to ${volumeInWords(volume)} on ${machine!.host}`),
-    ...(extraDisks > 0 ? [counted(extraDisks, "extra disk")] : []),
-  ];
-  if (data.length === 0 || wanted.discardVolumesOn.includes(name)) return [];
-  return [
-    `${name} cannot be rebuilt: it holds ${data.join(" and ")}; move their data, or add ${name} to discardVolumesOn`,
-  ];
+export function judgeRebuild({ node: { name }, machine }: Diagnosis, situation: Situation): Verdict {
+  // It is judged once a server answers, before which it cannot begin.
+  if (situation.wanted.hasServers && !situation.seen.cluster) return { losses: [] };
+  const doomed = { name, machine, going: [name] };
+  const losses = lossesOfMachine(doomed, situation);
+  return { losses, refusal: machineRefusal(doomed, "be rebuilt", losses, situation) };
 }

@@ -1,6 +1,7 @@
 // The ledger's decisions about `maintenance.rebuild`.
+import type { Build } from "../hypervisor/birth-note";
 import type { Entries, Found } from "./entries";
-import { isRaised, withSuccessor } from "./machine-records";
+import { isRaised, laterBuild, withSuccessor } from "./machine-records";
 
 /** Gives a successor to each machine that is due. One on a host that is out of service waits for that. */
 export function withSuccessors({ nodes, machines, placement, awayHosts }: Entries, found: Found): Entries["machines"] {
@@ -26,17 +27,35 @@ export function rebuildRefusals(olds: Partial<Entries>, { nodes, machines }: Ent
   ];
 }
 
-/** For a number that has been raised, but not past what its machines were made with. */
-export function spentNumbers(olds: Partial<Entries>, { nodes, machines }: Entries): string[] {
-  const notes = nodes.flatMap(({ key, build }) =>
-    Object.entries(build.numbers).flatMap(([name, number]) => {
-      const before = olds.nodes?.find((node) => node.key === key)?.build.numbers[name] ?? number;
-      const made = machines[key]!.build.numbers[name] ?? 0;
-      const isSpent = before < number && number <= made && !machines[key]!.isRemade;
-      return isSpent
-        ? `maintenance.rebuild.${name} has been ${made} before, so ${number} rebuilds nothing; give a higher number for that`
-        : [];
-    }),
+/**
+ * A number that is put back is spent: machines have been made with it before. It rebuilds nothing, not even a machine
+ * that was made while it was out of the file.
+ */
+export function withSpentNumbers(
+  olds: Partial<Entries>,
+  next: Entries,
+  found: Found,
+): [Entries["machines"], notes: string[]] {
+  const asked = highestOf((olds.nodes ?? []).map(({ build }) => build));
+  const made = highestOf(
+    [...Object.values(olds.machines ?? {}), ...Object.values(found ?? {})].map(({ build }) => build),
   );
-  return [...new Set(notes)];
+  const spent = Object.entries(highestOf(next.nodes.map(({ build }) => build))).filter(
+    ([name, number]) => (asked[name] ?? number) < number && number <= (made[name] ?? 0),
+  );
+  const lifted = next.nodes.map(({ key, build }) => {
+    const record = next.machines[key]!;
+    const numbers = { ...record.build.numbers, ...Object.fromEntries(spent.filter(([name]) => name in build.numbers)) };
+    return [key, { ...record, build: laterBuild(record.build, { ...record.build, numbers }) }] as const;
+  });
+  const notes = spent.map(
+    ([name, number]) =>
+      `maintenance.rebuild.${name} has been ${made[name]} before, so ${number} rebuilds nothing; give a higher number for that`,
+  );
+  return [{ ...next.machines, ...Object.fromEntries(lifted) }, notes];
+}
+
+function highestOf(builds: (Build | undefined)[]): Build["numbers"] {
+  const all = builds.flatMap((build) => Object.entries(build?.numbers ?? {}));
+  return Object.fromEntries(all.toSorted((one, other) => one[1] - other[1]));
 }

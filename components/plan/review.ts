@@ -8,7 +8,7 @@ import { isUpgrade } from "../settings/versions";
 import type { Entries, Found } from "./entries";
 import { type MachineRecord, newRecord, recordOfFound, recordOfMissing } from "./machine-records";
 import { homelessRefusals, hostRefusals, placementOf } from "./review-hosts";
-import { rebuildRefusals, spentNumbers, withSuccessors } from "./review-rebuilds";
+import { rebuildRefusals, withSpentNumbers, withSuccessors } from "./review-rebuilds";
 
 export function review(
   olds: Partial<Entries>,
@@ -16,7 +16,7 @@ export function review(
   found?: Found,
   hosts: ObservedHost[] = [],
 ): { entries: Entries; refusals: string[]; notes: string[] } {
-  const inherited = olds.inherited ?? (olds.clusterId ? news.inheritable : NOTHING_INHERITED);
+  const inherited = inheritedBy(olds, news.inheritable);
   const remembered = { ...olds, claims: earlierClaims(olds) };
   const placement = placementOf(remembered, news, found, hosts);
   const earlier = new Map(olds.facts?.map((fact) => [fact.key, fact]));
@@ -54,19 +54,31 @@ export function review(
     reviewedAt: Date.now(),
   };
   const notes = describe(changed.filter(({ rule }) => isAnyLive && rule === "newMachines"));
-  const entries = { ...next, machines: withSuccessors(next, found) };
+  const [machines, ofSpent] = withSpentNumbers(olds, next, found);
+  const entries = { ...next, machines: withSuccessors({ ...next, machines }, found) };
   const refusals = [
     ...describe(refused),
     ...hostRefusals(remembered, entries, hosts),
     ...homelessRefusals(remembered, entries, found),
     ...rebuildRefusals(olds, entries),
   ];
-  return { entries, refusals, notes: [...notes, ...spentNumbers(olds, entries)] };
+  return { entries, refusals, notes: [...notes, ...ofSpent] };
 }
 
-function isAllowed(before: ChangeRule["value"], { rule, value }: ChangeRule, { isFromFormat1 }: Inherited): boolean {
+/** Each part is settled in the run that finds the format which it is about. */
+function inheritedBy({ clusterId, format = 1, inherited }: Partial<Entries>, inheritable: Inherited): Inherited {
+  if (!clusterId) return NOTHING_INHERITED;
+  return format < 4 ? { ...inheritable, ...inherited } : inherited!;
+}
+
+function isAllowed(
+  before: ChangeRule["value"],
+  { rule, value }: ChangeRule,
+  { isFromFormat1, isBeforeFormat4 }: Inherited,
+): boolean {
   if (rule === "free" || rule === "newMachines" || rule === "firstBoot") return true;
   if (rule === "recovers") return isFromFormat1;
+  if (rule === "encrypts") return isBeforeFormat4;
   if (rule === "grows" || rule === "atLeast") return value > before;
   if (rule === "counts") return value === Number(before) + 1;
   return rule === "upgrades" && isUpgrade(String(before), String(value));

@@ -1,8 +1,9 @@
 // What may be done about a node that is unwell, and what must wait while one is down.
 import type { Placement } from "../settings/placement";
 import type { Diagnosis } from "./diagnosis";
-import type { Situation, WantedNode } from "./situation";
-import type { Action, Remedy } from "./steps";
+import { hasTried, type Situation, type WantedNode } from "./situation";
+import type { Action } from "./steps";
+import type { Remedy } from "./work";
 
 export const NEVER_EMPTY =
   "no other servers hold the cluster, and kubestead never starts an empty cluster over a lost one; " +
@@ -17,7 +18,7 @@ interface Treatment {
 /** Each is tried once in a run, and a VM that runs is never reset. */
 export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: Situation): Treatment | undefined {
   const { node, condition, report, restart, reboot } = diagnosis;
-  const { tried, failures } = situation.progress;
+  const { failures } = situation.progress;
   // It is about to be replaced, and only a cluster that is down as a whole needs it first.
   if (isUpForRebuild(diagnosis, situation) && situation.seen.cluster) return undefined;
   const start = (work: Remedy, reason: string): Treatment => ({ work, action: "start", reasons: [reason] });
@@ -51,7 +52,11 @@ export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: 
   };
   const recovers = isRecovery && node.role === "server" && report;
   const recovery = recovers ? [start("recover", "as the only member of etcd")] : [];
-  return [...recovery, ...(byCondition[condition] ?? [])].find(({ work }) => !tried.includes(`${node.name} ${work}`));
+  const hasExpired = report?.certificates?.state === "expired" && !["away", "new", "evicted"].includes(condition);
+  const renewal = hasExpired ? [start("renewExpired", "its certificates have expired, and are renewed")] : [];
+  return [...renewal, ...recovery, ...(byCondition[condition] ?? [])].find(
+    ({ work }) => !hasTried(situation, node.name, work),
+  );
 }
 
 export function isUpForRebuild({ node, isDue }: Diagnosis, { progress: { turn } }: Situation): boolean {
@@ -60,7 +65,10 @@ export function isUpForRebuild({ node, isDue }: Diagnosis, { progress: { turn } 
 
 /** Unwell, with nothing to try but waiting. */
 export function isDown({ condition }: Diagnosis, remedy: Treatment | undefined): boolean {
-  return !["new", "evicted", "unknown", "ready"].includes(condition) && (!remedy || remedy.work.startsWith("await"));
+  return (
+    !["new", "evicted", "unknown", "ready"].includes(condition) &&
+    (!remedy || remedy.work === "awaitAnswer" || remedy.work === "awaitReady")
+  );
 }
 
 export function isServerKey(key: string): boolean {
@@ -114,8 +122,7 @@ export function holdsOf(nodes: Diagnosis[], targets: Placement, situation: Situa
 
   // A worker needs the servers to have its version and its token first.
   const isUpgradeHeld = down.length > 0 && nodes.some((it) => isUpgraded(it, situation));
-  const isRotationHeld =
-    downServers.length > 0 && servers.some(({ restart }) => restart.some((it) => /token/i.test(it)));
+  const isRotationHeld = downServers.length > 0 && servers.some(({ restart }) => restart.includes("token"));
   const forAll = (): string | undefined => {
     if (isApiLost) return "no server answers";
     if (isUpgradeHeld) return "the cluster is degraded";

@@ -1,5 +1,6 @@
 // All that a plan is made from. It is plain data, and holds no secret.
 import type { ObservedHost, ObservedMachine, Shape } from "../hypervisor/control";
+import type { Work } from "./work";
 
 export interface Situation {
   wanted: WantedCluster;
@@ -15,7 +16,6 @@ export interface WantedCluster {
   /** As a kubelet reports it, and as the settings spell it. */
   version: string;
   versionSetting: string;
-  certificatePeriod: number;
   /** False with `kubernetes.join`. */
   hasServers: boolean;
   hasApiAddress: boolean;
@@ -39,6 +39,10 @@ export interface WantedCluster {
   region: string;
   /** The keys of the labels that the settings give a clone. */
   cloneLabels: string[];
+  /** What the names of the autoscaler's nodes open with, also after it has left the settings. */
+  nodePrefix: string;
+  /** With the autoscaler, which replaces its nodes when this changes. */
+  templateName?: string;
   sshKey: number;
 }
 
@@ -50,6 +54,7 @@ export interface WantedServices {
   addresses: string[];
   datastores: string[];
   backsUpVolumes?: boolean;
+  reclaimPolicy?: "Retain" | "Delete";
 }
 
 export interface Member {
@@ -105,6 +110,8 @@ export interface Observation {
   machines: Record<string, ObservedMachine>;
   /** By name: what each node says of itself, or why it does not answer. */
   reports: Record<string, NodeReport | string>;
+  /** With `kubernetes.join`, by name: the volumes that a node which is to go has found on itself, if it answered. */
+  localData: Record<string, string[]>;
   /** Absent when no server answers. */
   cluster?: ClusterView;
   /** Empty where there is only one. */
@@ -115,7 +122,7 @@ export interface NodeReport {
   hasJoined: boolean;
   bootId: string;
   /** Absent until a release has been installed. */
-  installed?: { version: string; certificatePeriod: number };
+  installed?: { version: string };
   applied?: Applied;
   /** Only from state format 2. */
   disruption?: string;
@@ -130,8 +137,14 @@ export interface NodeReport {
   asksForReboot: boolean;
   /** One that fails again and again counts as stopped. */
   service: "active" | "starting" | "stopped";
+  /** By the node's own clock. `end` is that of the first to expire, in seconds since 1970. */
+  certificates?: { state: "valid" | "due" | "expired"; end: number };
   /** On a server. */
   isApiReady: boolean;
+  /** On a server that keepalived has been set up on. */
+  apiAddress?: "held" | "standby" | "stopped";
+  /** On a k3s server that we have told to. */
+  encryptsSecrets: boolean;
   /** With `kubernetes.join`: its own Node, or `null` if there is none. Absent when the API does not answer. */
   ownNode?: KubeNode | null;
 }
@@ -143,14 +156,20 @@ export interface ClusterView {
   etcdMembers: string[];
   volumes: Volume[];
   claims: Claim[];
+  /** The VolumeAttachments. */
+  attachments: { name: string; node: string; volume: string }[];
+  storageClasses: StorageClass[];
+  namespaces: { name: string; isTerminating: boolean }[];
   /** How many pods a drain would move, by node. Asked only when a node is to go. */
   pods: Record<string, number>;
   /** The add-ons that have objects in the cluster, the oldest first. */
   addons: string[];
-  /** By release: the namespace that its HelmChart installs into. */
-  chartNamespaces: Record<string, string>;
+  /** One for each HelmChart in kube-system. */
+  releases: Release[];
   /** By address of `loadBalancer`: the Service that has it, as `namespace/name`. */
   addresses: Record<string, string>;
+  /** The Namespaces that `manifests` has made. */
+  listedNamespaces: string[];
   /** The objects that `manifests` has made and no longer lists. */
   dropped: DroppedObject[];
 }
@@ -177,7 +196,16 @@ export interface Requirement {
 
 export interface Volume {
   name: string;
+  uid: string;
+  createdAt: string;
   isBound: boolean;
+  /** Its claim has been deleted, and no new one can bind to it. */
+  isReleased: boolean;
+  /** The one that it is or was bound to, as `namespace/name`. */
+  claim?: string;
+  storageClass?: string;
+  reclaimPolicy?: string;
+  isHostPath: boolean;
   /** Absent when any node can reach it. */
   terms?: { matchExpressions?: Requirement[]; matchFields?: Requirement[] }[];
   /** Set when the Proxmox CSI plugin has made it. Then it outlives every node. */
@@ -191,16 +219,39 @@ export interface ProxmoxDisk {
   host: string;
   size: string;
   isBackedUp: boolean;
-  /** As `namespace/name`. */
-  claim?: string;
+}
+
+export interface StorageClass {
+  name: string;
+  provisioner: string;
+  reclaimPolicy: string;
+  /** One of `volumes.datastores`. */
+  isOurs: boolean;
+  /** The nodes that we have confined it to, if we have. */
+  confinedTo?: string[];
+  hasTopologies: boolean;
+}
+
+export interface Release {
+  name: string;
+  namespace: string;
+  /** The add-on that has seen it through. Empty for any other, and while an edit is under way. */
+  addon: string;
+  /** Of its last revision. Absent when Helm has no record of it. */
+  status?: string;
+  /** Those that it had when it was deployed, as `Kind/namespace/name`. */
+  workloads: { name: string; state: "up" | "down" | "gone" }[];
 }
 
 export interface Claim {
   namespace: string;
   name: string;
+  uid: string;
   isBound: boolean;
-  /** `Kind/name` of each object whose deletion takes the claim along. */
-  owners: string[];
+  /** The objects whose deletion takes the claim along. */
+  owners: { kind: string; name: string; group?: string }[];
+  /** The Helm release that its annotation or its labels name. */
+  release?: string;
 }
 
 export interface DroppedObject {
@@ -211,8 +262,7 @@ export interface DroppedObject {
 
 /** What this run has done so far, so that it tries nothing twice. */
 export interface Progress {
-  /** As `<node> <remedy>`. */
-  tried: string[];
+  tried: { name: string; work: Work }[];
   /** Why a node is given up, by name. */
   failures: Record<string, string>;
   /** By name. A machine of an earlier state format outlasts its retirement until the end of the run. */
@@ -222,3 +272,7 @@ export interface Progress {
 }
 
 export const NO_PROGRESS: Readonly<Progress> = { tried: [], failures: {}, retired: [] };
+
+export function hasTried({ progress }: Situation, name: string, work: Work): boolean {
+  return progress.tried.some((it) => it.name === name && it.work === work);
+}

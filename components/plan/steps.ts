@@ -1,5 +1,7 @@
 // What a plan consists of.
 import type { Diagnosis } from "./diagnosis";
+import type { Loss } from "./losses";
+import type { Work } from "./work";
 
 /** As the plan prints it. */
 export type Action =
@@ -10,30 +12,12 @@ export type Action =
   | "drain and reboot"
   | "drain and shut down"
   | "migrate"
+  | "detach"
   | "rebuild"
+  | "replace"
   | "remove"
+  | "reinstall"
   | "delete";
-
-/** For a node that is unwell. */
-export type Remedy = "powerOn" | "startService" | "recover" | "repair" | "awaitAnswer" | "awaitReady";
-
-/** node/lifecycle.ts has the order of these, and what each does. */
-export type Work =
-  | Remedy
-  | "update"
-  | "notice"
-  | "installCharts"
-  | "strikeOff"
-  | "join"
-  | "label"
-  | "locate"
-  | "patch"
-  | "roll"
-  | "rebuild"
-  | "migrate"
-  | "cordon"
-  | "shutDown"
-  | "retire";
 
 export interface Step {
   work: Work;
@@ -46,6 +30,8 @@ export interface Step {
   /** Absent when it is only a part of another step, and so has no line. */
   action?: Action;
   reasons: string[];
+  /** With a step that deletes a machine: the data that goes with it. */
+  losses?: Loss[];
   /** Absent for a node that goes, and for a clone. */
   diagnosis?: Diagnosis;
   /** With `patch`: a reboot that it asks for has to wait. */
@@ -54,6 +40,12 @@ export interface Step {
   target?: string;
   /** With `locate`: the topology labels to set. */
   labels?: Record<string, string>;
+  /** With `label`: it also ends a cordon of ours. */
+  uncordons?: boolean;
+  /** With `freeVolumes`, the VolumeAttachments; with `unplug`, the disks. */
+  volumes?: string[];
+  /** With `patchObjects`. */
+  patches?: ObjectPatch[];
 }
 
 export function stepFor(diagnosis: Diagnosis, work: Work, action?: Action, reasons: string[] = []): Step {
@@ -63,9 +55,14 @@ export function stepFor(diagnosis: Diagnosis, work: Work, action?: Action, reaso
 
 export interface RunPlan {
   steps: Step[];
-  deletions: Deletion[];
+  objects: ObjectChange[];
   /** What the run will not or cannot do. It does the rest, and then fails. */
-  left: { name: string; why: string }[];
+  left: {
+    name: string;
+    why: string;
+    /** The node lacks an edit that the template and the add-ons would take for granted, so those wait too. */
+    holdsTheRest?: boolean;
+  }[];
   /** Any of these stops the run before it acts. */
   refusals: string[];
   warnings: string[];
@@ -75,8 +72,20 @@ export interface RunPlan {
 
 export type PlanPart = Partial<RunPlan>;
 
-export interface Deletion {
+/** What happens to something in the cluster. */
+export interface ObjectChange {
+  action: Extract<Action, "update in place" | "reinstall" | "delete">;
+  /** In words. */
   object: string;
-  /** What goes with it. */
   reasons: string[];
+  losses?: Loss[];
+  /** The rollout's own part of it. The add-ons do the rest. */
+  patches?: ObjectPatch[];
+}
+
+/** A merge patch, for an object outside any namespace. */
+export interface ObjectPatch {
+  /** As `kind/name`. */
+  target: string;
+  patch: object;
 }

@@ -7,7 +7,6 @@ export interface Successor {
   key: string;
   address: string;
   hostKey: string;
-  isHostKeyLearnt: boolean;
   shape: Shape;
 }
 

@@ -1,11 +1,14 @@
 import type { ClusterView, KubeNode, Requirement, Volume } from "./situation";
 
-type Labelled = Pick<KubeNode, "name" | "labels">;
+export const HOSTNAME = "kubernetes.io/hostname";
 
-/** The volumes, bound or not, whose data is on this node: it can reach them, and no node that stays can. */
-export function volumesHeldBy(name: string, cluster: ClusterView, departing: string[]): string[] {
+/**
+ * The volumes, bound or not, whose data is on this node: it can reach them, and no node that stays can.
+ * `known` are the names of nodes that there are or were, beside those of the cluster.
+ */
+export function volumesHeldBy(name: string, cluster: ClusterView, departing: string[], known: string[] = []): Volume[] {
   const staying = cluster.nodes.filter((other) => !departing.includes(other.name));
-  return reachedOnlyBy(name, cluster, staying).flatMap(({ name, disk }) => (disk ? [] : name));
+  return reachedOnlyBy(name, cluster, staying, [...known, ...departing]).filter(({ disk }) => !disk);
 }
 
 /** Proxmox's volumes that no pod could use once this node has gone. A node with a further taint is no place for one. */
@@ -14,27 +17,37 @@ export function volumesStrandedBy(name: string, cluster: ClusterView, departing:
   const repels = (taint: string): boolean =>
     !own.includes(taint) && !/^node\.kubernetes\.io\/|:PreferNoSchedule$/.test(taint);
   const staying = cluster.nodes.filter((other) => !departing.includes(other.name) && !other.taints.some(repels));
-  return reachedOnlyBy(name, cluster, staying).filter(({ disk }) => disk?.host);
+  const isRegistered = cluster.nodes.some((node) => node.name === name);
+  return isRegistered ? reachedOnlyBy(name, cluster, staying, []).filter(({ disk }) => disk?.host) : [];
 }
 
-export function volumeInWords({ name, disk }: Volume): string {
-  return disk?.claim ? `the volume of ${disk.claim}` : name;
+export function volumeInWords({ name, disk, claim }: Volume): string {
+  return disk && claim ? `the volume of ${claim}` : name;
 }
 
-function reachedOnlyBy(name: string, { nodes, volumes }: ClusterView, staying: KubeNode[]): Volume[] {
-  // A machine outlives its Node when a removal stops half-way, or someone deletes that.
-  const node = nodes.find((other) => other.name === name) ?? { name, labels: { "kubernetes.io/hostname": name } };
-  return volumes.filter(
-    (volume) => volume.terms && reaches(node, volume) && !staying.some((other) => reaches(other, volume)),
-  );
+function reachedOnlyBy(name: string, { nodes, volumes }: ClusterView, staying: KubeNode[], known: string[]): Volume[] {
+  const node = nodes.find((other) => other.name === name);
+  const others = [...nodes.map((other) => other.name), ...known].filter((other) => other !== name);
+  // A machine outlives its Node when a removal stops half-way, or someone deletes that. Its labels are then unknown,
+  // so it may meet any requirement that does not name another node.
+  const mayMeet = (requirement: Requirement): boolean =>
+    requirement.key === HOSTNAME
+      ? holds(requirement, { [HOSTNAME]: name })
+      : requirement.operator !== "In" || !requirement.values!.every((value) => others.includes(value));
+  const isOwn = (volume: Volume): boolean => (node ? reaches(node, volume) : meets(name, mayMeet, volume));
+  return volumes.filter((volume) => isOwn(volume) && !staying.some((other) => reaches(other, volume)));
+}
+
+function reaches({ name, labels }: KubeNode, volume: Volume): boolean {
+  return meets(name, (requirement) => holds(requirement, labels), volume);
 }
 
 /** As Kubernetes has it: any one term, all of whose requirements hold. An empty term matches nothing. */
-function reaches({ name, labels }: Labelled, { terms = [] }: Volume): boolean {
+function meets(name: string, hasLabel: (requirement: Requirement) => boolean, { terms = [] }: Volume): boolean {
   return terms.some(
     ({ matchExpressions = [], matchFields = [] }) =>
       matchExpressions.length + matchFields.length > 0 &&
-      matchExpressions.every((requirement) => holds(requirement, labels)) &&
+      matchExpressions.every(hasLabel) &&
       matchFields.every((requirement) => holds(requirement, { "metadata.name": name })),
   );
 }

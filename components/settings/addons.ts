@@ -18,7 +18,11 @@ const autoscaler = z.strictObject({
   maxNodes: integer(1, MAX_NODES).describe("The most nodes that it may add."),
   headroom: headroom.prefault(0.2).describe("The spare capacity that must be left after a node is removed."),
   apiToken: apiToken.optional().describe("A Proxmox token for it. Default: kubestead makes a role, user and token."),
-  endpoint: endpoint.optional().describe("The API as pods reach it. Default: the first `proxmox.endpoint`."),
+  endpoint: endpoint
+    .optional()
+    .describe(
+      "The API as pods reach it. Default: the `proxmox.endpoint` that answers, by its address if its name is bare.",
+    ),
   insecure: flag.optional().describe("Let it skip the check of the API's certificate. Default: `proxmox.insecure`."),
   revision: integer(0, 9999).prefault(0).describe("Change it to have every autoscaled node replaced."),
   chart: pinnedChart("oci://ghcr.io/jedrw/kproximate", "0.3.1"),

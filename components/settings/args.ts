@@ -39,9 +39,9 @@ export type ClusterArgs = {
   manifests?: Input<string> | Record<string, unknown> | (Input<string> | Record<string, unknown>)[];
   /** Routine work. Removing a key of it patches and rebuilds nothing. */
   maintenance?: MaintenanceConfig;
-  /** Nodes that may be removed or rebuilt although they hold local volumes, or rebuilt with extra disks. */
+  /** Consent to lose a node's data, as the refusal prints it: `<node>@<digest>`. An entry is for one loss. */
   discardVolumesOn?: string | number | (string | number)[];
-  /** Bound claims and volumes, or their Namespace, that an edit of `manifests` may delete, as `Kind/name`. */
+  /** The same for a bound claim or volume that an edit of `manifests` deletes: `<Kind>/<name>@<digest>`. */
   discardObjects?: string | number | (string | number)[];
   /** Raise a number by one to replace that credential. */
   rotate?: RotateConfig;
@@ -131,12 +131,14 @@ export type ChartsConfig = {
   version?: string | number;
   /** Where it is installed. It is made if it is missing. Default: the name. */
   namespace?: string | number;
-  /** Path of a values file. */
-  valuesFile?: string | number;
+  /** Path of a values file, or a list, in which a later one wins. */
+  valuesFile?: string | number | (string | number)[];
   /** Helm values, laid over the file's: a map or YAML text. Any may be secret. */
   values?: Input<string> | Record<string, unknown>;
   /** For a private repository or registry. */
   login?: ChartsLoginConfig;
+  /** For an `oci://` registry that has no TLS. */
+  plainHTTP?: string | number | boolean;
   /** Other charts that must be available first. */
   after?: string | number | (string | number)[];
   /**
@@ -154,7 +156,7 @@ export type ChartsLoginConfig = {
 };
 
 export type LoadBalancerConfig = {
-  /** Free addresses in `network.subnet`: a range `first-last`, a CIDR, or a list of them. */
+  /** Free addresses in `network.subnet` or on a further card's network: a range `first-last`, a CIDR, or a list of them. */
   addresses: string | number | (string | number)[];
   /** The Helm chart. */
   chart?: LoadBalancerChartConfig;
@@ -171,8 +173,8 @@ export type LoadBalancerChartConfig = {
    * @default "0.16.1"
    */
   version?: string | number;
-  /** Helm values, laid over kubestead's own. */
-  values?: Record<string, unknown>;
+  /** Helm values, laid over kubestead's own: a map or YAML text. */
+  values?: Input<string> | Record<string, unknown>;
 };
 
 export type VolumesConfig = {
@@ -180,12 +182,17 @@ export type VolumesConfig = {
   datastores: string | number | (string | number)[];
   /**
    * Include the volumes that are made from now on in Proxmox's backups of VMs.
-   * @default false
+   * @default true
    */
   backup?: string | number | boolean;
+  /**
+   * Whether a disk outlives its claim.
+   * @default "Retain"
+   */
+  reclaimPolicy?: "Retain" | "Delete";
   /** Secret. A Proxmox token for the plugin. Default: kubestead makes a role, user and token. */
   apiToken?: Input<string> | VolumesApiTokenConfig;
-  /** The API as pods reach it. Default: the `proxmox.endpoint` that answers. */
+  /** The API as pods reach it. Default: the `proxmox.endpoint` that answers, by its address if its name is bare. */
   endpoint?: string | number;
   /** The VM id in the volumes' names. Give it only to restore into a new stack. Default: the cluster's own. */
   ownerId?: string | number;
@@ -211,8 +218,8 @@ export type VolumesChartConfig = {
    * @default "0.5.9"
    */
   version?: string | number;
-  /** Helm values, laid over kubestead's own. */
-  values?: Record<string, unknown>;
+  /** Helm values, laid over kubestead's own: a map or YAML text. */
+  values?: Input<string> | Record<string, unknown>;
 };
 
 export type AutoscalerConfig = {
@@ -225,7 +232,7 @@ export type AutoscalerConfig = {
   headroom?: string | number;
   /** Secret. A Proxmox token for it. Default: kubestead makes a role, user and token. */
   apiToken?: Input<string> | AutoscalerApiTokenConfig;
-  /** The API as pods reach it. Default: the first `proxmox.endpoint`. */
+  /** The API as pods reach it. Default: the `proxmox.endpoint` that answers, by its address if its name is bare. */
   endpoint?: string | number;
   /** Let it skip the check of the API's certificate. Default: `proxmox.insecure`. */
   insecure?: string | number | boolean;
@@ -256,8 +263,8 @@ export type AutoscalerChartConfig = {
    * @default "0.3.1"
    */
   version?: string | number;
-  /** Helm values, laid over kubestead's own. */
-  values?: Record<string, unknown>;
+  /** Helm values, laid over kubestead's own: a map or YAML text. */
+  values?: Input<string> | Record<string, unknown>;
 };
 
 export type FluxConfig = {
@@ -304,8 +311,8 @@ export type FluxChartConfig = {
    * @default "2.18.3"
    */
   version?: string | number;
-  /** Helm values, laid over kubestead's own. */
-  values?: Record<string, unknown>;
+  /** Helm values, laid over kubestead's own: a map or YAML text. */
+  values?: Input<string> | Record<string, unknown>;
 };
 
 export type ProxmoxConfig = {
@@ -443,6 +450,8 @@ export type NetworkConfig = {
   gateway: string | number;
   /** Name servers of new machines with a static address. Default: the host's own. */
   dns?: string | number | (string | number)[];
+  /** The DNS search domains of new machines. Default: the host's own, or those of the lease. */
+  searchDomains?: string | number | (string | number)[];
 };
 
 export type ProxyConfig = {
@@ -551,8 +560,10 @@ export type KubernetesRegistriesConfigsTlsConfig = {
 export type KubernetesOidcConfig = {
   /** The provider's address, exactly as its tokens name it. */
   issuer: string | number;
-  /** The client that tokens are made for. It must be a public one. */
+  /** The client that tokens are made for. */
   clientId: string | number;
+  /** Secret. For a client that is not a public one. It makes `oidcKubeconfig` secret. */
+  clientSecret?: Input<string>;
   /**
    * The claim that names the user.
    * @default "sub"
@@ -567,8 +578,22 @@ export type KubernetesOidcConfig = {
   ca?: string | string[];
   /** Further scopes for the login to ask for, such as `groups`. */
   scopes?: string | number | (string | number)[];
-  /** A ClusterRole for each group, or a list of them. */
-  roles?: Record<string, string | number | (string | number)[]>;
+  /** For each group a ClusterRole, `{role, namespaces}`, or a list of them. */
+  roles?: Record<
+    string,
+    | string
+    | number
+    | (string | number)[]
+    | KubernetesOidcRolesConfig
+    | (string | number | (string | number)[] | KubernetesOidcRolesConfig)[]
+  >;
+};
+
+export type KubernetesOidcRolesConfig = {
+  /** A ClusterRole. */
+  role: string | number;
+  /** Where it counts. One that is missing is made. */
+  namespaces: string | number | (string | number)[];
 };
 
 export type KubernetesKubeadmConfig = {
@@ -722,7 +747,7 @@ export type ControlPlaneConfig = {
   /** The hosts to use, out of `proxmox.hosts`. Default: all. */
   hosts?: string | number | (string | number)[];
   /**
-   * Refuse a destroy, and fewer servers. `false` is your consent.
+   * Refuse a destroy, and fewer servers with no entry in `discardVolumesOn`.
    * @default true
    */
   protect?: string | number | boolean;
@@ -756,7 +781,7 @@ export type ControlPlaneBackupS3Config = {
   bucket: string | number;
   /** Its region. */
   region?: string | number;
-  /** A folder in it. */
+  /** A folder in it. Default: the cluster's name. */
   folder?: string | number;
   /** Secret. Access key id. */
   accessKey: Input<string>;

@@ -10,6 +10,7 @@ export interface ChangeRule {
    * upgrades: upwards, by one minor version at most.
    * newMachines: freely, with a note that only new machines will notice. firstBoot: the same, with no note.
    * recovers: only on a stack from state format 1, where a destroy could take what `protect` now keeps.
+   * encrypts: only on a cluster that was born with no encryption of ours.
    */
   rule:
     | "permanent"
@@ -21,6 +22,7 @@ export interface ChangeRule {
     | "newMachines"
     | "firstBoot"
     | "recovers"
+    | "encrypts"
     | "free";
   fix: string;
 }

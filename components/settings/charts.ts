@@ -10,13 +10,20 @@ const EXACT_VERSION = /^v?\d+\.\d+\.\d+([-+][\w.+-]+)?$/;
 /** The name of Helm's job, `helm-install-<name>`, becomes a label. */
 const LONGEST_NAME = 50;
 
+export const MAX_CHARTS = 100;
+
+const values: Field<string | Tree, Input<string> | Tree> = z.union(
+  [z.record(z.string(), z.unknown()), secret((text) => text)],
+  { error: "give a map, or YAML text" },
+);
+
 export interface PinnedChart {
   address: string;
   version: string;
-  values: Tree;
+  values: string | Tree;
 }
 
-type PinnedChartArgs = { address?: Scalar; version?: Scalar; values?: Tree };
+type PinnedChartArgs = { address?: Scalar; version?: Scalar; values?: Input<string> | Tree };
 
 /** The chart of one of our own add-ons. */
 export function pinnedChart(address: string, version: string): z.ZodPrefault<z.ZodType<PinnedChart, PinnedChartArgs>> {
@@ -28,7 +35,7 @@ export function pinnedChart(address: string, version: string): z.ZodPrefault<z.Z
       version: matching(EXACT_VERSION, `give an exact version such as ${version}`)
         .prefault(version)
         .describe("Its version."),
-      values: z.record(z.string(), z.unknown()).prefault({}).describe("Helm values, laid over kubestead's own."),
+      values: values.prefault({}).describe("Helm values, laid over kubestead's own: a map or YAML text."),
     })
     .prefault({})
     .describe("The Helm chart.");
@@ -52,11 +59,6 @@ const chartName = line((text) => {
   return refuse("give a chart's name with repo, an oci:// address, or the path of a .tgz from `helm package`");
 });
 
-const values: Field<string | Tree, Input<string> | Tree> = z.union(
-  [z.record(z.string(), z.unknown()), secret((text) => text)],
-  { error: "give a map, or YAML text" },
-);
-
 const chart = z.strictObject({
   repo: address.optional().describe("The chart's repository."),
   chart: chartName.describe("Its name in `repo`, an `oci://` address, or the path of a `.tgz`."),
@@ -64,7 +66,9 @@ const chart = z.strictObject({
     .optional()
     .describe("Its exact version. Needed unless it is a file."),
   namespace: dnsLabel.optional().describe("Where it is installed. It is made if it is missing. Default: the name."),
-  valuesFile: line().optional().describe("Path of a values file."),
+  valuesFile: list(line(), { separator: /\n/ })
+    .optional()
+    .describe("Path of a values file, or a list, in which a later one wins."),
   values: values.prefault({}).describe("Helm values, laid over the file's: a map or YAML text. Any may be secret."),
   login: z
     .strictObject({
@@ -73,6 +77,7 @@ const chart = z.strictObject({
     })
     .optional()
     .describe("For a private repository or registry."),
+  plainHTTP: flag.optional().describe("For an `oci://` registry that has no TLS."),
   after: list(dnsLabel).prefault([]).describe("Other charts that must be available first."),
   bootstrap: flag.prefault(false).describe("Install it before nodes must be Ready, as a pod network needs."),
 });

@@ -8,6 +8,9 @@ export const ONLY_SECRETS = "only secrets may be Pulumi outputs; give a plain va
 
 const LONGEST_LINE = 4096;
 
+/** A little under what js-yaml reads. */
+export const DEEPEST_NESTING = 90;
+
 export type Field<Clean, Typed> = z.ZodType<Clean, Typed>;
 export type Scalar = string | number;
 
@@ -78,6 +81,8 @@ export function secret(normalise = (text: string) => text.trim()): Field<string,
   return normal(scalar, (value) => {
     if (value === KNOWN_LATER) return value;
     if (typeof value === "number" && !Number.isSafeInteger(value)) refuse("put it in quotes; YAML read it as a number");
+    if (tidy(String(value)) === "set-with-secret")
+      refuse("that stands in for a secret; set it with `pulumi config set --secret --path`");
     return String(value).trim() === "" ? refuse("give a value, or leave the key out") : normalise(String(value));
   }).meta({ secret: true }) as Field<string, Input<string>>;
 }

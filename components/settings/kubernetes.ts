@@ -15,7 +15,7 @@ const version = line((text) => {
   return refuse(`${cause}; name a release such as v1.36.4+k3s1`);
 });
 
-const hostname = line((text) =>
+export const hostname = line((text) =>
   z.hostname().safeParse(text).success && !ipAddress.safeParse(text).success
     ? text.toLowerCase().replace(/\.$/, "")
     : refuse("give a DNS name such as k8s.example.com, with no scheme or port"),

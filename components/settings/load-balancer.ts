@@ -12,6 +12,8 @@ const addresses = normal(list(addressRange, { separator: BETWEEN_RANGES }), (ran
 );
 
 export const loadBalancer = z.strictObject({
-  addresses: addresses.describe("Free addresses in `network.subnet`: a range `first-last`, a CIDR, or a list of them."),
+  addresses: addresses.describe(
+    "Free addresses in `network.subnet` or on a further card's network: a range `first-last`, a CIDR, or a list of them.",
+  ),
   chart: pinnedChart("oci://quay.io/metallb/chart/metallb", "0.16.1"),
 });

@@ -82,7 +82,7 @@ const backup = z.strictObject({
         .describe("The service's address; `http://` turns TLS off. Default: Amazon S3."),
       bucket: matching(/^[a-z0-9][a-z0-9.-]+$/, "give the bucket's bare name").describe("The bucket."),
       region: line().optional().describe("Its region."),
-      folder: line().optional().describe("A folder in it."),
+      folder: line().optional().describe("A folder in it. Default: the cluster's name."),
       accessKey: secret().describe("Access key id."),
       secretKey: secret().describe("Secret access key."),
     })
@@ -97,7 +97,7 @@ export const controlPlane = z.strictObject({
   address: addresses.optional().describe("The first address of a run, one per server, or `dhcp` for a lone server."),
   ...run,
   ...machine,
-  protect: flag.prefault(true).describe("Refuse a destroy, and fewer servers. `false` is your consent."),
+  protect: flag.prefault(true).describe("Refuse a destroy, and fewer servers with no entry in `discardVolumesOn`."),
   backup: backup.prefault({}).describe("Snapshots of etcd."),
   restore: line()
     .optional()

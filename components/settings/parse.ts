@@ -1,5 +1,6 @@
+import { MAX_CHARTS } from "./charts";
 import { type Fault, faultsIn, type Tree, valueAt } from "./faults";
-import { KNOWN_LATER } from "./fields";
+import { DEEPEST_NESTING, KNOWN_LATER } from "./fields";
 import type { Problem } from "./problems";
 import { schema, type Settings } from "./schema";
 import { yamlSlips } from "./yaml-slips";
@@ -22,8 +23,11 @@ export interface Parsed {
  * left out, and the rules across fields still judge the rest.
  */
 export function parseSettings(args: object, stackName: string, rules: Rule[]): Parsed {
-  const given = plainCopy(args) as Tree;
-  const oversize = limitProblems(given);
+  const tooDeep = pathTooDeep(args, []);
+  const given = tooDeep ? {} : (plainCopy(args) as Tree);
+  const oversize = tooDeep
+    ? [{ path: pathText(tooDeep.slice(0, 3)), fix: `it is nested more than ${DEEPEST_NESTING} levels deep` }]
+    : limitProblems(given);
   if (oversize.length > 0) return { settings: { ...schema.parse({}), name: stackName }, problems: oversize };
 
   const named = plainCopy({ ...given, name: given.name ?? stackName }) as Tree;
@@ -34,7 +38,7 @@ export function parseSettings(args: object, stackName: string, rules: Rule[]): P
   const restsOnDropped = ({ path, reads = [] }: Problem): boolean =>
     [path, ...reads].some((read) => dropped.some((gone) => isWithin(read, gone) || isWithin(gone, read)));
   const broken = rules.flatMap((rule) => [...rule(settings)]).filter((problem) => !restsOnDropped(problem));
-  const slips = [...yamlSlips(given, settings)].map((slip) => ({ ...slip, path: pathText(slip.path), warning: true }));
+  const slips = [...yamlSlips(given, settings)].map((slip) => ({ ...slip, path: pathText(slip.path) }));
   return { settings, problems: [...problems, ...broken, ...slips] };
 }
 
@@ -49,10 +53,24 @@ function salvage(given: Tree, isNamedByStack: boolean): Parsed & { dropped: stri
   return { settings: { name: "cluster", ...schema.parse(input) }, problems, dropped };
 }
 
+function isKnownLater(value: object): boolean {
+  return value instanceof Promise || typeof (value as Tree).apply === "function";
+}
+
+function pathTooDeep(value: unknown, path: PropertyKey[]): PropertyKey[] | undefined {
+  if (typeof value !== "object" || value === null || isKnownLater(value)) return undefined;
+  if (path.length >= DEEPEST_NESTING) return path;
+  for (const [key, item] of Object.entries(value)) {
+    const found = pathTooDeep(item, [...path, Array.isArray(value) ? Number(key) : key]);
+    if (found) return found;
+  }
+  return undefined;
+}
+
 function plainCopy(value: unknown): unknown {
   if (Array.isArray(value)) return value.filter((item) => item !== undefined).map(plainCopy);
   if (typeof value !== "object" || value === null) return value;
-  if (value instanceof Promise || typeof (value as Tree).apply === "function") return KNOWN_LATER;
+  if (isKnownLater(value)) return KNOWN_LATER;
   const entries = Object.entries(value).filter(([, item]) => item !== undefined);
   return Object.fromEntries(entries.map(([key, item]) => [key, plainCopy(item)]));
 }
@@ -74,6 +92,9 @@ function limitProblems(input: Tree): Problem[] {
   }
   if (typeof input.workers === "object" && Object.keys(input.workers ?? {}).length > MAX_POOLS) {
     problems.push({ path: "workers", fix: `the limit is ${MAX_POOLS} pools` });
+  }
+  if (typeof input.charts === "object" && Object.keys(input.charts ?? {}).length > MAX_CHARTS) {
+    problems.push({ path: "charts", fix: `the limit is ${MAX_CHARTS} charts` });
   }
   return problems;
 }

@@ -27,9 +27,9 @@ export function describeProblem({ path, value, fix }: Problem): string {
 }
 
 export function describeProblems(heading: string, problems: Problem[]): string {
-  const lines = new Set(problems.slice(0, MOST_LISTED).map((problem) => `  - ${describeProblem(problem)}`));
-  const rest = problems.length > MOST_LISTED ? [`  and ${problems.length - MOST_LISTED} more`] : [];
-  return [heading, ...lines, ...rest].join("\n");
+  const lines = [...new Set(problems.map((problem) => `  - ${describeProblem(problem)}`))];
+  const rest = lines.length > MOST_LISTED ? [`  and ${lines.length - MOST_LISTED} more`] : [];
+  return [heading, ...lines.slice(0, MOST_LISTED), ...rest].join("\n");
 }
 
 /** Nothing, if it may be a secret. */

@@ -1,4 +1,6 @@
+import { isIP } from "node:net";
 import { unescape } from "node:querystring";
+import ipaddr from "ipaddr.js";
 import { z } from "zod";
 import { password } from "./credentials";
 import { line, list, refuse, secret, tidy } from "./fields";
@@ -15,7 +17,12 @@ const address = secret((text) => {
 
 const direct = line((text) => {
   const bare = text.toLowerCase().replace(/^\w+:\/\/|^\*(?=\.)|\/$/g, "");
-  return /^[\w.:-]+(\/\d+)?$/.test(bare) ? bare : refuse("give a host, a .domain, or a range such as 10.0.0.0/8");
+  // Nothing matches a part of an address, or a range with a dash.
+  const isAddress = ipaddr.isValidCIDR(bare)
+    ? /^(\d+\.){3}\d|:/.test(bare)
+    : isIP(bare.replace(/(?<=\.\d+):\d+$/, "")) > 0;
+  const isName = /^[\w.-]+(:\d+)?$/.test(bare) && /[a-z]/.test(bare);
+  return isAddress || isName ? bare : refuse("give a host, a .domain, or a range such as 10.0.0.0/8");
 });
 
 export const proxy = z.strictObject({

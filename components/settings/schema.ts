@@ -5,7 +5,7 @@ import { hostKey, privateKey } from "./credentials";
 import { dnsLabel, integer, line, list, oneOf, refuse } from "./fields";
 import { guest } from "./guest";
 import { image } from "./image";
-import { kubernetes } from "./kubernetes";
+import { hostname, kubernetes } from "./kubernetes";
 import { libvirt } from "./libvirt";
 import { controlPlane, workerPool, workerTemplate } from "./machines";
 import { maintenance } from "./maintenance";
@@ -19,6 +19,9 @@ const network = z.strictObject({
   dns: list(ipAddress)
     .prefault([])
     .describe("Name servers of new machines with a static address. Default: the host's own."),
+  searchDomains: list(hostname)
+    .optional()
+    .describe("The DNS search domains of new machines. Default: the host's own, or those of the lease."),
 });
 
 const timeouts = z.strictObject({
@@ -42,10 +45,15 @@ const bastion = z.strictObject({
 
 const KINDS: Record<string, string> = { pvc: "PersistentVolumeClaim", pv: "PersistentVolume", ns: "Namespace" };
 
-/** kubectl's short names are taken too. A claim may be given as `Kind/namespace/name`. */
+const COPY_IT = "copy the entry that the preview's refusal prints";
+
+const nodeReference = line((text) =>
+  /^[a-z0-9-]{1,63}(@[0-9a-f]{6})?$/i.test(text) ? text.toLowerCase() : refuse(COPY_IT),
+);
+
+/** kubectl's short names are taken too. */
 const objectReference = line((text) => {
-  const [, kind, name] =
-    /^([a-z]+)((?:\/[^\s/]+){1,2})$/i.exec(text) ?? refuse("write Kind/name, such as Namespace/photos");
+  const [, kind, name] = /^([a-z]+)((?:\/[^\s/]+){1,2})$/i.exec(text) ?? refuse(COPY_IT);
   return `${Object.hasOwn(KINDS, kind!.toLowerCase()) ? KINDS[kind!.toLowerCase()] : kind}${name}`;
 });
 
@@ -72,12 +80,12 @@ export const schema = z.strictObject({
   workerTemplate: workerTemplate.optional().describe("A template whose clones join by themselves."),
   ...addons,
   maintenance: maintenance.prefault({}).describe("Routine work. Removing a key of it patches and rebuilds nothing."),
-  discardVolumesOn: list(dnsLabel)
+  discardVolumesOn: list(nodeReference)
     .prefault([])
-    .describe("Nodes that may be removed or rebuilt although they hold local volumes, or rebuilt with extra disks."),
+    .describe("Consent to lose a node's data, as the refusal prints it: `<node>@<digest>`. An entry is for one loss."),
   discardObjects: list(objectReference)
     .prefault([])
-    .describe("Bound claims and volumes, or their Namespace, that an edit of `manifests` may delete, as `Kind/name`."),
+    .describe("The same for a bound claim or volume that an edit of `manifests` deletes: `<Kind>/<name>@<digest>`."),
   rotate: rotate.prefault({}).describe("Raise a number by one to replace that credential."),
   timeouts: timeouts.prefault({}).describe("The longest waits on machines."),
   bastion: bastion.optional().describe("An SSH host through which nodes are reached."),

@@ -14,15 +14,18 @@ export interface Summary {
   hasAutoscaler: boolean;
 }
 
+export function hasBucket({ controlPlane, kubernetes }: Settings): boolean {
+  return controlPlane?.backup.s3 !== undefined || S3_SECRET in kubernetes.serverConfig;
+}
+
 export function summaryOf(settings: Settings, release: string): Summary {
   const { name, kubernetes, timeouts, controlPlane, proxmox, workerTemplate, autoscaler } = settings;
-  const hasBucket = controlPlane?.backup.s3 !== undefined || S3_SECRET in kubernetes.serverConfig;
   return {
     name,
     distribution: kubernetes.distribution,
     release,
     readySeconds: timeouts.ready,
-    backup: controlPlane && { schedule: controlPlane.backup.schedule, hasBucket },
+    backup: controlPlane && { schedule: controlPlane.backup.schedule, hasBucket: hasBucket(settings) },
     pool: proxmox?.pool,
     clonesJoin: workerTemplate?.join ?? false,
     hasAutoscaler: autoscaler !== undefined,

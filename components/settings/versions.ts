@@ -19,3 +19,15 @@ export function isUpgrade(from: string, to: string): boolean {
   const buildOf = ({ build }: SemVer): number => Number(build[0]?.replace("k3s", "") ?? 1);
   return (after.compare(before) || buildOf(after) - buildOf(before)) >= 0 && after.minor - before.minor <= 1;
 }
+
+/** The first k3s release of each minor version whose etcd may be upgraded to that of the next, by etcd's own guide. */
+const ETCD_FLOORS = ["v1.33.7+k3s3", "v1.36.2+k3s1"];
+
+/** The release that a k3s server must run before it goes from one to the other, unless it is past that. */
+export function releaseBefore(from: string, to: string): string | undefined {
+  const { minor } = parseVersion(from);
+  const floor = ETCD_FLOORS.find((it) => parseVersion(it).minor === minor);
+  return floor && from.includes("+k3s") && parseVersion(to).minor > minor && !isUpgrade(floor, from)
+    ? floor
+    : undefined;
+}

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { pinnedChart } from "./charts";
 import { apiToken } from "./credentials";
-import { flag, integer, list, normal, refuse } from "./fields";
+import { flag, integer, list, normal, oneOf, refuse } from "./fields";
 import { MAX_VM_ID } from "./machines";
 import { datastore, endpoint } from "./proxmox";
 
@@ -13,11 +13,16 @@ export const volumes = z.strictObject({
   datastores: normal(list(datastore), (ids) => (ids.length > 0 ? ids : refuse("name at least one storage"))).describe(
     "Proxmox storages. Each gets a storage class `proxmox-<id>`, and the first is the default.",
   ),
-  backup: flag.prefault(false).describe("Include the volumes that are made from now on in Proxmox's backups of VMs."),
+  backup: flag.prefault(true).describe("Include the volumes that are made from now on in Proxmox's backups of VMs."),
+  reclaimPolicy: oneOf("Retain", "Delete").prefault("Retain").describe("Whether a disk outlives its claim."),
   apiToken: apiToken
     .optional()
     .describe("A Proxmox token for the plugin. Default: kubestead makes a role, user and token."),
-  endpoint: endpoint.optional().describe("The API as pods reach it. Default: the `proxmox.endpoint` that answers."),
+  endpoint: endpoint
+    .optional()
+    .describe(
+      "The API as pods reach it. Default: the `proxmox.endpoint` that answers, by its address if its name is bare.",
+    ),
   ownerId: integer(FIRST_OWNER_ID, MAX_VM_ID)
     .optional()
     .describe("The VM id in the volumes' names. Give it only to restore into a new stack. Default: the cluster's own."),

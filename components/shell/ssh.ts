@@ -41,6 +41,11 @@ export type ScriptError = Error & { isCutOff?: boolean };
 /** Until a node shows its host key. One that has shown it is alive, and may be busy. */
 const DIAL_MS = 5000;
 const LOGIN_MS = 30_000;
+const REDIAL_MS = 250;
+/** From OpenSSH 9.8 on, each failed login costs its address 5 s, and at 15 s sshd shuts that address out. */
+const AFTER_REFUSAL_MS = 5000;
+
+export const PLAIN_AGENT_KEYS = "of the agent's keys, only plain ones count: no certificate, and no FIDO key";
 /** How many times as long as the login a script may take, when that is more than its limit. */
 const LOGINS_PER_SCRIPT = 20;
 
@@ -110,15 +115,22 @@ export class Ssh {
     const deadline = Date.now() + options.patienceSeconds * 1000;
     const { user: username, privateKeys } = this.settings;
     const authHandler = privateKeys.map((key) => ({ type: "publickey" as const, username, key }));
-    for (let attempt = 1; ; attempt++, await sleep(250)) {
+    let refusal: string | undefined;
+    for (let attempt = 1; ; attempt++) {
       try {
         return await this.connect(
           { host: address, sock: await this.tunnelTo(address), username, authHandler },
           hostKey,
         );
       } catch (error) {
-        if (Date.now() >= deadline) throw new Error(`${name}: ${dialFailure(address, error as Error)}`);
+        const { message } = error as Error;
+        // During a penalty sshd only hangs up, which must not hide what earned it.
+        refusal = refusalIn(address, message) ?? refusal;
+        if (Date.now() >= deadline)
+          throw new Error(`${name}: ${refusal ?? `${address} does not answer on SSH (${message})`}`);
         if (attempt === 1) options.onProgress?.(`${name}: waiting for SSH`);
+        const isRefused = /authentication|verification failed/.test(message);
+        await sleep(isRefused ? Math.min(AFTER_REFUSAL_MS, deadline - Date.now()) : REDIAL_MS);
       }
     }
   }
@@ -133,7 +145,8 @@ export class Ssh {
       (client) => client.on("close", forget),
       ({ message }: Error) => {
         forget();
-        throw new Error(`the bastion ${host}: ${message}`);
+        const hint = !privateKey && message.includes("authentication") ? `; ${PLAIN_AGENT_KEYS}` : "";
+        throw new Error(`the bastion ${host}: ${message}${hint}`);
       },
     ));
     const tunnel = promisify(bastion.forwardOut.bind(bastion))("127.0.0.1", 0, address, 22);
@@ -166,9 +179,8 @@ export class Ssh {
   }
 }
 
-function dialFailure(address: string, { message }: Error): string {
+function refusalIn(address: string, message: string): string | undefined {
   if (message.startsWith("the bastion")) return `${address} is out of reach (${message})`;
   if (message.includes("verification failed")) return `host key mismatch; another machine may answer at ${address}`;
-  if (message.includes("authentication")) return `${address} refuses the stack's SSH key; check guest.user`;
-  return `${address} does not answer on SSH (${message})`;
+  return message.includes("authentication") ? `${address} refuses the stack's SSH key; check guest.user` : undefined;
 }

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { callApi } from "../../components/hypervisor/proxmox/api";
-import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
+import { ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
 import { type Lab, type Stack, startLab } from "../lab";
 import { leaksIn, ProcessWatch } from "../lab/leaks";
 import { Cluster } from "./helm";
@@ -31,7 +31,7 @@ describe("the autoscaler, on two hosts with directory storage", () => {
     [...lab.proxmox.access.users.keys(), ...lab.proxmox.access.roles.keys()].filter((id) => /^kprox/.test(id));
 
   before(async () => {
-    const privileges = [...rolePrivileges(9), ...MAKING_IDENTITIES];
+    const privileges = [...ROLE_PRIVILEGES, ...MAKING_IDENTITIES];
     lab = await startLab({ hosts: ["london-a", "london-b"], directoryStorage: true, privileges });
   });
   after(() => lab?.stop());
@@ -131,7 +131,7 @@ describe("two clusters on one Proxmox 8 host, whose names share a prefix", () =>
   const names = () => lab.proxmox.vms.map(({ name }) => name);
 
   before(async () => {
-    lab = await startLab({ version: "8.4", privileges: [...rolePrivileges(8), ...MAKING_IDENTITIES] });
+    lab = await startLab({ version: "8.4", privileges: [...ROLE_PRIVILEGES, ...MAKING_IDENTITIES] });
     const bringUp = async (name: string, offset: number, apiToken?: string) => {
       const settings = {
         controlPlane: { address: `192.168.100.${10 + offset}`, vmId: 9000 + 100 * offset, protect: false },

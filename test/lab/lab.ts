@@ -1,7 +1,7 @@
 import { load } from "js-yaml";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
+import { agentPrivilege, ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
 import { startMirror, type Mirror } from "./mirror";
 import { startNetwork } from "./network";
 import { cachePath, projectRoot, scratchDirectory } from "./paths";
@@ -10,7 +10,7 @@ import { startProxmox, type Proxmox, type ProxmoxOptions } from "./proxmox";
 import { Stack, type StackOptions } from "./stack";
 
 /** The k3s releases that the mirror has. */
-export const versions = { previous: "v1.33.4+k3s1", current: "v1.34.3+k3s1" };
+export const versions = { previous: "v1.33.7+k3s3", current: "v1.34.3+k3s1" };
 
 export interface Login {
   address: string;
@@ -38,7 +38,7 @@ interface StackConfig {
 }
 
 /**
- * Starts the router, the mirror and an empty Proxmox, whose token has the documented role and no more.
+ * Starts the router, the mirror and an empty Proxmox, whose token has the documented role, with the privilege for DHCP.
  * One run of run.sh has room for one lab at a time.
  */
 export async function startLab(options: ProxmoxOptions = {}): Promise<Lab> {
@@ -50,7 +50,7 @@ export async function startLab(options: ProxmoxOptions = {}): Promise<Lab> {
     started.push(await startNetwork());
     const mirror = await startMirror();
     started.push(mirror);
-    const privileges = options.privileges ?? rolePrivileges(parseInt(options.version ?? "9"));
+    const privileges = options.privileges ?? [...ROLE_PRIVILEGES, agentPrivilege(parseInt(options.version ?? "9"))];
     const proxmox = await startProxmox({ ...options, privileges });
     started.push(proxmox);
     const stack = (given: StackOptions = {}): Promise<Stack> => createStack(proxmox, mirror, given);

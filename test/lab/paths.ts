@@ -19,9 +19,12 @@ export function hasPart(part: string): boolean {
   return fromRunScript("KUBESTEAD_PARTS").split(" ").includes(part);
 }
 
-/** A project for `StackOptions`: the released commit. It needs `run.sh --with release`. */
-export function releasedProject(): string {
-  return realpathSync(cachePath("release"));
+/** The last commit of each earlier state format. */
+export const RELEASES = { 1: "ad1f321", 2: "62ef025", 3: "2e7b695" };
+
+/** A project for `StackOptions`: the release of that state format. It needs `run.sh --with release`. */
+export function releasedProject(format: keyof typeof RELEASES = 1): string {
+  return realpathSync(cachePath("released", RELEASES[format]));
 }
 
 /** A path in this run's scratch directory, which run.sh removes. */

@@ -53,8 +53,8 @@ interface Story {
   settings?: Record<string, unknown>;
   /** False leaves the first `up` to the tests. */
   deployed?: boolean;
-  /** True has the released commit run the stack, until `stack.useCheckout()`. */
-  released?: boolean;
+  /** Has the release of this state format run the stack, until `stack.useCheckout()`. */
+  released?: 1 | 2 | 3;
   /** True when no test builds on the one before. */
   independent?: boolean;
 }
@@ -66,7 +66,7 @@ export function liveCluster({
   file,
   settings,
   deployed = true,
-  released = false,
+  released,
   independent = false,
 }: Story): LiveCluster {
   const cluster = new LiveCluster(flavour);
@@ -74,7 +74,7 @@ export function liveCluster({
   before(async () => {
     cluster.lab = await startLab(proxmox);
     cluster.stack = await cluster.lab.stack({
-      project: released ? releasedProject() : undefined,
+      project: released && releasedProject(released),
       file,
       settings: { ...flavour.settings(cluster.lab), ...settings },
     });
@@ -244,7 +244,7 @@ export function localVolume(node: string, ...moreExpressions: object[]) {
 export function planIn({ text }: Result): string[] {
   const summary = text.slice(text.lastIndexOf("Diagnostics:")).split(/^(?:Outputs|Resources):/m)[0];
   const actions =
-    "create|start|update in place|drain and [\\w ]+|migrate|rebuild|remove|delete from the cluster|left as it is";
+    "create|start|update in place|drain and [\\w ]+|migrate|detach|rebuild|replace|remove|reinstall|delete from the cluster|left as it is";
   return text.includes("Diagnostics:") ? (summary.match(new RegExp(`(?<=^ +)(${actions})[:,].*`, "gm")) ?? []) : [];
 }
 

@@ -7,7 +7,7 @@ import { COUNTED_COMMANDS, expectDestroyed, takeOver } from "./takeover";
 describe("a released stack on a Proxmox cluster in poor shape", () => {
   const hosts = ["london-a", "london-b"];
   const cluster = liveCluster({
-    released: true,
+    released: 1,
     proxmox: { hosts },
     settings: { "workers.general": GENERAL_POOL, guest: COUNTED_COMMANDS },
   });
@@ -50,7 +50,7 @@ describe("a released stack on a Proxmox cluster in poor shape", () => {
 
 describe("a released stack that this checkout has never updated", () => {
   const manifests = [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "greeting" } }];
-  const cluster = liveCluster({ released: true, settings: { "workers.general": GENERAL_POOL, manifests } });
+  const cluster = liveCluster({ released: 1, settings: { "workers.general": GENERAL_POOL, manifests } });
 
   for (const flags of [[], ["--exclude-protected"]]) {
     it(`is protected from \`destroy --run-program ${flags.join()}\``, async () => {
@@ -73,7 +73,7 @@ describe("a takeover that does not go smoothly", () => {
   const settings = { "workers.general": { ...GENERAL_POOL, count: 2 }, guest: COUNTED_COMMANDS };
 
   describe("since it is killed", () => {
-    const cluster = liveCluster({ released: true, settings });
+    const cluster = liveCluster({ released: 1, settings });
 
     it("is finished by the next `up`, and still restarts nothing", () =>
       takeOver(cluster, [
@@ -84,7 +84,7 @@ describe("a takeover that does not go smoothly", () => {
   });
 
   describe("since a worker is dead", () => {
-    const cluster = liveCluster({ released: true, settings: { ...settings, "timeouts.connect": "20s" } });
+    const cluster = liveCluster({ released: 1, settings: { ...settings, "timeouts.connect": "20s" } });
 
     it("fails on that worker, and succeeds with its removal", async () => {
       await cluster.lab.proxmox.crashGuest(9101);

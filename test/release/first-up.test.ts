@@ -6,7 +6,7 @@ const settings = { "workers.general": { ...GENERAL_POOL, count: 2 }, workerTempl
 
 describe("a released stack whose first `up` has fewer workers", () => {
   const greeting = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "greeting" } };
-  const cluster = liveCluster({ released: true, settings: { ...settings, manifests: [greeting] } });
+  const cluster = liveCluster({ released: 1, settings: { ...settings, manifests: [greeting] } });
   const ids = () => cluster.lab.proxmox.vms.map(({ id }) => id);
 
   it("keeps one whose volume the release would not have noticed", async () => {
@@ -35,7 +35,7 @@ describe("a released stack whose first `up` has fewer workers", () => {
 });
 
 describe("a released stack whose first `up` misses a VM", () => {
-  const cluster = liveCluster({ released: true, settings: { ...settings, "proxmox.ssh": false } });
+  const cluster = liveCluster({ released: 1, settings: { ...settings, "proxmox.ssh": false } });
 
   it("is told the one step to take, and that makes the VM anew", async () => {
     await cluster.lab.proxmox.deleteByHand(9101);

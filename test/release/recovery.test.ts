@@ -23,7 +23,7 @@ async function recover(cluster: LiveCluster, killedAt?: string) {
 const settings = { "workers.general": GENERAL_POOL };
 
 describe("one server, after a released destroy that stopped at it", () => {
-  const cluster = liveCluster({ released: true, settings });
+  const cluster = liveCluster({ released: 1, settings });
 
   it("is not given a new token, and recovers with the saved one", async () => {
     await halfDestroy(cluster);
@@ -35,7 +35,7 @@ describe("one server, after a released destroy that stopped at it", () => {
 });
 
 describe("one server, which a released `up` has then given a new token", () => {
-  const cluster = liveCluster({ released: true, settings });
+  const cluster = liveCluster({ released: 1, settings });
 
   it("recovers with the saved one", async () => {
     await halfDestroy(cluster);
@@ -46,7 +46,7 @@ describe("one server, which a released `up` has then given a new token", () => {
 });
 
 describe("three servers, of which a released destroy has left one", () => {
-  const cluster = liveCluster({ released: true, settings: { ...settings, "controlPlane.count": 3 } });
+  const cluster = liveCluster({ released: 1, settings: { ...settings, "controlPlane.count": 3 } });
 
   it("recovers with the saved token and with its data, although the first try is killed", async () => {
     await halfDestroy(cluster);
@@ -57,7 +57,7 @@ describe("three servers, of which a released destroy has left one", () => {
 });
 
 describe("a server whose agent token the released code has rotated", () => {
-  const cluster = liveCluster({ released: true, settings: { ...settings, "guest.commands": ["touch /root/runs"] } });
+  const cluster = liveCluster({ released: 1, settings: { ...settings, "guest.commands": ["touch /root/runs"] } });
 
   it("gets the remedy with no restart, and then survives a power cut", async () => {
     await cluster.up({ "rotate.agentToken": 1 });
@@ -68,7 +68,7 @@ describe("a server whose agent token the released code has rotated", () => {
 });
 
 describe("a server that has died of such a rotation", () => {
-  const cluster = liveCluster({ released: true, settings: { workerTemplate: undefined } });
+  const cluster = liveCluster({ released: 1, settings: { workerTemplate: undefined } });
 
   it("is brought back by an ordinary `up`", async () => {
     await cluster.up({ "rotate.agentToken": 1 });

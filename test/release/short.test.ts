@@ -8,7 +8,7 @@ import { COUNTED_COMMANDS, expectDestroyed, takeOver } from "./takeover";
 
 describe("a released k3s stack of one server, a worker and a template", () => {
   const cluster = liveCluster({
-    released: true,
+    released: 1,
     settings: { "workers.general": GENERAL_POOL, guest: COUNTED_COMMANDS },
   });
 

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { dump } from "js-yaml";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
+import { ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
 import { Cluster } from "../addons/helm";
 import { Kproximate, MAKING_IDENTITIES } from "../addons/kproximate";
 import { scratchDirectory } from "../lab";
@@ -20,8 +20,8 @@ for (const flavour of flavours) {
   describe(`${flavour.name}: a released stack with three servers, a pool, a clone and add-ons`, () => {
     const cluster = liveCluster({
       flavour,
-      released: true,
-      proxmox: { privileges: [...rolePrivileges(9), ...MAKING_IDENTITIES] },
+      released: 1,
+      proxmox: { privileges: [...ROLE_PRIVILEGES, ...MAKING_IDENTITIES] },
       settings: {
         "controlPlane.count": 3,
         "kubernetes.apiAddress": API_ADDRESS,

@@ -5,20 +5,24 @@ ADMIN_KUBECONFIG=/etc/rancher/k3s/k3s.yaml
 
 kube() { k3s kubectl --kubeconfig "$ADMIN_KUBECONFIG" --request-timeout 20s "$@"; }
 
-# k3s only logs a failed upload, so the bucket is asked.
+# k3s only logs a failed write or upload, so it is asked what there is now. It would prune the bucket's snapshots of this
+# name, and those may be another cluster's.
 take_snapshot() {
-  local earlier
-  earlier=$(snapshots_in_bucket)
-  k3s etcd-snapshot save --name "$1"
-  grep -qsx 'etcd-s3: true' /etc/rancher/k3s/config.yaml{,.d/20-kubestead.yaml} || return 0
-  snapshots_in_bucket | grep -vxF "$earlier" | grep "^$1-" ||
+  local earlier saved options=()
+  earlier=$(list_snapshots | cut -d ' ' -f 1) || true
+  [[ $(k3s etcd-snapshot save --help) != *s3-retention* ]] || ! has_bucket_settings || options=(--etcd-s3-retention 0)
+  k3s etcd-snapshot save --name "$1" "${options[@]}"
+  saved=$(list_snapshots | grep "^$1-" | grep -vwFf <(echo "${earlier:-none}")) || true
+  [[ $saved == *' file:'* ]] || fail "it was not written; check the server's disk space, and \`journalctl -u k3s\`"
+  ! grep -qsx 'etcd-s3: true' /etc/rancher/k3s/config.yaml{,.d/20-kubestead.yaml} || [[ $saved == *' s3:'* ]] ||
     fail 'it did not reach the S3 bucket; mend the bucket, or controlPlane.backup.s3 in an edit of its own'
 }
 
-# Each line: name, address, bytes, time.
-list_snapshots() { k3s etcd-snapshot ls | awk '$2 ~ /^(file|s3):/'; }
+# Beside any such option, k3s passes over etcd-s3-config-secret.
+has_bucket_settings() { grep -qs '^etcd-s3-bucket:' /etc/rancher/k3s/config.yaml; }
 
-snapshots_in_bucket() { k3s etcd-snapshot ls | awk '$2 ~ /^s3:/ { print $1 }' || true; }
+# Each line: name, address, bytes, time. One that has failed is listed with no bytes.
+list_snapshots() { k3s etcd-snapshot ls | awk '$2 ~ /^(file|s3):/ && $3 != "0" { $1 = $1; print }'; }
 
 # k3s keeps etcd in step with its Nodes. This lists the workers too.
 etcd_members() {

@@ -1,4 +1,4 @@
-import { dump } from "js-yaml";
+import { yaml } from "../../../cloudinit/yaml";
 import { withoutPrefix } from "../../settings/addresses";
 import { bareMirrors } from "../../settings/inherited";
 import { disabledParts, S3_SECRET } from "../../settings/kubernetes";
@@ -6,10 +6,20 @@ import { kubeletMaySet } from "../../settings/labels-and-taints";
 import type { ControlPlaneSettings } from "../../settings/machines";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
+import { hasBucket } from "../../settings/summary";
 import type { Variables } from "../../shell/variables";
-import { type Distribution, type Member, type NodeFile, SERVER_LABEL, uploadedSnapshotPath } from "../contract";
+import {
+  type Birth,
+  type Distribution,
+  type Member,
+  type NodeFile,
+  SERVER_LABEL,
+  uploadedSnapshotPath,
+} from "../contract";
 import { oidcFiles, oidcFlags } from "../oidc";
 import { proxyDropIns } from "../proxy";
+import { registriesOf } from "../registries";
+import { hasOwnEncryption } from "../rules";
 import { k3sChangeRules, k3sRules } from "./rules";
 
 const RELEASES = "https://github.com/k3s-io/k3s/releases/download";
@@ -43,28 +53,30 @@ function signed(fullToken: string, user: "node" | "server", secret: string): str
   return `${fullToken.split("::")[0]}::${user}:${secret}`;
 }
 
-function yaml(config: Config): string {
+function configText(config: Config): string {
   const given = Object.entries(config).filter(([, value]) => !(Array.isArray(value) && value.length === 0));
-  return dump(Object.fromEntries(given), { lineWidth: -1, skipInvalid: true, sortKeys: true });
+  return yaml(Object.fromEntries(given), { sortKeys: true });
 }
 
 function files(member: Member): NodeFile[] {
   const isServer = member.credentials.role === "server";
   return [
-    { path: "/etc/rancher/k3s/config.yaml", mode: "0600", content: yaml(config(member)) },
-    { path: "/etc/rancher/k3s/registries.yaml", mode: "0600", content: yaml(member.settings.kubernetes.registries) },
+    { path: "/etc/rancher/k3s/config.yaml", mode: "0600", content: configText(config(member)) },
+    { path: "/etc/rancher/k3s/registries.yaml", mode: "0600", content: configText(registriesOf(member)) },
     { path: `/etc/systemd/system/${isServer ? "k3s" : "k3s-agent"}.service`, mode: "0644", content: unit(isServer) },
     ...(isServer ? oidcFiles(member.settings) : []),
   ];
 }
 
-function dropIns(settings: Settings, { role }: PlannedMachine): NodeFile[] {
+function dropIns({ settings, machine: { role }, birth }: Pick<Member, "settings" | "machine" | "birth">): NodeFile[] {
   const service = role === "server" ? "k3s" : "k3s-agent";
   const ofUnit = { path: `/etc/systemd/system/${service}.service.d/10-kubestead.conf`, mode: "0644" };
   const ofConfig = { path: "/etc/rancher/k3s/config.yaml.d/20-kubestead.yaml", mode: "0600" };
   return [
     { ...ofUnit, content: unitDropIn(service) },
-    ...(role === "server" ? [{ ...ofConfig, content: yaml(bucketConfig(settings)) }] : []),
+    ...(role === "server"
+      ? [{ ...ofConfig, content: configText({ ...bucketConfig(settings), ...ownSnapshots(settings, birth) }) }]
+      : []),
     ...proxyDropIns(settings, [service]),
   ];
 }
@@ -75,6 +87,24 @@ function bucketConfig({ controlPlane, kubernetes: { serverConfig } }: Settings):
   if (!backup.s3) return S3_SECRET in serverConfig ? { "etcd-s3": true } : {};
   // The bucket's limit counts the snapshots of all servers together, and some releases leave it at 5.
   return "etcd-s3-retention" in serverConfig ? {} : { "etcd-s3-retention": backup.retention * count };
+}
+
+/** k3s prunes whatever in the folder has a name that opens like its own snapshots'. */
+function ownSnapshots(settings: Settings, { clusterId, isBeforeFormat4 }: Birth): Config {
+  if (!hasBucket(settings)) return {};
+  const name = String(settings.kubernetes.serverConfig["etcd-snapshot-name"] ?? "scheduled");
+  const hasDefaultFolder = !isBeforeFormat4 && lacksFolder(settings);
+  return { "etcd-snapshot-name": `${name}-${clusterId}`, ...(hasDefaultFolder && { "etcd-s3-folder": settings.name }) };
+}
+
+function lacksFolder({ controlPlane }: Settings): boolean {
+  const { s3 } = controlPlane?.backup ?? {};
+  return s3 !== undefined && s3.folder === undefined;
+}
+
+/** Unless the user has said whether, or has a way of their own. */
+function mayEncrypt({ kubernetes: { serverConfig } }: Settings): boolean {
+  return !("secrets-encryption" in serverConfig) && !hasOwnEncryption(serverConfig);
 }
 
 function mends(settings: Settings, { role }: PlannedMachine): string[] {
@@ -139,8 +169,12 @@ function memberVariables({ settings, machine, credentials, password }: Member): 
   };
   return {
     NODE_PASSWORD: password ?? "",
-    FIRST_START_CONFIG: yaml(atFirstStart),
-    UPLOADED_SNAPSHOT: credentials.role === "server" && restore.includes("/") ? uploadedSnapshotPath(restore) : "",
+    FIRST_START_CONFIG: configText(atFirstStart),
+    ...(credentials.role === "server" && {
+      UPLOADED_SNAPSHOT: restore.includes("/") ? uploadedSnapshotPath(restore) : "",
+      LACKS_FOLDER: Number(lacksFolder(settings)),
+      ENCRYPTION_CONFIG: mayEncrypt(settings) ? configText({ "secrets-encryption": true }) : "",
+    }),
   };
 }
 

@@ -1,10 +1,13 @@
 # shellcheck shell=bash
 # How k3s is downloaded, started, joined and restored.
-# Takes: RELEASE_URL, NODE_PASSWORD, FIRST_START_CONFIG, SERVER_SECRET, SNAPSHOT_FOLDER, UPLOADED_SNAPSHOT.
+# Takes: RELEASE_URL, NODE_PASSWORD, FIRST_START_CONFIG, SERVER_SECRET, SNAPSHOT_FOLDER, UPLOADED_SNAPSHOT, LACKS_FOLDER,
+# ENCRYPTION_CONFIG, ENCRYPTS_SECRETS.
 
 # Read only until the node has joined. Left in place, `cluster-init` could start a second cluster.
 first_start_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-birth.yaml
 peer_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-peer.yaml
+# All servers must agree with their data on this. So it follows that, and no setting or default of today's.
+encryption_file=/etc/rancher/k3s/config.yaml.d/30-kubestead-encryption.yaml
 
 service_names() { if [[ $ROLE == server ]]; then echo k3s; else echo k3s-agent; fi; }
 
@@ -43,9 +46,18 @@ install_release() {
   [[ -z $NODE_PASSWORD ]] || put_file /etc/rancher/node/password 0600 "$NODE_PASSWORD"$'\n'
 }
 
-start_cluster() { start_first_time 'cluster-init: true' 'check kubernetes.serverConfig'; }
+encrypts_secrets() { [[ -s $encryption_file ]]; }
+
+set_encryption() { if [[ $1 == 1 && -n $ENCRYPTION_CONFIG ]]; then put_file "$encryption_file" 0600 "$ENCRYPTION_CONFIG"; else rm -f "$encryption_file"; fi; }
+
+start_cluster() {
+  # A first try that was cut short may have been an earlier release's.
+  [[ -d /var/lib/rancher/k3s/server/db/etcd ]] || set_encryption 1
+  start_first_time 'cluster-init: true' 'check kubernetes.serverConfig'
+}
 
 join_as_server() {
+  set_encryption "$ENCRYPTS_SECRETS"
   start_first_time "server: https://$1:6443" "check kubernetes.serverConfig; if the log names a duplicate member, \
 run \`kubectl delete node $NODE\`"
 }
@@ -58,14 +70,21 @@ start_first_time() {
   start_service "$2"
 }
 
-restart_node() {
-  if [[ $ROLE == server && $CERTIFICATE_PERIOD != "$(read_state certificates)" ]]; then
-    progress 'renewing certificates'
-    systemctl stop k3s
-    k3s certificate rotate
-    write_state certificates "$CERTIFICATE_PERIOD"
-  fi
-  start_service 'check the last edit of kubernetes.serverConfig, agentConfig or registries'
+restart_node() { start_service 'check the last edit of kubernetes.serverConfig, agentConfig or registries'; }
+
+# One of each kind. The rest are made and renewed along with these.
+certificate_files() {
+  echo /var/lib/rancher/k3s/{agent/{client,serving}-kubelet,server/tls/{client-admin,serving-kube-apiserver,etcd/{client,server-client}}}.crt
+}
+
+# Pods keep running. An agent is given new certificates at every start.
+renew_certificates() {
+  local unit
+  unit=$(service_names)
+  systemctl stop "$unit"
+  [[ $ROLE != server ]] || k3s certificate rotate || echo 'k3s renews those that are due as it starts.'
+  systemctl reset-failed "$unit" || true
+  systemctl start --no-block "$unit"
 }
 
 start_service() {
@@ -87,31 +106,38 @@ has_started_or_given_up() {
 }
 
 restore_cluster() {
-  local snapshot=$UPLOADED_SNAPSHOT
+  local snapshot=$UPLOADED_SNAPSHOT is_restored=0
   progress "restoring $RESTORE" 'check the name; a new stack needs controlPlane.serverToken, and the etcd of that version'
   [[ ! -e /etc/systemd/system/multi-user.target.wants/k3s.service ]] || systemctl stop k3s
   if [[ -z $snapshot ]]; then
     snapshot=$SNAPSHOT_FOLDER/$RESTORE
     install -d -m 0700 "$SNAPSHOT_FOLDER"
-    if restore_from "$RESTORE" --etcd-snapshot-dir="$SNAPSHOT_FOLDER"; then
-      start_after_reset
-      return
-    fi
+    set_encryption 1
+    ! restore_from "$RESTORE" --etcd-snapshot-dir="$SNAPSHOT_FOLDER" || is_restored=1
+    # A cluster of an earlier release wrote to the top of the bucket, unless it was given a folder.
+    [[ -e $snapshot || $is_restored$LACKS_FOLDER != 01 ]] ||
+      ! restore_from "$RESTORE" --etcd-snapshot-dir="$SNAPSHOT_FOLDER" --etcd-s3-folder= || is_restored=1
     # Some releases of k3s fetch a .zip from S3, and then fail to open it.
-    [[ $snapshot == *.zip && -e $snapshot ]] || return 1
+    [[ -e $snapshot ]]
   fi
   if [[ $snapshot == *.zip ]]; then
     gzip --decompress <"$snapshot" >"${snapshot%.zip}"
     snapshot=${snapshot%.zip}
   fi
-  restore_from "$snapshot" --etcd-s3=false
+  if grep --quiet --text --extended-regexp 'k8s:enc:(aescbc|secretbox):v1:(aescbc|secretbox)key' "$snapshot"; then
+    set_encryption 1
+  else
+    set_encryption 0
+    is_restored=0
+  fi
+  ((is_restored)) || restore_from "$snapshot" --etcd-s3=false
   start_after_reset
 }
 
-# restore_from SNAPSHOT OPTION
+# restore_from SNAPSHOT OPTION...
 restore_from() {
   rm -rf /var/lib/rancher/k3s/server
-  reset_etcd --cluster-reset-restore-path="$1" "$2"
+  reset_etcd --cluster-reset-restore-path="$1" "${@:2}"
 }
 
 put_etcd_aside() {

@@ -1,10 +1,11 @@
-import { dump } from "js-yaml";
+import { yaml } from "../../../cloudinit/yaml";
 import { withoutPrefix } from "../../settings/addresses";
 import { kubeletMaySet } from "../../settings/labels-and-taints";
 import { proxyEnvironment, proxyOf } from "../../settings/proxy-environment";
 import type { Settings } from "../../settings/schema";
 import { API_PORT, type Member, type ServerCredentials } from "../contract";
 import { OIDC_FOLDER, oidcFiles, oidcFlags } from "../oidc";
+import { ENCRYPTION_FOLDER, encryptionFiles } from "./encryption";
 import { bootstrapToken, certificateKey, partsOf } from "./tokens";
 
 export const ROUTES = "routes";
@@ -14,7 +15,7 @@ export const NODES_GROUP = "system:bootstrappers:kubeadm:default-node-token";
 export const SERVERS_GROUP = "system:bootstrappers:kubestead:servers";
 
 export function documents(...all: object[]): string {
-  return all.map((one) => dump(one, { lineWidth: -1, skipInvalid: true, noRefs: true })).join("---\n");
+  return all.map((one) => yaml(one)).join("---\n");
 }
 
 export function imageRepository({ kubernetes }: Settings): string {
@@ -40,12 +41,23 @@ function flagIn(text: string): Flag {
   return { name, value: value.length > 0 ? value.join("=") : "true" };
 }
 
-/** The API server's pod gets the proxy only to reach the issuer, since whoever may read that pod sees its password. */
-function signOn(settings: Settings): object {
-  const proxy = settings.kubernetes.oidc && proxyOf(settings);
-  const folder = { name: "oidc", hostPath: OIDC_FOLDER, mountPath: OIDC_FOLDER, readOnly: true };
+function apiServer(member: Member): object {
+  const { settings } = member;
+  const { apiHostname, serverConfig, oidc } = settings.kubernetes;
+  const encryption = encryptionFiles(member).map(({ path }) => `encryption-provider-config=${path}`);
+  const volume = (name: string, folder: string): object => {
+    return { name, hostPath: folder, mountPath: folder, readOnly: true, pathType: "DirectoryOrCreate" };
+  };
+  const volumes = [
+    ...oidcFiles(settings).map(() => volume("oidc", OIDC_FOLDER)),
+    ...encryption.map(() => volume("encryption", ENCRYPTION_FOLDER)),
+  ];
+  // Only to reach the issuer, since whoever may read this pod sees its password.
+  const proxy = oidc && proxyOf(settings);
   return {
-    extraVolumes: oidcFiles(settings).length > 0 ? [{ ...folder, pathType: "DirectoryOrCreate" }] : undefined,
+    certSANs: ["127.0.0.1", ...(apiHostname ? [apiHostname] : []), ...optionList(serverConfig, "tls-san")],
+    extraArgs: [...flagsOf(serverConfig, "kube-apiserver-arg"), ...[...oidcFlags(settings), ...encryption].map(flagIn)],
+    extraVolumes: volumes.length > 0 ? volumes : undefined,
     extraEnvs: proxy && Object.entries(proxyEnvironment(proxy)).map(([name, value]) => ({ name, value })),
   };
 }
@@ -57,7 +69,7 @@ function endpoint({ settings, machine }: Member): string | undefined {
 }
 
 function clusterConfiguration(member: Member): object {
-  const { version, podCidr, serviceCidr, apiHostname, serverConfig } = member.settings.kubernetes;
+  const { version, podCidr, serviceCidr, serverConfig } = member.settings.kubernetes;
   return {
     apiVersion,
     kind: "ClusterConfiguration",
@@ -66,11 +78,7 @@ function clusterConfiguration(member: Member): object {
     imageRepository: imageRepository(member.settings),
     controlPlaneEndpoint: endpoint(member),
     networking: { podSubnet: podCidr, serviceSubnet: serviceCidr },
-    apiServer: {
-      certSANs: ["127.0.0.1", ...(apiHostname ? [apiHostname] : []), ...optionList(serverConfig, "tls-san")],
-      extraArgs: [...flagsOf(serverConfig, "kube-apiserver-arg"), ...oidcFlags(member.settings).map(flagIn)],
-      ...signOn(member.settings),
-    },
+    apiServer: apiServer(member),
     controllerManager: { extraArgs: flagsOf(serverConfig, "kube-controller-manager-arg") },
     scheduler: { extraArgs: flagsOf(serverConfig, "kube-scheduler-arg") },
     etcd: { local: { extraArgs: flagsOf(serverConfig, "etcd-arg") } },

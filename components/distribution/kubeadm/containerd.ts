@@ -2,7 +2,8 @@
 import { stringify } from "smol-toml";
 import { bareMirrors, withoutMirrors } from "../../settings/inherited";
 import type { Settings } from "../../settings/schema";
-import type { NodeFile } from "../contract";
+import type { Member, NodeFile } from "../contract";
+import { registriesOf } from "../registries";
 import { imageRepository } from "./config";
 
 type Table = Record<string, unknown>;
@@ -11,10 +12,13 @@ type Registries = Settings["kubernetes"]["registries"];
 const HOSTS_FOLDER = "/etc/kubernetes/kubestead/registries";
 
 /** Version 2 of containerd's format, which 1.6 to 2.x all read. */
-export function containerdFiles(settings: Settings): NodeFile[] {
+export function containerdFiles(member: Member): NodeFile[] {
+  const { settings } = member;
   // A mirror with no endpoint means something only to k3s.
   const { registries, kubeadm } = withoutMirrors(settings, bareMirrors(settings)).kubernetes;
-  const logins = Object.entries(registries.configs).flatMap(([host, { auth }]) => (auth ? [[host, { auth }]] : []));
+  const logins = Object.entries(registriesOf(member).configs).flatMap(([host, { auth }]) =>
+    auth ? [[host, { auth }]] : [],
+  );
   const cri = {
     sandbox_image: `${imageRepository(settings)}/pause:3.10`,
     cni: { bin_dir: "/opt/cni/bin", conf_dir: "/etc/cni/net.d" },

@@ -6,10 +6,11 @@ import { oidcFiles } from "../oidc";
 import { proxyDropIns } from "../proxy";
 import { documents, firstStartConfig, flagsOf, podNetwork, ROUTES, serverConfig } from "./config";
 import { containerdFiles } from "./containerd";
+import { encryptionFiles } from "./encryption";
 import { helmController } from "./helm-controller";
 import { clusterObjects } from "./objects";
 import { kubeadmChangeRules, kubeadmRules } from "./rules";
-import { bootstrapToken, certificateKey, partsOf, withToken } from "./tokens";
+import { bootstrapToken, certificateKey, encryptionKey, partsOf, withToken } from "./tokens";
 
 const RELEASES = "https://dl.k8s.io/release";
 const OWN_FOLDER = "/etc/kubernetes/kubestead";
@@ -28,7 +29,7 @@ export const kubeadm: Distribution = {
   downloadVariables: (settings) => ({ RELEASE_URL: `${settings.kubernetes.mirror ?? RELEASES}/${release(settings)}` }),
   memberVariables,
   files,
-  dropIns: (settings) => proxyDropIns(settings, ["containerd", "kubelet"]),
+  dropIns: ({ settings }) => proxyDropIns(settings, ["containerd", "kubelet"]),
   mends: () => [],
   withAgentSecret: (nodeToken, agentSecret) => withToken(nodeToken, bootstrapToken(agentSecret)),
   serverToken: (nodeToken, secret) => `${withToken(nodeToken, bootstrapToken(secret))}::${certificateKey(secret)}`,
@@ -47,12 +48,17 @@ function memberVariables(member: Member): Variables {
     IGNORED_CHECKS: ["CreateJob", ...ignored].join(),
   };
   if (credentials.role === "worker") {
-    return { ...common, DERIVED_SECRETS: [secretHalf(partsOf(credentials.nodeToken).token)] };
+    const { token } = partsOf(credentials.nodeToken);
+    return { ...common, WORKER_TOKEN: token, DERIVED_SECRETS: [secretHalf(token)] };
   }
   const { serverSecret, agentSecret } = credentials;
   return {
     ...common,
-    DERIVED_SECRETS: [certificateKey(serverSecret), ...[serverSecret, agentSecret].map(bootstrapToken).map(secretHalf)],
+    DERIVED_SECRETS: [
+      certificateKey(serverSecret),
+      encryptionKey(serverSecret),
+      ...[serverSecret, agentSecret].map(bootstrapToken).map(secretHalf),
+    ],
     WORKER_TOKEN: bootstrapToken(agentSecret),
     POD_NETWORK: [ROUTES, "none"].includes(podNetwork(settings)) ? "" : podNetwork(settings),
   };
@@ -72,7 +78,7 @@ function files(member: Member): NodeFile[] {
   return [
     file("/etc/modules-load.d/kubestead.conf", "overlay\nbr_netfilter\n"),
     file("/etc/sysctl.d/90-kubestead.conf", "net.ipv4.ip_forward = 1\nnet.bridge.bridge-nf-call-iptables = 1\n"),
-    ...containerdFiles(settings),
+    ...containerdFiles(member),
     file("/etc/kubernetes/kubelet.conf.d/50-kubestead.conf", documents(kubelet), "0600"),
     file("/etc/systemd/system/kubelet.service", kubeletUnit(member)),
     program("kubestead-routes", "distribution/kubeadm/routes", "keep_routes"),
@@ -89,6 +95,7 @@ function serverFiles(member: Member, credentials: ServerCredentials): NodeFile[]
     program("kubestead-snapshot", "distribution/kubeadm/admin", `take_scheduled_snapshot ${retention}`),
     file("/etc/cron.d/kubestead-snapshot", `${schedule} root /usr/local/sbin/kubestead-snapshot\n`),
     ...oidcFiles(member.settings),
+    ...encryptionFiles(member),
   ];
 }
 

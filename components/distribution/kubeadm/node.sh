@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # How a node is installed, joined and upgraded with kubeadm. What only servers do is in server.sh.
-# Takes: RELEASE_URL, FIRST_START_CONFIG, IGNORED_CHECKS, DERIVED_SECRETS.
+# Takes: RELEASE_URL, FIRST_START_CONFIG, IGNORED_CHECKS, WORKER_TOKEN, DERIVED_SECRETS.
 
 OWN_FOLDER=/etc/kubernetes/kubestead
 FIRST_START_FILE=$OWN_FOLDER/birth.yaml
@@ -41,7 +41,34 @@ install_release() {
   for file in "$OWN_FOLDER"/registries/*/hosts.toml; do
     [[ " ${NODE_FILES[*]} " == *" $file "* ]] || rm -f "$file"
   done
+  ! is_member || keep_bootstrap_login
 }
+
+# A kubelet renews its own certificate. One that was off until that had expired asks for another with this.
+keep_bootstrap_login() {
+  put_file /etc/kubernetes/bootstrap-kubelet.conf 0600 "apiVersion: v1
+kind: Config
+clusters: [{name: own, cluster: {certificate-authority: /etc/kubernetes/pki/ca.crt, server: '$(awk '$1 == "server:" { print $2 }' /etc/kubernetes/kubelet.conf)'}}]
+users: [{name: own, user: {token: '$WORKER_TOKEN'}}]
+contexts: [{name: own, context: {cluster: own, user: own}}]
+current-context: own
+"
+}
+
+certificate_files() {
+  local own=/var/lib/kubelet/pki/kubelet-client-current.pem
+  [[ $ROLE != server ]] || echo /etc/kubernetes/pki/{apiserver{,-etcd-client,-kubelet-client},etcd/{server,peer}}.crt
+  openssl x509 -in "$own" -noout -checkend 0 &>/dev/null || echo "$own"
+}
+
+renew_certificates() {
+  [[ $ROLE != server ]] || renew_control_plane
+  systemctl reset-failed kubelet || true
+  systemctl restart kubelet
+}
+
+# Its settings tell, and a server that joins takes them from the cluster.
+encrypts_secrets() { false; }
 
 start_runtime() {
   progress 'starting containerd' 'check kubernetes.registries and kubernetes.kubeadm.containerd' containerd
@@ -62,6 +89,9 @@ begin_first_start() {
 
 end_first_start() {
   systemctl restart kubestead-routes
+  keep_bootstrap_login
+  # The kubelet would put them back at every start, and a VM may migrate.
+  sed -Ei 's/,?topology\.kubernetes\.io\/(zone|region)=[^," ]*//g; s/(--node-labels=),/\1/' /var/lib/kubelet/kubeadm-flags.env
   rm "$FIRST_START_FILE"
 }
 

@@ -1,13 +1,12 @@
-import { type ChangeRule, fixed } from "../../settings/change-rule";
+import { type ChangeRule, fixed, ruled } from "../../settings/change-rule";
 import { withoutPrefix } from "../../settings/addresses";
 import { KNOWN_LATER } from "../../settings/fields";
-import { bareMirrors, withoutMirrors } from "../../settings/inherited";
 import { KUBEADM_TOKEN } from "../../settings/join";
 import { allMachines, planMachines } from "../../settings/plan";
 import type { Problem } from "../../settings/problems";
 import type { Settings } from "../../settings/schema";
 import { parseVersion } from "../../settings/versions";
-import { hasBootstrapChart, optionSections } from "../rules";
+import { hasBootstrapChart, hasOwnEncryption, optionSections } from "../rules";
 import { imageRepository, optionList, podNetwork, ROUTES } from "./config";
 
 const OLDEST_MINOR = 33;
@@ -59,23 +58,11 @@ function isFlag(text: string): boolean {
 }
 
 function* registryRules(settings: Settings): Iterable<Problem> {
-  const { registries } = withoutMirrors(settings, bareMirrors(settings)).kubernetes;
-  for (const section of ["mirrors", "configs"] as const) {
-    for (const name of Object.keys(registries[section])) {
-      if (/^[a-z0-9][\w.-]*(:\d+)?$/i.test(name) || (name === "*" && section === "mirrors")) continue;
-      yield {
-        path: `kubernetes.registries.${section}`,
-        value: name,
-        fix: "name a registry by its host and port alone",
-      };
-    }
-  }
-  for (const [name, { endpoint = [], rewrite }] of Object.entries(registries.mirrors)) {
+  const { registries } = settings.kubernetes;
+  for (const [name, { rewrite }] of Object.entries(registries.mirrors)) {
     const path = `kubernetes.registries.mirrors.${name}`;
     if (rewrite)
       yield { path: `${path}.rewrite`, fix: "only k3s rewrites names; put the prefix in the endpoint's path" };
-    if (!endpoint.every((url) => URL.canParse(url)))
-      yield { path: `${path}.endpoint`, fix: "give addresses such as https://mirror.example.com:5000" };
   }
 }
 
@@ -144,6 +131,12 @@ export function kubeadmChangeRules(settings: Settings): ChangeRule[] {
       "it cannot change on a live cluster; put it back, and redirect it with kubernetes.registries.mirrors",
     ),
     fixed("kubernetes.serverConfig.etcd-arg", optionList(kubernetes.serverConfig, "etcd-arg").join(" ") || "unset"),
+    ruled(
+      "kubernetes.serverConfig.kube-apiserver-arg",
+      hasOwnEncryption(kubernetes.serverConfig) ? "an encryption-provider-config" : "none",
+      "encrypts",
+      "the cluster's Secrets could no longer be read; put it back",
+    ),
     fixed("kubernetes.kubeadm.podNetwork", podNetwork(settings)),
     fixed(
       "kubernetes.kubeadm.kubeProxy",

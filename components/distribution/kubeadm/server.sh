@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # How a kubeadm server starts the cluster, joins it and takes an edit.
-# Takes: WORKER_TOKEN, POD_NETWORK.
+# Takes: POD_NETWORK.
 
 cluster_config=/etc/kubernetes/kubestead/kubeadm.yaml
 
@@ -57,32 +57,35 @@ end_first_server_start() {
 
 # Needs no API until the end, so that taking back an edit mends a server which that edit stopped.
 configure_control_plane() {
-  local container
   progress 'configuring the control plane' 'check the last edit of kubernetes.serverConfig'
-  if [[ $CERTIFICATE_PERIOD != "$(read_state certificates)" ]]; then
-    progress 'renewing certificates'
-    kubeadm certs renew all --config "$cluster_config"
-    write_state certificates "$CERTIFICATE_PERIOD"
-  fi
   # The names in it may have changed. The API server picks up the new one as it runs.
   rm -f /etc/kubernetes/pki/apiserver.{crt,key}
   kubeadm init phase certs apiserver --config "$cluster_config"
   kubeadm init phase control-plane all --config "$cluster_config"
-  if [[ $(control_plane_digest) != "$(read_state control-plane)" ]]; then
-    # Ended here and now: otherwise the old processes would answer the checks below.
-    systemctl stop kubelet
-    for container in $(ctr --namespace k8s.io containers list --quiet \
-      'labels."io.kubernetes.container.name"~="^kube-(apiserver|controller-manager|scheduler)$",labels."io.kubernetes.pod.namespace"==kube-system'); do
-      ctr --namespace k8s.io tasks kill --signal KILL "$container" || true
-    done
-    systemctl start kubelet
-    write_state control-plane "$(control_plane_digest)"
-  fi
+  [[ $(control_plane_digest) == "$(read_state control-plane)" ]] || restart_control_plane
   wait_for_control_plane
   hold_api_address
   progress 'recording the settings in the cluster'
   within 60 kubeadm init phase upload-config kubeadm --config "$cluster_config"
   publish_settings
+}
+
+# etcd reads its certificates anew for each connection.
+renew_control_plane() {
+  kubeadm certs renew all --config "$cluster_config"
+  restart_control_plane
+}
+
+# Ended here and now: otherwise the old processes would answer the checks that follow.
+restart_control_plane() {
+  local container
+  systemctl stop kubelet
+  for container in $(ctr --namespace k8s.io containers list --quiet \
+    'labels."io.kubernetes.container.name"~="^kube-(apiserver|controller-manager|scheduler)$",labels."io.kubernetes.pod.namespace"==kube-system'); do
+    ctr --namespace k8s.io tasks kill --signal KILL "$container" || true
+  done
+  systemctl start kubelet
+  write_state control-plane "$(control_plane_digest)"
 }
 
 control_plane_digest() { cat /etc/kubernetes/{manifests/kube-*.yaml,controller-manager.conf} | sha256sum; }

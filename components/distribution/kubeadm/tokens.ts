@@ -15,6 +15,11 @@ export function certificateKey(serverSecret: string): string {
   return derive(serverSecret, "certificate key");
 }
 
+/** 32 bytes, in base64. */
+export function encryptionKey(serverSecret: string): string {
+  return Buffer.from(derive(serverSecret, "encryption key"), "hex").toString("base64");
+}
+
 /** A node token is `sha256:<the CA's hash>::<bootstrap token>`. */
 export function partsOf(nodeToken: string): { caCertHashes: string[]; token: string } {
   const [hashes = "", token = ""] = nodeToken.split("::");

@@ -1,7 +1,7 @@
 // Dynamic providers store this code in state. Keep it small.
 import { execFile } from "node:child_process";
 import { assignments, type Variables } from "../../shell/variables";
-import { afterSetUp, birthNote, readBirthNote } from "../birth-note";
+import { birthNote, readBirthNote } from "../birth-note";
 import type { Control, MachineClaim, ObservedMachine, Shape } from "../control";
 
 export interface LibvirtAccess {
@@ -44,9 +44,9 @@ export function libvirtControl({ program }: LibvirtAccess, clusterId: string): C
     start: (machine) => act("start", machine),
     async markSetUp(machine) {
       if (machine.isBlank)
-        await act("set_title", machine, undefined, { TITLE: afterSetUp(birthNote(machine.identity!)) });
+        await act("set_title", machine, undefined, { TITLE: birthNote({ ...machine, isBlank: false }) });
     },
-    applyDetails: (machine, shape) => act("define", machine, shape),
+    applyDetails: (machine, shape) => act("redefine", machine, shape),
     reboot: (machine, shape) => act("reboot_domain", machine, shape),
     remove: (machine) => act("domain_delete", machine),
     removeRemains: () => run("remove_remains", {}),

@@ -94,6 +94,13 @@ define() {
   virsh define --validate /dev/stdin <<<"$xml"
 }
 
+# The title is our note, and no part of the XML.
+redefine() {
+  TITLE=$(virsh dumpxml "$DOMAIN" --inactive | sed -n 's|^  <title>\(.*\)</title>$|\1|p')
+  define
+  [[ -z $TITLE ]] || set_title
+}
+
 start() {
   open_pool
   progress 'starting the domain' "check memory, cpuType and the network against the host's"
@@ -134,7 +141,7 @@ reboot_domain() {
   progress 'checking the hardware'
   open_pool
   before=$(virsh dumpxml "$DOMAIN" --inactive --security-info)
-  define
+  redefine
   on_failure restore_hardware
   # Twice at most: a domain that was saved to disk comes back with its old hardware.
   until ((starts > 0)) && is_running && has_mark hardware "$HARDWARE"; do

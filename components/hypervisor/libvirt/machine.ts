@@ -5,9 +5,8 @@ import { declareLate } from "../../pulumi/declare-late";
 import { libvirtNetwork } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
 import { assignments, type Variables } from "../../shell/variables";
-import { birthNote } from "../birth-note";
 import { cardMac } from "../devices";
-import { lifeOptions, type Machine, type MachineSpec, unlessDue, type WantedShape } from "../hypervisor";
+import { birthNoteOf, lifeOptions, type Machine, type MachineSpec, unlessDue, type WantedShape } from "../hypervisor";
 import { NAMESPACE, volumePrefix } from "./control";
 import { type Host, hostFor } from "./host";
 import { seedFiles } from "./seed";
@@ -35,7 +34,9 @@ export function createMachine(name: string, shared: Host, spec: MachineSpec, par
     });
   const domain = host.oneAtATime(spec.isDue, (earlier) =>
     declareLate(spec.record, (record) => {
-      const variables = firstBoot.apply((known) => ({ ...known, TITLE: birthNote(record.identity) }));
+      const variables = pulumi
+        .all([firstBoot, birthNoteOf(spec, record)])
+        .apply(([known, note]) => ({ ...known, TITLE: note }));
       const step = { step: "domain", subject, variables, once: true, deletes: true } as const;
       const opts = { ...lifeOptions(spec, record), parent, dependsOn: after(earlier, spec.prerequisites) };
       return new Virsh(`${name}-domain`, host, step, opts);

@@ -1,4 +1,4 @@
-import { dump } from "js-yaml";
+import { yaml } from "../../../cloudinit/yaml";
 import { prefixLength } from "../../settings/addresses";
 import type { Settings } from "../../settings/schema";
 
@@ -29,7 +29,9 @@ export function seedFiles({ settings, keys, cloudConfig, machine }: Seed): strin
 
 function ethernet({ network }: Settings, machine: Seed["machine"]): object {
   const card = machine ? { match: { macaddress: machine.mac }, "set-name": "eth0" } : { match: { name: "e*" } };
-  const nameservers = (addresses: string[]): object => (addresses.length > 0 ? { nameservers: { addresses } } : {});
+  const search = network?.searchDomains;
+  const nameservers = (addresses: string[]): object =>
+    addresses.length > 0 || search ? { nameservers: { addresses, search } } : {};
   // Known to the DHCP server by its MAC address, a rebuilt machine gets its old lease.
   if (!machine?.address || !network)
     return { ...card, dhcp4: true, "dhcp-identifier": "mac", ...nameservers(network?.dns ?? []) };
@@ -39,9 +41,4 @@ function ethernet({ network }: Settings, machine: Seed["machine"]): object {
     routes: [{ to: "0.0.0.0/0", via: network.gateway }],
     ...nameservers(network.dns.length > 0 ? network.dns : [network.gateway]),
   };
-}
-
-/** Every string is quoted: cloud-init reads YAML 1.1, in which a MAC address of digits alone is a number. */
-function yaml(value: object): string {
-  return dump(value, { lineWidth: -1, forceQuotes: true });
 }

@@ -75,7 +75,7 @@ export class Virsh extends local.Command {
 }
 
 export function libvirtAccess({ uri, pool, shutdownTimeout }: LibvirtSettings): LibvirtAccess {
-  const steps = "run_virsh_step print_domains start set_title define reboot_domain domain_delete remove_remains";
+  const steps = "run_virsh_step print_domains start set_title redefine reboot_domain domain_delete remove_remains";
   const program = bashProgram(["hypervisor/libvirt/virsh", "hypervisor/libvirt/domain"], steps);
   return { program: program + assignments({ URI: unattended(uri), POOL: pool, SHUTDOWN_TIMEOUT: shutdownTimeout }) };
 }

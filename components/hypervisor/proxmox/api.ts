@@ -1,20 +1,11 @@
 // Dynamic providers store this code in state. Keep it small, and import only Node's own modules.
 import type { IncomingMessage } from "node:http";
-import { Agent, request } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import type { ProxmoxSettings } from "../../settings/proxmox";
-import { isCaFileMissing, trust } from "./trust";
+import { type Access, answeringEndpoint, type Parameters, send } from "./connection";
 
-export interface Access {
-  endpoint: string;
-  /** Tried in this order when `endpoint` does not answer. */
-  spares?: string[];
-  apiToken: string;
-  insecure: boolean;
-  /** Opens connections on a trust of its own. Default: the trust of the Proxmox provider. */
-  agent?: Agent;
-}
+export type { Access };
 
 export interface ListedVm {
   vmid: number;
@@ -25,13 +16,24 @@ export interface ListedVm {
   pool?: string;
   maxmem?: number;
   template?: number;
+  hastate?: string;
 }
 
 export interface Resources {
   hosts: string[];
   isUp: (host: string) => boolean;
   vms: ListedVm[];
-  storages: { node: string; storage: string; content?: string; shared?: number; status: string }[];
+  storages: ListedStorage[];
+  /** Those of `storages` that may answer. */
+  usable: ListedStorage[];
+}
+
+export interface ListedStorage {
+  node: string;
+  storage: string;
+  content?: string;
+  shared?: number;
+  status: string;
 }
 
 export type VmConfig = Record<string, string | undefined>;
@@ -39,87 +41,8 @@ export type VmConfig = Record<string, string | undefined>;
 /** An error whose message names its fix. `status` is absent when Proxmox was never reached. */
 export type ApiError = Error & { status?: number };
 
-type Parameters = Record<string, string | number>;
-
 export function accessTo({ endpoint: [endpoint, ...spares], insecure, apiToken = "" }: ProxmoxSettings): Access {
   return { endpoint: endpoint!, ...(spares.length > 0 && { spares }), insecure, apiToken };
-}
-
-export function connectionFix(endpoint: string, { code = "", message }: NodeJS.ErrnoException): string {
-  if (/ENOTFOUND|EAI_AGAIN/.test(code))
-    return `the name in ${endpoint} does not resolve; add it to DNS or /etc/hosts, or use the host's address`;
-  if (code.includes("ALTNAME"))
-    return `the certificate of ${endpoint} is for other names; use the host's own name or address`;
-  if (/EXPIRED|NOT_YET/.test(code))
-    return `the certificate of ${endpoint} is out of date; check the clocks, or run \`pvecm updatecerts --force\` there`;
-  if (/CERT|VERIFY|SIGNATURE/.test(code)) {
-    if (isCaFileMissing()) return `SSL_CERT_FILE names no file; give the CA's full path`;
-    return `the certificate of ${endpoint} is not trusted (${message}); copy /etc/pve/pve-root-ca.pem from the host and export SSL_CERT_FILE=<its full path>`;
-  }
-  return `${endpoint} does not answer (${message}); check the port, usually 8006, and the route to the host`;
-}
-
-/** Loading every CA takes a tenth of a second. The dynamic providers each have a copy of this file, and share the work. */
-function trustingAgent(): Agent {
-  const agents = ((globalThis as { kubesteadAgents?: Map<string, Agent> }).kubesteadAgents ??= new Map<
-    string,
-    Agent
-  >());
-  const key = [process.env.SSL_CERT_FILE, process.env.SSL_CERT_DIR].join();
-  if (!agents.has(key)) agents.set(key, new Agent({ secureContext: trust(), keepAlive: true, timeout: 5000 }));
-  return agents.get(key)!;
-}
-
-function send(
-  access: Access,
-  method: string,
-  path: string,
-  parameters: Parameters,
-  timeout = 30_000,
-): Promise<IncomingMessage> {
-  const form = new URLSearchParams(parameters as Record<string, string>).toString();
-  const [query, body] = method === "GET" || method === "DELETE" ? [form && `?${form}`, ""] : ["", form];
-  return new Promise((resolve, reject) => {
-    const headers = {
-      Authorization: `PVEAPIToken=${access.apiToken}`,
-      ...(body && { "Content-Type": "application/x-www-form-urlencoded" }),
-    };
-    const connection = { rejectUnauthorized: !access.insecure, agent: access.agent ?? trustingAgent() };
-    const call = request(
-      `${access.endpoint}/api2/json${path}${query}`,
-      { method, headers, timeout, ...connection },
-      resolve,
-    );
-    call.on("timeout", () => call.destroy(new Error("timed out")));
-    call.on("error", (error) => reject(new Error(connectionFix(access.endpoint, error))));
-    call.end(body);
-  });
-}
-
-const PROBE_MS = 4000;
-
-/** By the list. As with the agents, all copies of this file share it, so a run waits for a dead host once. */
-function chosenEndpoints(): Map<string, Promise<string>> {
-  const shared = globalThis as { kubesteadEndpoints?: Map<string, Promise<string>> };
-  return (shared.kubesteadEndpoints ??= new Map<string, Promise<string>>());
-}
-
-async function firstToAnswer(access: Access, endpoints: string[]): Promise<string> {
-  const reasons: string[] = [];
-  for (const endpoint of endpoints) {
-    const answer = await send({ ...access, endpoint }, "GET", "/version", {}, PROBE_MS).catch((error: Error) => error);
-    // A proxy may answer for a host that is down.
-    if (!(answer instanceof Error) && answer.resume().statusCode! < 500) return endpoint;
-    reasons.push(answer instanceof Error ? answer.message : `${endpoint} answers ${answer.statusCode}`);
-  }
-  throw new Error(`no endpoint answers: ${reasons.join(". ")}`);
-}
-
-export function answeringEndpoint(access: Access, { anew = false } = {}): Promise<string> {
-  if (!access.spares?.length) return Promise.resolve(access.endpoint);
-  const [chosen, endpoints] = [chosenEndpoints(), [access.endpoint, ...access.spares]];
-  if (anew || !chosen.has(endpoints.join())) chosen.set(endpoints.join(), firstToAnswer(access, endpoints));
-  return chosen.get(endpoints.join())!;
 }
 
 export async function callApi<Data>(
@@ -151,16 +74,23 @@ export async function readResources(access: Access): Promise<Resources> {
   const all = await callApi<{ type: string }[]>(access, "GET", "/cluster/resources");
   const ofType = <Kind>(...types: string[]): Kind[] => all.filter(({ type }) => types.includes(type)) as Kind[];
   const hosts = ofType<{ node: string; status: string }>("node");
+  const storages = ofType<ListedStorage>("storage");
+  const statusOf = (host: string): string => hosts.find(({ node }) => node === host)?.status ?? "offline";
   return {
     hosts: hosts.map(({ node }) => node),
     // A host whose statistics have stopped is `unknown`, and may well answer.
-    isUp: (host) => hosts.some(({ node, status }) => node === host && status !== "offline"),
+    isUp: (host) => statusOf(host) !== "offline",
     vms: ofType("qemu", "lxc"),
-    storages: ofType("storage"),
+    storages,
+    usable: storages.filter(
+      ({ node, status }) => statusOf(node) === "unknown" || (statusOf(node) === "online" && status === "available"),
+    ),
   };
 }
 
-/** Makes a call that may start a task, and waits for that task to end well. */
+const BACKUP_MINUTES = 120;
+
+/** Makes a call that may start a task, and waits for that task to end well. It waits for a VM's lock too. */
 export async function runTask(
   access: Access,
   method: string,
@@ -168,19 +98,76 @@ export async function runTask(
   parameters: Parameters = {},
   minutes = 15,
 ): Promise<void> {
-  const id = await callApi<string | null>(access, method, path, parameters);
-  if (!id) return;
-  const statusPath = `/nodes/${id.split(":")[1]}/tasks/${encodeURIComponent(id)}/status`;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      const id = await callApi<string | null>(access, method, path, parameters);
+      return await (id ? awaitTask(access, id, `${method} ${path}`, minutes) : undefined);
+    } catch (error) {
+      const [{ message }, vm] = [error as Error, /^\/nodes\/[^/]+\/qemu\/\d+/.exec(path)?.[0]];
+      if (attempt === 6 || !vm) throw error;
+      if (message.includes("locked (backup)")) await awaitBackup(access, vm);
+      // For 30 s after a quick restart, the host's clean-up after the old process may hold the VM's config.
+      else if (!/can't lock file .* got timeout/.test(message)) throw error;
+    }
+  }
+}
+
+/** `vm` is its path. */
+export async function awaitBackup(access: Access, vm: string): Promise<void> {
+  const [began, id] = [Date.now(), vm.split("/").at(-1)];
+  for (let polls = 0; (await callApi<VmConfig>(access, "GET", `${vm}/config`)).lock === "backup"; polls++) {
+    if (polls === 0) console.warn(`VM ${id}: waiting for its backup to end`);
+    if (Date.now() > began + BACKUP_MINUTES * 60_000)
+      throw new Error(
+        `VM ${id} is still locked by a backup after ${BACKUP_MINUTES} minutes; if none runs, run \`qm unlock ${id}\``,
+      );
+    await setTimeout(2000);
+  }
+}
+
+async function awaitTask(access: Access, id: string, call: string, minutes: number): Promise<void> {
+  const task = `/nodes/${id.split(":")[1]}/tasks/${encodeURIComponent(id)}`;
+  const log = (): Promise<string[]> =>
+    callApi<{ t: string }[]>(access, "GET", `${task}/log`, { limit: 5000 }).then(
+      (lines) => lines.map(({ t }) => t).filter((line) => !line.startsWith("TASK ")),
+      () => [],
+    );
   for (const began = Date.now(); Date.now() < began + minutes * 60_000; await setTimeout(250)) {
-    const { exitstatus } = await callApi<{ exitstatus?: string }>(access, "GET", statusPath).catch((error: ApiError) =>
-      // For a moment, a new task is unknown.
-      error.status === 400 && Date.now() < began + 30_000 ? { exitstatus: undefined } : Promise.reject(error),
+    const { exitstatus } = await callApi<{ exitstatus?: string }>(access, "GET", `${task}/status`).catch(
+      (error: ApiError) =>
+        // For a moment, a new task is unknown.
+        error.status === 400 && Date.now() < began + 30_000 ? { exitstatus: undefined } : Promise.reject(error),
     );
     if (exitstatus === undefined) continue;
-    if (/^(OK|WARNINGS)/.test(exitstatus)) return;
-    throw new Error(`${method} ${path}: ${exitstatus}`);
+    // HA and a migration give their reason only in the log.
+    if (!/^(OK|WARNINGS)/.test(exitstatus))
+      throw new Error([`${call}: ${exitstatus}`, ...(await log()).slice(-5)].join("\n  "));
+    // On Proxmox 8, a deletion that leaves the disks behind ends with OK.
+    const lines = exitstatus !== "OK" || id.includes(":qmdestroy:") ? await log() : [];
+    for (const line of lines.filter((it) => /^WARN|Could not remove/.test(it))) console.warn(`${call}: ${line}`);
+    return;
   }
-  throw new Error(`${method} ${path}: the task has not ended after ${minutes} minutes; see the task log in Proxmox`);
+  throw new Error(`${call}: the task has not ended after ${minutes} minutes; see the task log in Proxmox`);
+}
+
+/** Lists are filtered by what the token may see, but this tells of any id. */
+export function isIdTaken(access: Access, vmid: number): Promise<boolean> {
+  return callApi(access, "GET", "/cluster/nextid", { vmid }).then(
+    () => false,
+    (error: ApiError) => error.status === 400 || Promise.reject(error),
+  );
+}
+
+/** Undefined only if there is no such VM. One that the token cannot see is an error. */
+export async function findVm(access: Access, vms: ListedVm[], id: number): Promise<ListedVm | undefined> {
+  const among = (list: ListedVm[]): ListedVm | undefined => list.find(({ vmid }) => vmid === id);
+  if (among(vms) || !(await isIdTaken(access, id))) return among(vms);
+  // It may have been made just now.
+  const vm = among(await listVms(access));
+  if (vm || !(await isIdTaken(access, id))) return vm;
+  throw new Error(
+    `VM ${id} exists, but the API token cannot see it, so it is neither checked nor deleted; grant VM.Audit on /vms/${id}`,
+  );
 }
 
 export function listVms(access: Access): Promise<ListedVm[]> {
@@ -200,16 +187,34 @@ export function readConfig(access: Access, vm: ListedVm, parameters: Parameters 
 
 /** Every QEMU VM with its config and its present name. A host that is down hides its own. */
 export async function readVms(access: Access): Promise<(ListedVm & { config: VmConfig })[]> {
-  const hosts = await callApi<{ node: string; status: string }[]>(access, "GET", "/nodes");
-  const online = hosts.filter(({ status }) => status === "online").map(({ node }) => node);
-  const vms = (await listVms(access)).filter(({ type, node }) => type === "qemu" && online.includes(node));
+  const { vms: listed, isUp } = await readResources(access);
+  const vms = listed.filter(({ type, node }) => type === "qemu" && isUp(node));
   return inBatches(vms, (vm) => readConfig(access, vm).then((config) => ({ ...vm, name: config.name, config })));
 }
 
-/** A host that is in no cluster has quorum. So has one whose status this token may not read. */
-export async function hasQuorum(access: Access): Promise<boolean> {
-  const entries = await callApi<{ quorate?: number }[]>(access, "GET", "/cluster/status").catch(() => []);
-  return entries.every(({ quorate }) => quorate !== 0);
+/** On every storage that answers. `host` is empty for a shared one. */
+export async function listDisks(
+  access: Access,
+  { usable }: Resources,
+  filter: Parameters = {},
+): Promise<{ volid: string; host: string }[]> {
+  const stores = usable.filter(({ content = "" }) => content.includes("images"));
+  const found = await inBatches(stores, async ({ node, storage, shared }) => {
+    const path = `/nodes/${node}/storage/${storage}/content`;
+    const disks = await callApi<{ volid: string }[]>(access, "GET", path, { content: "images", ...filter }).catch(
+      () => [],
+    );
+    return disks.map(({ volid }) => ({ volid, host: shared ? "" : node }));
+  });
+  return found.flat();
+}
+
+/** A host that is in no cluster has quorum. `ifUnknown` is for a token that may not read the status. */
+export function hasQuorum(access: Access, { ifUnknown = true } = {}): Promise<boolean> {
+  return callApi<{ quorate?: number }[]>(access, "GET", "/cluster/status").then(
+    (entries) => entries.every(({ quorate }) => quorate !== 0),
+    () => ifUnknown,
+  );
 }
 
 /** Proxmox serves only a few calls at once. */

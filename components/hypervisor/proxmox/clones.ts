@@ -1,5 +1,5 @@
 // Dynamic providers store this code in state. Keep it small.
-import { type Access, type ListedVm, readConfig, readResources, readVms, type VmConfig } from "./api";
+import { type Access, findVm, type ListedVm, readConfig, readResources, readVms, type VmConfig } from "./api";
 import { isOfTemplate, isRetired, type Ownership, ownershipIn } from "./ownership";
 
 /** A template of this cluster, or a clone of one, which copied its ownership tag. */
@@ -9,7 +9,11 @@ export interface TemplateOrClone extends ListedVm {
 }
 
 export async function templatesAndClones(access: Access, clusterId: string): Promise<TemplateOrClone[]> {
-  return (await readVms(access)).flatMap((vm) => {
+  return familyIn(await readVms(access), clusterId);
+}
+
+export function familyIn(vms: (ListedVm & { config: VmConfig })[], clusterId: string): TemplateOrClone[] {
+  return vms.flatMap((vm) => {
     const ownership = ownershipIn(vm.config.description);
     return ownership?.clusterId === clusterId && isOfTemplate(ownership) ? { ...vm, ownership } : [];
   });
@@ -22,9 +26,9 @@ export async function findTemplate(
   vmId: number,
 ): Promise<TemplateOrClone | string | undefined> {
   const { vms, isUp } = await readResources(access);
-  const vm = vms.find(({ vmid, type }) => vmid === vmId && type === "qemu");
-  if (vm && !isUp(vm.node)) return vm.node;
-  const config = vm ? await readConfig(access, vm) : {};
+  const vm = await findVm(access, vms, vmId);
+  if (vm?.type === "qemu" && !isUp(vm.node)) return vm.node;
+  const config = vm?.type === "qemu" ? await readConfig(access, vm) : {};
   const ownership = ownershipIn(config.description);
   const isOurs = ownership?.clusterId === clusterId && ownership.vmId === vmId && isOfTemplate(ownership);
   return isOurs ? { ...vm!, config, ownership } : undefined;

@@ -1,8 +1,11 @@
 // Dynamic providers store this code in state. Keep it small.
-import { afterSetUp, withRemark } from "../birth-note";
+import { afterSetUp, withHostKey, withRemark } from "../birth-note";
 import { type Control, type ObservedMachine, type Shape, slotOn, type WantedDisk } from "../control";
-import { type Access, answeringEndpoint, callApi, type ListedVm, listVms, readConfig, runTask, vmPath } from "./api";
+import { type Access, awaitBackup, callApi, type ListedVm, listVms, readConfig, runTask, vmPath } from "./api";
+import { answeringEndpoint } from "./connection";
 import { deviceEdit } from "./devices";
+import { diskSlotsOf, driveSlotsOf } from "./drives";
+import { grant, readGrants } from "./grants";
 import { listVolumes, observeHosts, observeMachines } from "./observe";
 import { notesWith, ownershipLineIn } from "./ownership";
 import { awaitArrival, removeVm, setPower } from "./power";
@@ -11,7 +14,7 @@ import { sweepFiles } from "./sweep";
 export function proxmoxControl(access: Access, clusterId: string): Control {
   const listed = ({ vmId, host }: ObservedMachine): ListedVm => ({ vmid: vmId, node: host!, type: "qemu" });
   const configure = (vm: ListedVm, options: Record<string, string | number>): Promise<void> =>
-    callApi(access, "PUT", `${vmPath(vm)}/config`, options);
+    runTask(access, "PUT", `${vmPath(vm)}/config`, options);
 
   async function noteHome(vm: ListedVm, home?: string): Promise<void> {
     const { description = "" } = await readConfig(access, vm);
@@ -40,6 +43,8 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
   /** A new disk would push out whatever is in its slot. The digest fails the call if a volume gets there first. */
   async function addDisk(vm: ListedVm, { slot, spareSlot, options }: WantedDisk): Promise<void> {
     const config = await readConfig(access, vm);
+    // One that could not be plugged in is there all the same, pending until the next start.
+    if (diskSlotsOf(config).some((it) => it === slot || it === spareSlot)) return;
     const free = [slot!, spareSlot!].find((it) => !config[it]);
     if (!free) throw new Error(`${slot} and ${spareSlot} are both taken, so there is no slot for a further disk`);
     await runTask(access, "POST", `${vmPath(vm)}/config`, { [free]: options!, digest: config.digest! });
@@ -62,12 +67,12 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
     observe: (claims) => observeMachines(access, clusterId, claims),
     start,
 
-    async markSetUp(machine, learntHostKey) {
+    async markSetUp(machine, hostKey) {
       const { description = "", cicustom } = await readConfig(access, listed(machine));
       const line = ownershipLineIn(description);
-      const setUp = afterSetUp(learntHostKey ? withRemark(line, "host key", learntHostKey) : line);
+      const setUp = afterSetUp(hostKey ? withHostKey(line, hostKey) : line);
       const options = {
-        ...(machine.isBlank && { description: description.replace(line, setUp) }),
+        ...(setUp !== line && { description: description.replace(line, setUp) }),
         // The first-boot snippet has done its work. Without it the VM can start on any host.
         ...(cicustom?.includes(clusterId) && { delete: "cicustom" }),
       };
@@ -98,7 +103,16 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
       await start(machine, shape);
     },
 
-    remove: (machine) => removeVm(access, listed(machine)),
+    async remove(machine, { isRemade } = { isRemade: false }) {
+      // Proxmox drops them with the VM, and the CSI plugin needs its own on the successor before the next drain.
+      const grants = isRemade
+        ? (await readGrants(access)).filter(
+            ({ vmId, user }) => vmId === machine.vmId && user.endsWith(`-${clusterId}@pve`),
+          )
+        : [];
+      await removeVm(access, listed(machine));
+      for (const entry of grants) await grant(access, entry);
+    },
     removeRemains: () => sweepFiles(access, clusterId, { kept: [], spared: [] }),
 
     hosts: {
@@ -106,6 +120,12 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
       endpoint: () => answeringEndpoint(access),
       shutDown: (machine) => setPower(access, listed(machine), "shutdown"),
       stop: (machine) => setPower(access, listed(machine), "stop"),
+      async unplug(machine, volumes) {
+        const config = await readConfig(access, listed(machine));
+        const slots = driveSlotsOf(config).filter((slot) => volumes.includes(config[slot]!.split(",")[0]!));
+        if (slots.length > 0) await configure(listed(machine), { delete: slots.join() });
+      },
+      awaitBackup: (machine) => awaitBackup(access, vmPath(listed(machine))),
       listVolumes: (ownerId) => listVolumes(access, ownerId),
       async migrate(machine, target, home) {
         const vm = listed(machine);

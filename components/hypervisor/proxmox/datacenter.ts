@@ -55,7 +55,7 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
     "IdCheck",
     idCheck,
     `${name}-ids`,
-    { access, clusterId, claims, shape: resolvedSettings.apply(shapeOf) },
+    { access, clusterId, claims, shape: resolvedSettings.apply(shapeOf), locked: [] },
     { parent, dependsOn: passed },
   );
   const setup = { access, content: contentNeeded(settings), pool };

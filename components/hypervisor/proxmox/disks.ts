@@ -29,7 +29,7 @@ export function disksOf({ proxmox }: Datacenter, { settings }: PlannedMachine, l
     const slot = index === 0 ? layout.bootDisk : extraSlots[index - 1]!;
     return {
       slot,
-      spareSlot: `scsi${LAST_SLOT + 1 - index}`,
+      spareSlot: extraSlots.at(-index)!,
       datastoreId: datastore ?? settings.diskDatastore ?? proxmox.diskDatastore,
       size,
       iothread: settings.ioThread && takesIoThread(slot, layout),

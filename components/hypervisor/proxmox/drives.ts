@@ -13,8 +13,19 @@ export function isCsiVolume(drive: string): boolean {
   return /^[^,]*\bvm-\d+-pvc-/.test(drive);
 }
 
+/** A restore of the VM makes each volume a disk of its own, and keeps the plugin's WWN, which spells PVC-ID. */
+export function isVolumeCopy(drive: string): boolean {
+  return drive.includes(",wwn=0x5056432d4944") && !isCsiVolume(drive);
+}
+
 export function diskSlotsOf(config: VmConfig): string[] {
-  return driveSlotsOf(config).filter((slot) => !config[slot]!.includes("media=cdrom") && !isCsiVolume(config[slot]!));
+  const isOwn = (drive: string): boolean =>
+    !drive.includes("media=cdrom") && !isCsiVolume(drive) && !isVolumeCopy(drive);
+  return driveSlotsOf(config).filter((slot) => isOwn(config[slot]!));
+}
+
+export function cloudInitSlotOf(config: VmConfig): string | undefined {
+  return driveSlotsOf(config).find((slot) => config[slot]!.includes("cloudinit"));
 }
 
 export function bootSlotOf(config: VmConfig): string | undefined {

@@ -1,12 +1,14 @@
 // The Proxmox logins of the add-ons: the token that was given, or else a role, a user and a token for that one alone.
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
+import { allMachines } from "../../settings/plan";
 import type { Access } from "./api";
 import { apiResource } from "./api-resource";
 import { bridgePath, bridgesOf, hostsInService, localBridgePath } from "./bridge";
 import type { Datacenter } from "./datacenter";
 import { autoscalerGrants, type Grants, volumeGrants } from "./needs";
 import { identityRemover } from "./providers/identity-remover";
+import { vmScope } from "./providers/vm-scope";
 
 export interface Identity {
   token: pulumi.Output<string>;
@@ -18,6 +20,8 @@ interface IdentitySpec {
   program: string;
   title: string;
   grants: Grants;
+  /** The ids of the machines that it is to reach, beside the template's clones. */
+  vmIds: number[];
   /** Where a grant really goes. A resource's name cannot wait for that. */
   pathFor?: (path: string) => pulumi.Input<string>;
 }
@@ -34,7 +38,13 @@ export function autoscalerIdentity(name: string, datacenter: Datacenter, parent:
       bridgePath(known, bridge!, await hostsInService(known, settings).catch(() => []));
     return proxmox.preflight && bridge ? pulumi.unsecret(access.apply(findPath)) : path;
   }
-  const spec = { program: "kproximate", title: "Autoscaler", grants: autoscalerGrants(settings), pathFor };
+  const spec = {
+    program: "kproximate",
+    title: "Autoscaler",
+    grants: autoscalerGrants(settings),
+    vmIds: datacenter.plan.templates.map(({ vmId }) => vmId),
+    pathFor,
+  };
   return identity(name, datacenter, spec, parent);
 }
 
@@ -42,13 +52,19 @@ export function volumesIdentity(name: string, datacenter: Datacenter, parent: pu
   const { settings, resolvedSettings } = datacenter;
   if (settings.volumes!.apiToken)
     return { token: resolvedSettings.apply((known) => known.volumes!.apiToken!), resources: [] };
-  return identity(name, datacenter, { program: "csi", title: "CSI plugin", grants: volumeGrants(settings) }, parent);
+  const vmIds = allMachines(datacenter.plan).map(({ vmId }) => vmId);
+  return identity(
+    name,
+    datacenter,
+    { program: "csi", title: "CSI plugin", grants: volumeGrants(settings), vmIds },
+    parent,
+  );
 }
 
 function identity(
   name: string,
   { settings, access, clusterId, provider, ready }: Datacenter,
-  { program, title, grants, pathFor = (path) => path }: IdentitySpec,
+  { program, title, grants, vmIds, pathFor = (path) => path }: IdentitySpec,
   parent: pulumi.Resource,
 ): Identity {
   const id = pulumi.interpolate`${program}-${clusterId}`;
@@ -70,14 +86,19 @@ function identity(
     // A refresh reads the grants below into this field.
     { ...opts, ignoreChanges: ["acls"] },
   );
-  const acls = grants.map(([path]) => {
+  const isOpen = settings.autoscaler !== undefined;
+  const scope = { access, clusterId, user: userId, role: roleId, vmIds, isOpen };
+  const acls = grants.flatMap(([path]) => {
     const grant = { path: pathFor(path), roleId, userId, propagate: true };
-    return new proxmoxve.Acl(`${name}-grant${path.replaceAll("/", "-")}`, grant, opts);
+    return path === "/vms" && !isOpen
+      ? []
+      : new proxmoxve.Acl(`${name}-grant${path.replaceAll("/", "-")}`, grant, opts);
   });
+  const scoped = apiResource("VmScope", vmScope, `${name}-scope`, scope, { parent, dependsOn: acls });
   const token = new proxmoxve.user.Token(
     `${name}-token`,
     { userId, tokenName: program, privilegesSeparation: false, comment },
     { ...opts, deleteBeforeReplace: true },
   );
-  return { token: pulumi.secret(token.value), resources: [...acls, token] };
+  return { token: pulumi.secret(token.value), resources: [scoped, token] };
 }

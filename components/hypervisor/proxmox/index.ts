@@ -5,10 +5,10 @@ import { diskPathsOf } from "./disks";
 import { Files } from "./files";
 import { createMachine } from "./machine";
 import { usesSnippets } from "./needs";
+import { openVolumes } from "./pod-access";
 import { openSources } from "./source";
 import { createTemplate } from "./template";
 import { VmFactory } from "./vm-factory";
-import { openVolumes } from "./volume-access";
 
 export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pulumi.Resource): Hypervisor {
   const datacenter = openDatacenter(name, args, owner);

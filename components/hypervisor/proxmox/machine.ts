@@ -6,7 +6,7 @@ import { declareLate } from "../../pulumi/declare-late";
 import { PlainError } from "../../pulumi/plain-error";
 import { groupSettings } from "../../settings/group-settings";
 import { cardMac } from "../devices";
-import { lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
+import { birthNoteOf, lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
 import type { Datacenter } from "./datacenter";
 import { UNSET } from "./devices";
 import { diskPathsOf, disksOf } from "./disks";
@@ -55,7 +55,7 @@ export function createMachine(name: string, factory: VmFactory, spec: MachineSpe
   const vm = declareLate(spec.record, (record) =>
     declare(
       name,
-      { ...spec, snippetId: snippet?.id, identity: record.identity, macAddress: record.formerIdentity },
+      { ...spec, snippetId: snippet?.id, birthNote: birthNoteOf(spec, record), macAddress: record.formerIdentity },
       {},
       {
         ...lifeOptions(spec, record),

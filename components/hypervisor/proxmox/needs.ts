@@ -30,14 +30,17 @@ const VM_CONFIG = ["CDROM", "CPU", "Cloudinit", "Disk", "HWType", "Memory", "Net
 const ON_DISKS = ["Datastore.AllocateSpace", "Datastore.Audit"];
 const ON_FILES = ["Datastore.Allocate", "Datastore.AllocateTemplate", "Datastore.Audit"];
 
-function onVms(major: number): string[] {
-  const agent = major < 9 ? "VM.Monitor" : "VM.GuestAgent.Audit";
-  return ["VM.Allocate", "VM.Audit", "VM.PowerMgmt", agent, ...VM_CONFIG.map((part) => `VM.Config.${part}`)];
+const ON_VMS = ["VM.Allocate", "VM.Audit", "VM.PowerMgmt", ...VM_CONFIG.map((part) => `VM.Config.${part}`)];
+
+/** It tells a lease. On Proxmox 8 it also runs any command as root in every guest that has the agent. */
+export function agentPrivilege(major: number): string {
+  return major < 9 ? "VM.Monitor" : "VM.GuestAgent.Audit";
 }
 
-/** The role that the docs give: enough for every setting but those that make a login, and no more. */
-export function rolePrivileges(major: number): string[] {
-  const others = [
+/** The role that the docs give: enough for all but fixed nodes on DHCP and the settings that make a login. */
+export const ROLE_PRIVILEGES = [
+  ...new Set([...ON_VMS, ...ON_DISKS, ...ON_FILES]),
+  ...[
     "VM.Clone",
     "VM.Migrate",
     "Sys.Audit",
@@ -46,9 +49,8 @@ export function rolePrivileges(major: number): string[] {
     "Pool.Allocate",
     "Pool.Audit",
     "Mapping.Use",
-  ];
-  return [...new Set([...onVms(major), ...ON_DISKS, ...ON_FILES, ...others])].sort();
-}
+  ],
+].sort();
 
 /** Since 9.1.13, a custom CPU model takes Mapping.Use on this path. */
 export function cpuModelPath(cpuType: string): string | undefined {
@@ -69,10 +71,11 @@ export function privilegesNeeded(settings: Settings, major: number): Grants {
   const cloning = images.some(({ template }) => template)
     ? ["VM.Clone", ...(hosts.length > 1 ? ["VM.Migrate"] : [])]
     : [];
+  const hasLeases = machines.some(({ role, address }) => role !== "template" && !address);
   const each = (prefix: string, names: Iterable<string>, privileges: string[]): [string, string[]][] =>
     [...names].map((name) => [`${prefix}${name}`, privileges]);
   return [
-    ["/vms", [...onVms(major), ...cloning]],
+    ["/vms", [...ON_VMS, ...cloning, ...(hasLeases ? [agentPrivilege(major)] : [])]],
     ...each("/storage/", disks, ON_DISKS),
     ...each("/storage/", Object.keys(contentNeeded(settings)), ON_FILES),
     ...each("/nodes/", hosts, images.some(({ url }) => url) ? ["Sys.Audit", "Sys.AccessNetwork"] : ["Sys.Audit"]),

@@ -3,8 +3,10 @@ import { readBirthNote, remarkIn } from "../birth-note";
 import type { MachineClaim, ObservedHost, ObservedMachine } from "../control";
 import {
   type Access,
-  callApi,
+  findVm,
+  hasQuorum,
   inBatches,
+  listDisks,
   type ListedVm,
   readConfig,
   readResources,
@@ -12,8 +14,8 @@ import {
   type VmConfig,
 } from "./api";
 import { readDevices } from "./devices";
-import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf, isCsiVolume } from "./drives";
-import { ownershipIn, ownershipLineIn } from "./ownership";
+import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf, isCsiVolume, isVolumeCopy } from "./drives";
+import { ownershipIn, ownershipLineIn, ownershipTag } from "./ownership";
 import { isRunning } from "./power";
 
 export async function observeMachines(
@@ -23,8 +25,8 @@ export async function observeMachines(
 ): Promise<Record<string, ObservedMachine>> {
   const resources = await readResources(access);
   const found = await inBatches(claims, async ({ key, name, vmId }): Promise<ObservedMachine | undefined> => {
-    const vm = resources.vms.find(({ vmid, type }) => vmid === vmId && type === "qemu");
-    if (!vm) return undefined;
+    const vm = await findVm(access, resources.vms, vmId);
+    if (vm?.type !== "qemu") return undefined;
     const claimed = { key, name, vmId, host: vm.node };
     if (!resources.isUp(vm.node))
       return { ...claimed, ...readMachine({}, vm, resources), isRunning: false, isBlank: false, isOutOfReach: true };
@@ -33,6 +35,11 @@ export async function observeMachines(
       throw new Error(`VM ${vmId} on ${vm.node} cannot be read (${message}); is that host up?`);
     });
     const ownership = ownershipIn(config.description);
+    if (!ownership && config.name === name && !config.lock) {
+      const tag = ownershipTag(clusterId, { key, vmId });
+      const fix = `if it is this stack's node, put the line ${tag} back into them; if not, give it another name`;
+      throw new Error(`VM ${vmId} is named ${name}, but its notes do not say whose it is; ${fix}`);
+    }
     if (ownership?.clusterId !== clusterId || ownership.key !== key || ownership.vmId !== vmId) return undefined;
     const line = ownershipLineIn(config.description!);
     return {
@@ -42,7 +49,9 @@ export async function observeMachines(
       devices: readDevices(config, line, clusterId, key),
       isRunning: await isRunning(access, vm),
       home: remarkIn(line, "home"),
-      hostKey: remarkIn(line, "host key"),
+      lock: config.lock,
+      isProtected: Number(config.protection) === 1,
+      hasHaFailed: vm.hastate === "error",
     };
   });
   return Object.fromEntries(found.flatMap((machine) => (machine ? [[machine.key, machine]] : [])));
@@ -52,13 +61,18 @@ function readMachine(
   config: VmConfig,
   { node }: ListedVm,
   { storages }: Resources,
-): Pick<ObservedMachine, "formerIdentity" | "hardware" | "bootSlot" | "disks" | "volumes" | "canMigrate"> {
+): Pick<
+  ObservedMachine,
+  "formerIdentity" | "hardware" | "bootSlot" | "disks" | "volumes" | "volumeCopies" | "canMigrate"
+> {
   const devices = Object.keys(config)
     .filter((option) => option.startsWith("hostpci"))
     .sort();
   const isShared = (drive: string): boolean =>
     drive.startsWith("none") ||
     storages.some((it) => it.node === node && it.shared && drive.startsWith(`${it.storage}:`));
+  const drivesThat = (fits: (drive: string) => boolean): string[] =>
+    driveSlotsOf(config).flatMap((slot) => (fits(config[slot]!) ? config[slot]!.split(",", 1) : []));
   return {
     formerIdentity: /(\w\w:){5}\w\w/.exec(config.net0 ?? "")?.[0] ?? "",
     hardware: {
@@ -70,7 +84,8 @@ function readMachine(
     },
     bootSlot: bootSlotOf(config) ?? "",
     disks: Object.fromEntries(diskSlotsOf(config).map((slot) => [slot, diskGib(config[slot]!)])),
-    volumes: driveSlotsOf(config).flatMap((slot) => (isCsiVolume(config[slot]!) ? config[slot]!.split(",", 1) : [])),
+    volumes: drivesThat(isCsiVolume),
+    volumeCopies: drivesThat(isVolumeCopy),
     canMigrate:
       devices.length === 0 && [...driveSlotsOf(config), "efidisk0"].every((slot) => isShared(config[slot] ?? "none")),
   };
@@ -78,9 +93,11 @@ function readMachine(
 
 export async function observeHosts(access: Access): Promise<ObservedHost[]> {
   const { hosts, isUp, vms } = await readResources(access);
+  const isQuorate = hosts.every(isUp) || (await hasQuorum(access, { ifUnknown: false }));
   return [...new Set([...hosts, ...vms.map(({ node }) => node)])].map((host) => ({
     name: host,
     isUp: isUp(host),
+    isOutvoted: !isUp(host) && isQuorate,
     isMember: hosts.includes(host),
     guests: vms
       .filter(({ node }) => node === host)
@@ -89,12 +106,6 @@ export async function observeHosts(access: Access): Promise<ObservedHost[]> {
 }
 
 export async function listVolumes(access: Access, vmid: number): Promise<string[]> {
-  const { storages } = await readResources(access);
-  const usable = storages.filter(({ status, content = "" }) => status === "available" && content.includes("images"));
-  const found = await inBatches(usable, async ({ node, storage, shared }) => {
-    const path = `/nodes/${node}/storage/${storage}/content`;
-    const disks = await callApi<{ volid: string }[]>(access, "GET", path, { content: "images", vmid }).catch(() => []);
-    return disks.map(({ volid }) => (shared ? volid : `${volid} on ${node}`));
-  });
-  return [...new Set(found.flat())];
+  const disks = await listDisks(access, await readResources(access), { vmid });
+  return [...new Set(disks.map(({ volid, host }) => (host ? `${volid} on ${host}` : volid)))];
 }

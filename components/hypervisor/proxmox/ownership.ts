@@ -1,9 +1,9 @@
 // Dynamic providers store this code in state. Keep it small.
 import {
   type Access,
-  type ApiError,
-  callApi,
   inBatches,
+  isIdTaken,
+  listDisks,
   type ListedVm,
   readConfig,
   readResources,
@@ -68,21 +68,29 @@ export interface Holder {
 
 /** The provider would adopt whatever holds an id, and later delete it. */
 export async function holdersOf(access: Access, clusterId: string, claims: Claim[]): Promise<Holder[]> {
-  const { vms, isUp } = await readResources(access);
+  const resources = await readResources(access);
+  const { vms, isUp } = resources;
+  const isAnyFree = claims.some(({ vmId }) => !vms.some(({ vmid }) => vmid === vmId));
+  const disks = isAnyFree ? await listDisks(access, resources) : [];
   return inBatches(claims, async (claim) => {
     const vm = vms.find(({ vmid }) => vmid === claim.vmId);
     if (vm && !isUp(vm.node))
       return { claim, isOutOfReach: true, fix: `a VM on ${vm.node} holds it, and that host is down; choose a free id` };
-    return { claim, ...(vm ? await judge(access, clusterId, claim, vm) : await judgeUnlisted(access, claim)) };
+    return { claim, ...(vm ? await judge(access, clusterId, claim, vm) : await judgeUnlisted(access, claim, disks)) };
   });
 }
 
-function judgeUnlisted(access: Access, { vmId }: Claim): Promise<Partial<Holder>> {
-  const fix = "a VM that this token cannot see holds it; choose a free id";
-  return callApi(access, "GET", "/cluster/nextid", { vmid: vmId }).then(
-    () => ({}),
-    (error: ApiError) => (error.status === 400 ? { fix } : Promise.reject(error)),
-  );
+async function judgeUnlisted(
+  access: Access,
+  { vmId }: Claim,
+  disks: { volid: string; host: string }[],
+): Promise<Partial<Holder>> {
+  if (await isIdTaken(access, vmId)) return { fix: "a VM that this token cannot see holds it; choose a free id" };
+  // A VM that is deleted while its storage is off leaves its disks, and this one's name is not free to choose.
+  const drive = disks.find(({ volid }) => new RegExp(`\\bvm-${vmId}-cloudinit\\b`).test(volid));
+  const remedy =
+    drive && `run \`pvesm free ${drive.volid}\` on ${drive.host || "a host"}, and look there for its other disks`;
+  return drive ? { fix: `a deleted VM has left its cloud-init drive, so no new one can be made; ${remedy}` } : {};
 }
 
 async function judge(access: Access, clusterId: string, claim: Claim, vm: ListedVm): Promise<Partial<Holder>> {

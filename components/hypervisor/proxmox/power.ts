@@ -33,6 +33,11 @@ export async function awaitArrival(access: Access, { vmid }: ListedVm, host: str
 
 /** Not `destroy-unreferenced-disks`: that fails on a storage that is off, and erases anyone's volume with this id. */
 export async function removeVm(access: Access, vm: ListedVm): Promise<void> {
+  // Proxmox would say so only after the VM has been stopped.
+  if (Number((await readConfig(access, vm)).protection) === 1)
+    throw new Error(
+      `VM ${vm.vmid} is protected in Proxmox, and stays as it is; run \`qm set ${vm.vmid} --protection 0\` on its host`,
+    );
   if (await isRunning(access, vm)) await setPower(access, vm, "stop");
   await runTask(access, "DELETE", vmPath(vm), { purge: 1 });
 }

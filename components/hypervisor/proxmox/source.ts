@@ -37,6 +37,9 @@ const OUR_LAYOUT: Layout = {
   takenSlots: ["scsi0", "ide2"],
 };
 
+/** On q35 that bus is SATA, for which Debian 12's cloud kernel has no driver. Under OVMF, cloud-init may not wait for it. */
+const WITHOUT_IDE: Layout = { ...OUR_LAYOUT, cloudInitDrive: "scsi30", takenSlots: ["scsi0", "scsi30"] };
+
 /** Declares every image that is in use, and gives what finds a machine's. */
 export function openSources(
   name: string,
@@ -54,7 +57,11 @@ export function openSources(
       return [suffix, source];
     }),
   );
-  return (machine) => sources.get(imageSuffix(settings, machine.settings.image ?? settings.image))!;
+  return ({ settings: { image = settings.image, machine, bios } }) => {
+    const source = sources.get(imageSuffix(settings, image))!;
+    const lacksIde = machine?.includes("q35") || bios === "ovmf";
+    return lacksIde && !image.template ? { ...source, layoutOn: () => pulumi.output(WITHOUT_IDE) } : source;
+  };
 }
 
 function existingTemplate(
@@ -88,6 +95,8 @@ function cloudImage(
   const datastoreId = imageDatastore(settings);
   const origin = url ? new URL(url).pathname : file!;
   const edition = editionOf(wanted);
+  // A signed address has its login in the query.
+  const hasLogin = /@|\?/.test(url ?? "");
   // Ubuntu's .img files are qcow2, and Proxmox checks the content against the ending.
   const format = /\.(raw|vmdk)$/.exec(origin)?.[1] ?? "qcow2";
   // With the host in the name, two hosts never share one file on shared storage.
@@ -107,7 +116,7 @@ function cloudImage(
           `${name}-${nodeName}`,
           {
             ...place,
-            url,
+            url: hasLogin ? pulumi.secret(url) : url,
             fileName: fileName(nodeName),
             checksum: checksum?.digest,
             checksumAlgorithm: checksum?.algorithm,
@@ -116,7 +125,7 @@ function cloudImage(
             overwrite: false,
             overwriteUnmanaged: true,
           },
-          opts,
+          { ...opts, ...(hasLogin && { additionalSecretOutputs: ["url"] }) },
         )
       : new proxmoxve.FileLegacy(
           `${name}-${nodeName}`,

@@ -10,9 +10,9 @@ export interface Sweep {
 
 /** Deletes this cluster's snippets and images, on every host that is up. */
 export async function sweepFiles(access: Access, clusterId: string, { kept, spared }: Sweep): Promise<void> {
-  const { storages, isUp } = await readResources(access);
-  for (const { node, storage, content = "", status } of storages) {
-    if (!isUp(node) || spared.includes(node) || status !== "available") continue;
+  const { usable } = await readResources(access);
+  for (const { node, storage, content = "" } of usable) {
+    if (spared.includes(node)) continue;
     const path = `/nodes/${node}/storage/${storage}/content`;
     for (const type of content.split(",").filter((it) => it === "snippets" || it === "import")) {
       // Someone else's storage may be in trouble, and that must not stop a run.

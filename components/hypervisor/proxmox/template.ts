@@ -6,6 +6,7 @@ import type { Placed, Template, TemplateSpec } from "../hypervisor";
 import { apiResource } from "./api-resource";
 import { conversion } from "./conversion";
 import { autoscalerIdentity } from "./identities";
+import { podAccess } from "./pod-access";
 import { cloneNotice, cloneWatch } from "./providers/clone-watch";
 import { fleet } from "./providers/fleet";
 import { templateKeeper } from "./providers/template-keeper";
@@ -68,7 +69,8 @@ export function createTemplate(
     const disks = [factory.sourceOf(planned).editionOn(host), ...madeOf(settings)];
     const isAway = host.apply((known) => datacenter.settings.maintenance.hosts.includes(known));
     const edition = pulumi.jsonStringify([snippet, ...disks]);
-    const kept = { ...ours, vmId, losses: 0, edition, isAway };
+    const { cloudInitDrive } = factory.sourceOf(planned).layoutOn(host);
+    const kept = { ...ours, vmId, losses: 0, edition, isAway, cloudInitDrive, slotFor: cloudInitDrive };
     const keeper = apiResource("TemplateKeeper", templateKeeper, `${name}-${vmId}-keeper`, kept, {
       parent,
       dependsOn: [clones],
@@ -82,7 +84,7 @@ export function createTemplate(
     const vm = declareLate(isAway, (isFrozen) =>
       declare(
         `${name}-${vmId}`,
-        { planned, host, keys: spec.keys, snippetId: snippet },
+        { planned, host, keys: spec.keys, snippetId: snippet, cloudInitDrive: keeper.cloudInitDrive },
         { template: converted.byProvider, started: false, ...(autoscaling && { name: autoscaling.templateName }) },
         {
           parent,
@@ -117,7 +119,14 @@ export function createTemplate(
       ...snippets.map(({ content }) => content),
       ...(identity?.resources ?? []),
     ),
-    autoscalerToken: identity?.token,
+    autoscalerAccess:
+      identity &&
+      podAccess(
+        `${name}-autoscaler`,
+        datacenter,
+        { token: identity.token, givenEndpoint: datacenter.settings.autoscaler!.endpoint },
+        parent,
+      ),
   };
 }
 

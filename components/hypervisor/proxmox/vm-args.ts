@@ -4,7 +4,6 @@ import { prefixLength } from "../../settings/addresses";
 import { groupSettings } from "../../settings/group-settings";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
-import { birthNote } from "../birth-note";
 import type { Options } from "../control";
 import { cardMac, givenOptions } from "../devices";
 import type { Placed } from "../hypervisor";
@@ -19,7 +18,9 @@ export interface VmSpec extends Placed {
   keys: pulumi.Output<string[]>;
   snippetId?: pulumi.Output<string>;
   /** Of a node. */
-  identity?: string;
+  birthNote?: pulumi.Output<string>;
+  /** In place of the layout's. */
+  cloudInitDrive?: pulumi.Output<string>;
   /** That of the machine which it replaces, so that a reserved lease stays its own. */
   macAddress?: string;
 }
@@ -32,17 +33,17 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
   const { description, cores, sockets, cpuType, memory, pci, vlan, machine, bios, numa } = planned.settings;
   const layout = source.layoutOn(host);
   const disks = layout.apply((known) => disksOf(datacenter, planned, known));
-  const ownership = pulumi.all([datacenter.clusterId, disks]).apply(([id, known]) => {
+  const ownership = pulumi.all([datacenter.clusterId, disks, spec.birthNote ?? ""]).apply(([id, known, note]) => {
     const line = `Managed by Pulumi. Keep this line: ${ownershipTag(id, planned)}`;
     const given = givenOptions(
       boardOptions(settings, planned),
       known.map((disk) => ({ ...disk, given: diskOptions(disk) })),
     );
-    return spec.identity ? withGiven(`${line} ${birthNote(spec.identity)}`, given) : line;
+    return note ? withGiven(`${line} ${note}`, given) : line;
   });
   const cards = planned.cards.map(({ bridge, vlan: vlanId, mtu }, index) => {
     const mac = datacenter.clusterId.apply((id) => cardMac(id, planned.key, index).toUpperCase());
-    return { bridge, vlanId, mtu, macAddress: spec.identity ? mac : undefined };
+    return { bridge, vlanId, mtu, macAddress: spec.birthNote ? mac : undefined };
   });
   const efiDisk = { datastoreId: proxmox.diskDatastore, type: "4m" };
   const pcie = machine?.includes("q35") || undefined;
@@ -123,17 +124,21 @@ function initialization(
 ): VmLegacyArgs["initialization"] {
   const { network, guest, proxmox } = settings;
   const { address } = spec.planned;
+  const [servers, domain] = [
+    network?.dns.length ? network.dns : undefined,
+    network?.searchDomains?.join(" ") || undefined,
+  ];
   const ipv4 = address
     ? { address: `${address}/${prefixLength(network!.subnet)}`, gateway: network!.gateway }
     : { address: "dhcp" };
-  return layout.cloudInitDrive.apply((drive) =>
+  return (spec.cloudInitDrive ?? layout.cloudInitDrive).apply((drive) =>
     drive === ""
       ? undefined
       : {
           interface: drive,
           datastoreId: proxmox!.diskDatastore,
           ipConfigs: [{ ipv4 }],
-          dns: network?.dns.length ? { servers: network.dns } : undefined,
+          dns: servers || domain ? { servers, domain } : undefined,
           userAccount: { username: guest.user, keys: spec.keys.apply((keys) => keys.map(withoutComment)) },
           // Not the user slot: that would drop the hostname that Proxmox takes from the VM's name.
           vendorDataFileId: spec.snippetId,

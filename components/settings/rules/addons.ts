@@ -1,16 +1,12 @@
 import { KNOWN_LATER } from "../fields";
-import { disabledParts } from "../kubernetes";
 import { fixedNodes, planMachines } from "../plan";
+import { OUR_RELEASES } from "../our-releases";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 import { parseVersion } from "../versions";
-import { OUR_RELEASES } from "./charts";
-import { bareNameRules } from "./volumes";
 
 /** Flux 2.8 checks for it, and older releases of k3s may not pass a Secret's values to a chart. */
 const OLDEST_MINOR = 33;
-
-const LEFT_OUT_OF_CAPACITY = ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane"];
 
 /** What the add-ons need of the rest. */
 export function* addonRules(settings: Settings): Iterable<Problem> {
@@ -23,7 +19,7 @@ export function* addonRules(settings: Settings): Iterable<Problem> {
     yield { path, reads: ["controlPlane"], fix: "it is applied from a server; move it to the stack with controlPlane" };
   }
   for (const path of controlPlane ? charts : []) yield* helmRules(settings, path);
-  if (autoscaler) yield* [...autoscalerRules(settings), ...scaleDownRules(settings)];
+  if (autoscaler) yield* autoscalerRules(settings);
   if (flux) yield* fluxRules(flux);
 }
 
@@ -38,8 +34,9 @@ function* helmRules(settings: Settings, path: string): Generator<Problem, void, 
   if (version && parseVersion(version).minor < OLDEST_MINOR) {
     yield { path, fix: `it needs Kubernetes 1.${OLDEST_MINOR} or newer; upgrade first` };
   }
-  const isBootstrapOnly = path === "charts" && Object.values(settings.charts).every(({ bootstrap }) => bootstrap);
-  if (!isBootstrapOnly && fixedNodes(planMachines(settings)).every((node) => node.settings.taints.some(repels))) {
+  const runsOnServers =
+    path === "volumes" || (path === "charts" && Object.values(settings.charts).every(({ bootstrap }) => bootstrap));
+  if (!runsOnServers && fixedNodes(planMachines(settings)).every((node) => node.settings.taints.some(repels))) {
     const stuck = path === "autoscaler" ? ", and kproximate never adds a node for a pod that a taint holds off" : "";
     const fix = `every fixed node is tainted, so Helm's job cannot run${stuck}; leave one without taints`;
     yield { path, reads: ["workers", "controlPlane"], fix };
@@ -65,29 +62,10 @@ function* autoscalerRules({ autoscaler, proxmox, workerTemplate }: Settings): Ge
     yield { path: "workerTemplate.sockets", value: sockets, fix };
   }
 
-  const { apiToken, endpoint } = autoscaler!;
+  const { apiToken } = autoscaler!;
   if (apiToken && apiToken !== KNOWN_LATER && !/[a-z0-9]@[a-z0-9]+![a-z0-9]/.test(apiToken)) {
     const fix = "kproximate takes an id like this for a user with a password; use lower-case letters and digits";
     yield { path: "autoscaler.apiToken", fix };
-  }
-  yield* bareNameRules("autoscaler.endpoint", endpoint, proxmox.endpoint[0]!);
-}
-
-/** What kproximate's way of removing a node gets wrong. No value of its chart changes either. */
-function* scaleDownRules({ workers, workerTemplate, kubernetes }: Settings): Iterable<Problem> {
-  const counted = Object.entries(workers).filter(
-    ([, { count, labels }]) => count > 0 && !LEFT_OUT_OF_CAPACITY.some((label) => label in labels),
-  );
-  if (counted.length > 0) {
-    const paths = counted.map(([pool]) => `workers.${pool}`).join(", ");
-    const fix = `kproximate weighs the load on its clones against the size of the fixed workers too, so it deletes a full clone and makes it again without end; remove ${paths}, or give those workers the label ${LEFT_OUT_OF_CAPACITY[0]}: "true"`;
-    yield { path: "autoscaler", reads: ["workers"], warning: true, fix };
-  }
-  const hasLocalPath = kubernetes.distribution === "k3s" && !disabledParts(kubernetes).includes("local-storage");
-  if (hasLocalPath && !workerTemplate?.taints.some(repels)) {
-    const fix =
-      "a local-path volume that lands on a clone is lost when the clone is removed; keep such pods off nodes labelled kubestead.io/autoscaled, or add local-storage to kubernetes.serverConfig.disable";
-    yield { path: "autoscaler", reads: ["kubernetes.serverConfig", "workerTemplate"], warning: true, fix };
   }
 }
 

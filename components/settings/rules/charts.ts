@@ -1,22 +1,11 @@
 import { type ChartSettings, inInstallOrder, isArchive } from "../charts";
 import { disabledParts } from "../kubernetes";
+import { OUR_RELEASES } from "../our-releases";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 
-const MAX_CHARTS = 100;
-
-/** The releases of our own add-ons, by their settings. */
-export const OUR_RELEASES = {
-  autoscaler: "kproximate",
-  flux: "flux",
-  loadBalancer: "metallb",
-  volumes: "proxmox-csi-plugin",
-} as const;
-
-export function* chartRules(settings: Settings): Generator<Problem, void, void> {
+export function* chartRules(settings: Settings): Iterable<Problem> {
   const { charts } = settings;
-  if (Object.keys(charts).length > MAX_CHARTS)
-    return yield { path: "charts", fix: `the limit is ${MAX_CHARTS} charts` };
   const ordered = inInstallOrder(charts);
   for (const [name, chart] of Object.entries(charts)) {
     const path = `charts.${name}`;
@@ -42,7 +31,7 @@ function holderOf(name: string, settings: Settings): string | undefined {
   return sections.find((section) => settings[section] && OUR_RELEASES[section] === name);
 }
 
-function* sourceRules(path: string, { repo, chart, version, login }: ChartSettings): Iterable<Problem> {
+function* sourceRules(path: string, { repo, chart, version, login, plainHTTP }: ChartSettings): Iterable<Problem> {
   const isWhole = isArchive(chart) || chart.startsWith("oci://");
   if (isWhole && repo) yield { path: `${path}.repo`, value: repo, fix: "chart says where it is already; remove this" };
   if (!isWhole && !repo) {
@@ -51,9 +40,11 @@ function* sourceRules(path: string, { repo, chart, version, login }: ChartSettin
   }
   if (!isArchive(chart) && !version)
     yield { path: `${path}.version`, fix: "give an exact version, or every run might install another" };
-  if (login && repo?.startsWith("http:"))
+  if (plainHTTP && !(repo ?? chart).startsWith("oci://"))
+    yield { path: `${path}.plainHTTP`, fix: "it is for an oci:// registry; for a repository, write http:// in repo" };
+  if (login && (plainHTTP || repo?.startsWith("http:")))
     yield {
-      path: `${path}.repo`,
+      path: `${path}.${plainHTTP ? "plainHTTP" : "repo"}`,
       value: repo,
       warning: true,
       fix: "anyone on the way can read the login; use https://",

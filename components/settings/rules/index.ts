@@ -9,6 +9,7 @@ import { maintenanceRules } from "./maintenance";
 import { networkRules } from "./network";
 import { oidcRules } from "./oidc";
 import { reachRules } from "./reach";
+import { registryRules } from "./registries";
 import { sectionRules } from "./sections";
 import { volumeRules } from "./volumes";
 
@@ -20,6 +21,7 @@ export const commonRules: Rule[] = [
   networkRules,
   cardRules,
   reachRules,
+  registryRules,
   oidcRules,
   addonRules,
   chartRules,

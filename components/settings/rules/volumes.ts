@@ -1,3 +1,4 @@
+import { allGroups, groupSettings } from "../group-settings";
 import { REGION, ZONE } from "../zones";
 import { allMachines, planMachines } from "../plan";
 import type { Problem } from "../problems";
@@ -21,12 +22,27 @@ export function* volumeRules(settings: Settings): Generator<Problem, void, void>
     for (const label of [ZONE, REGION].filter((key) => key in own.labels))
       yield { path: `${path}.labels`, fix: `the CSI plugin finds a node's host by ${label}; leave that to kubestead` };
   }
-  yield* bareNameRules("volumes.endpoint", volumes.endpoint, proxmox.endpoint[0]!);
+  const folders = kubeletFolders(settings);
+  if (folders.length > 1) {
+    const fix = `the CSI plugin takes one root-dir for all kubelets, and these have ${folders.join(" and ")}; give each the same`;
+    yield { path: "volumes", reads: ["kubernetes"], fix };
+  }
+  const classes = volumes.datastores.map(storageClassOf);
+  const shared = classes.find((name, index) => classes.indexOf(name) < index);
+  if (shared) yield { path: "volumes.datastores", fix: `two of them would have the storage class ${shared}; keep one` };
 }
 
-/** For an add-on that calls Proxmox from a pod. */
-export function* bareNameRules(path: string, value: string | undefined, otherwise: string): Iterable<Problem> {
-  const { hostname } = new URL(value ?? otherwise);
-  const fix = `pods seldom resolve a bare name such as ${hostname}; give the host's address or full name`;
-  if (!/[.:]/.test(hostname)) yield { path, value, warning: true, fix };
+export function storageClassOf(datastore: string): string {
+  return `proxmox-${datastore.toLowerCase().replace(/[^a-z0-9]+/g, "-")}`;
+}
+
+/** The `root-dir` of each group's kubelets, each once. */
+export function kubeletFolders(settings: Settings): string[] {
+  const folders = allGroups(settings).map(([path]) => {
+    const { serverConfig, agentConfig } = groupSettings(settings, { path }).kubernetes;
+    const flags = [(path === "controlPlane" ? serverConfig : agentConfig)["kubelet-arg"] ?? []].flat();
+    const given = flags.flatMap((flag) => /^(?:--)?root-dir=(.+?)\/*$/.exec(String(flag))?.[1] ?? []);
+    return given.at(-1) ?? "/var/lib/kubelet";
+  });
+  return [...new Set(folders)];
 }

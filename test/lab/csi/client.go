@@ -25,8 +25,9 @@ func newClient(url, authorization string, trust *tls.Config) client {
 	return client{url, authorization, &http.Client{Transport: &http.Transport{TLSClientConfig: trust}, Timeout: 5 * time.Second}}
 }
 
+const account = "/var/run/secrets/kubernetes.io/serviceaccount/"
+
 func kubernetes() client {
-	const account = "/var/run/secrets/kubernetes.io/serviceaccount/"
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(must(os.ReadFile(account + "ca.crt")))
 	token := string(must(os.ReadFile(account + "token")))
@@ -68,8 +69,10 @@ type kubeObject struct {
 		Name, Namespace, UID, DeletionTimestamp string
 		Labels, Annotations                     map[string]string
 	}
-	Parameters map[string]string
-	Spec       struct {
+	Parameters                 map[string]string
+	Provisioner, ReclaimPolicy string
+	Spec                       struct {
+		PersistentVolumeReclaimPolicy          string
 		StorageClassName, VolumeName, NodeName string
 		Resources                              struct{ Requests struct{ Storage string } }
 		Source                                 struct{ PersistentVolumeName string }

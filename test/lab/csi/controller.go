@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log"
 	"net/http"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,7 @@ type controller struct {
 func runController() {
 	c := controller{kubernetes(), readConfig()}
 	for range time.Tick(time.Second) {
+		c.each("/apis/storage.k8s.io/v1/storageclasses", c.reportCapacity)
 		c.each("/api/v1/persistentvolumeclaims", c.provision)
 		attachments := c.each(attachmentsPath, c.settle)
 		c.each(volumesPath, func(volume kubeObject) error { return c.reclaim(volume, attachments) })
@@ -40,6 +42,30 @@ func (c controller) each(path string, work func(kubeObject) error) []kubeObject 
 		log.Print(err)
 	}
 	return list.Items
+}
+
+// The scheduler places no pod with a new claim in a zone for which this has not succeeded.
+func (c controller) reportCapacity(class kubeObject) error {
+	if class.Provisioner != driver {
+		return nil
+	}
+	path := "/apis/storage.k8s.io/v1/namespaces/" + string(must(os.ReadFile(account+"namespace"))) + "/csistoragecapacities/"
+	c.each("/api/v1/nodes", func(node kubeObject) error {
+		zone := node.Metadata.Labels[zoneLabel]
+		name := class.Metadata.Name + "-" + zone
+		if _, err := c.kube.get(path + name); zone == "" || !errors.Is(err, errNotFound) {
+			return nil
+		}
+		storage, _, err := c.proxmox.storageOf(disk{zone: zone, storage: class.Parameters["storage"]})
+		if err != nil {
+			return err
+		}
+		return c.kube.call(http.MethodPost, path, object{
+			"metadata": object{"name": name}, "storageClassName": class.Metadata.Name, "capacity": storage.MaxDisk - storage.Disk,
+			"nodeTopology": object{"matchLabels": object{regionLabel: c.proxmox.region, zoneLabel: zone}},
+		}, nil)
+	})
+	return nil
 }
 
 func (c controller) provision(claim kubeObject) error {
@@ -73,7 +99,7 @@ func (c controller) provision(claim kubeObject) error {
 		"metadata": object{"name": name, "annotations": object{"pv.kubernetes.io/provisioned-by": driver}},
 		"spec": object{
 			"capacity": object{"storage": size}, "accessModes": []string{"ReadWriteOnce"},
-			"storageClassName": claim.Spec.StorageClassName, "persistentVolumeReclaimPolicy": "Delete",
+			"storageClassName": claim.Spec.StorageClassName, "persistentVolumeReclaimPolicy": class.ReclaimPolicy,
 			"claimRef":     object{"namespace": claim.Metadata.Namespace, "name": claim.Metadata.Name, "uid": claim.Metadata.UID},
 			"nodeAffinity": object{"required": object{"nodeSelectorTerms": []object{{"matchExpressions": where}}}},
 			"csi": object{
@@ -124,7 +150,8 @@ func (c controller) settle(attachment kubeObject) error {
 
 func (c controller) reclaim(volume kubeObject, attachments []kubeObject) error {
 	isAttached := slices.ContainsFunc(attachments, func(a kubeObject) bool { return a.Spec.Source.PersistentVolumeName == volume.Metadata.Name })
-	if volume.Spec.CSI.Driver != driver || volume.Status.Phase != "Released" || isAttached {
+	isDue := volume.Status.Phase == "Released" && volume.Spec.PersistentVolumeReclaimPolicy == "Delete"
+	if volume.Spec.CSI.Driver != driver || !isDue || isAttached {
 		return nil
 	}
 	if err := c.proxmox.delete(parseHandle(volume.Spec.CSI.VolumeHandle)); err != nil {

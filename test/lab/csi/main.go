@@ -18,7 +18,7 @@ type object = map[string]any
 
 func main() {
 	if os.Args[1] == "node" {
-		serveNode(os.Getenv("NODE_NAME"))
+		serveNode(os.Getenv("NODE_NAME"), os.Args[2])
 	} else {
 		runController()
 	}

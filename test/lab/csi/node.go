@@ -12,8 +12,6 @@ import (
 	registration "k8s.io/kubelet/pkg/apis/pluginregistration/v1"
 )
 
-const socket = "/var/lib/kubelet/plugins_registry/" + driver + ".sock"
-
 // node is the half that the kubelet calls.
 type node struct {
 	csi.UnimplementedNodeServer
@@ -21,7 +19,8 @@ type node struct {
 	name string
 }
 
-func serveNode(name string) {
+func serveNode(name, kubeletDir string) {
+	socket := kubeletDir + "/plugins_registry/" + driver + ".sock"
 	must(0, os.RemoveAll(socket))
 	server := grpc.NewServer()
 	csi.RegisterNodeServer(server, node{name: name})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"log"
 	"net/http"
@@ -48,7 +47,7 @@ func read[Data any](p proxmox, path string) (Data, error) {
 
 type resource struct {
 	Node, Name, Storage, PluginType, Status string
-	VMID, Shared                            int
+	VMID, Shared, MaxDisk, Disk             int
 }
 
 func (p proxmox) find(kind string, matches func(resource) bool) (resource, error) {
@@ -136,11 +135,10 @@ func (p proxmox) attach(node string, d disk, backup string) (string, error) {
 	return "/dev/disk/by-id/wwn-" + wwn, err
 }
 
+// detach fails for a VM that is gone, or whose host is down.
 func (p proxmox) detach(node string, d disk) error {
 	path, slot, isAttached, err := p.slotOf(node, d)
-	if errors.Is(err, errNotFound) {
-		return nil
-	} else if err != nil || !isAttached {
+	if err != nil || !isAttached {
 		return err
 	}
 	return p.call(http.MethodPut, path+"/unlink", object{"idlist": fmt.Sprint("scsi", slot)}, nil)

@@ -36,6 +36,7 @@ if [ -n "$REPO" ] && [ -f /auth/password ]; then
 elif [ -n "$REPO" ]; then
   helm repo add ${cas:+"$cas"} "$NAME" "$REPO"
 fi
+[ "${FORCE_CONFLICTS:-}" != true ] || set -- "$@" --force-conflicts
 for file in /config/*.yaml; do set -- "$@" --values "$file"; done
 set -- "$@" ${cas:+"$cas"} --labels "helmcharts.helm.cattle.io/configHash=$CONFIG_HASH" --timeout "${TIMEOUT:-5m}" "$NAME" "$CHART"
 

@@ -19,7 +19,7 @@ import (
 
 const passwdFile = serverDir + "/cred/passwd"
 
-// bootstrapData is what makes a cluster itself: the CAs, the service account key and the passwords, by path.
+// bootstrapData is what makes a cluster itself: the CAs, the keys and the passwords, by path.
 type bootstrapData map[string]bootstrapFile
 
 type bootstrapFile struct {
@@ -28,7 +28,7 @@ type bootstrapFile struct {
 }
 
 func readBootstrapData() bootstrapData {
-	paths := []string{serviceKey, passwdFile}
+	paths := []string{serviceKey, passwdFile, encryptionFile}
 	for _, ca := range authorities {
 		paths = append(paths, ca.crt(), ca.key())
 	}

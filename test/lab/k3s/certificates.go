@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -14,6 +15,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 
@@ -101,7 +103,8 @@ func (p pair) issue(subject pkix.Name, hosts ...string) keyPair {
 		}
 	}
 	issuer := p.load()
-	return sign(template, 365*day, &issuer)
+	days := must(strconv.ParseFloat(cmp.Or(os.Getenv("CATTLE_NEW_SIGNED_CERT_EXPIRATION_DAYS"), "365"), 64))
+	return sign(template, time.Duration(days*float64(day)), &issuer)
 }
 
 // ensure keeps a client certificate until it is within 120 days of its end, or its CA has been replaced.

@@ -36,7 +36,7 @@ func (s *server) issueCertificates() {
 
 // Nodes and people come through the supervisor. Pods come straight to this port.
 func (s *server) startAPIServer() {
-	startVital(child(kubernetesBinary("kube-apiserver"), append([]string{
+	startVital(child(kubernetesBinary("kube-apiserver"), slices.Concat([]string{
 		"--version=" + version,
 		"--secure-port=6444", "--advertise-address=" + s.or("advertise-address", s.address),
 		"--tls-cert-file=" + servingCertificate.crt(), "--tls-private-key-file=" + servingCertificate.key(),
@@ -54,7 +54,7 @@ func (s *server) startAPIServer() {
 		"--service-node-port-range=" + s.or("service-node-port-range", "30000-32767"),
 		"--profiling=false", "--enable-priority-and-fairness=false",
 		"--runtime-config=autoscaling/v1=false,autoscaling/v2=false,certificates.k8s.io/v1=false,flowcontrol.apiserver.k8s.io/v1=false",
-	}, s.passedArguments("kube-apiserver-arg")...)...))
+	}, s.encryptionArguments(), s.passedArguments("kube-apiserver-arg"))...))
 }
 
 func (s *server) startControllers() {

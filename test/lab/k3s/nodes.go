@@ -18,6 +18,7 @@ const (
 
 type metadata struct {
 	Name, UID         string
+	Namespace         string
 	CreationTimestamp time.Time
 	DeletionTimestamp string
 	Annotations       map[string]string

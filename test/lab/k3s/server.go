@@ -46,6 +46,7 @@ func runServer(c config) {
 	s.choosePasswords()
 	s.chooseDatastore()
 	ensureAuthorities()
+	s.ensureEncryptionKey()
 	s.issueCertificates()
 	s.etcd = localEtcd()
 	s.api = newClient(apiServerURL, serverCA.certificatePEM(), adminCertificate.load())

@@ -35,10 +35,29 @@ func (s *server) startBundled() {
 	for _, name := range names {
 		writeFile(manifestsDir+"/"+name, []byte(values.Replace(string(must(bundled.ReadFile("bundled/"+name))))), 0o600)
 	}
+	if !slices.Contains(s.list("disable"), "servicelb") {
+		go s.holdLoadBalancers()
+	}
 	if !s.enabled("disable-helm-controller") {
 		check(os.Setenv("CATTLE_ELECTION_LEASE_DURATION", "15s"))
 		check(os.Setenv("CATTLE_ELECTION_RENEW_DEADLINE", "10s"))
 		startElected(helmController, "--kubeconfig="+internalKubeconfig, "--default-job-image="+defaultHelmJobImage)
+	}
+}
+
+// holdLoadBalancers is all that there is of ServiceLB: the finalizer, which only a running controller takes away.
+func (s *server) holdLoadBalancers() {
+	const finalizer = "service.kubernetes.io/load-balancer-cleanup"
+	for range time.Tick(2 * time.Second) {
+		services, _ := s.api.listMetadata("/api/v1/services?fieldSelector=spec.type=LoadBalancer") // the next round tries again
+		for _, service := range services {
+			path := "/api/v1/namespaces/" + service.Namespace + "/services/" + service.Name
+			if i := slices.Index(service.Finalizers, finalizer); i < 0 && service.DeletionTimestamp == "" {
+				_ = s.api.patchMetadata(path, object{"finalizers": append(service.Finalizers, finalizer)})
+			} else if i >= 0 && service.DeletionTimestamp != "" {
+				_ = s.api.patchMetadata(path, object{"finalizers": slices.Delete(service.Finalizers, i, i+1)})
+			}
+		}
 	}
 }
 

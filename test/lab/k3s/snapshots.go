@@ -42,6 +42,10 @@ func snapshotCommand(args []string) error {
 	if len(args) == 0 {
 		return errors.New("usage: k3s etcd-snapshot save|ls|delete|prune")
 	}
+	if slices.Contains(args, "--help") {
+		fmt.Println("OPTIONS:\n   --name value\n   --s3-retention value, --etcd-s3-retention value")
+		return nil
+	}
 	c := must(loadConfig(expandSnapshotAliases(args[1:]), append(strings.Split(serverFlags, ","), "name")))
 	if !hasEtcdData() || exists(sqliteMarker) {
 		return errors.New("etcd datastore disabled")
@@ -51,7 +55,12 @@ func snapshotCommand(args []string) error {
 	}
 	switch prefix := c.or("name", "on-demand"); args[0] {
 	case "save":
-		return saveSnapshot(c, prefix)
+		// It switches the retention off for the disk, but one that is set for the bucket stays in force.
+		c["etcd-snapshot-retention"] = []string{"0"}
+		if c.get("etcd-s3-retention") == "" {
+			return saveSnapshot(c, prefix)
+		}
+		return errors.Join(saveSnapshot(c, prefix), pruneSnapshots(c, prefix))
 	case "prune":
 		return pruneSnapshots(c, prefix)
 	case "delete":
@@ -99,10 +108,11 @@ func saveSnapshot(c config, prefix string) error {
 		name, content = name+".zip", compressed.Bytes()
 	}
 	for _, store := range snapshotStores(c) {
-		// A failed upload is a line in the server's log, and the local snapshot counts as a success.
-		if store.put(name, content) == nil {
-			infof("Snapshot %s saved.", name)
+		// A failed write or upload is a line in the server's log, and the command succeeds.
+		if store.put(name, content) != nil {
+			break
 		}
+		infof("Snapshot %s saved.", name)
 	}
 	return nil
 }
@@ -150,7 +160,8 @@ func listSnapshots(c config) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 1, ' ', 0)
 	fmt.Fprintln(table, "Name\tLocation\tSize\tCreated")
 	for _, store := range snapshotStores(c) {
-		for _, s := range must(store.list()) {
+		all, _ := store.list() // the server logs a bucket that does not answer, and lists the rest
+		for _, s := range all {
 			fmt.Fprintf(table, "%s\t%s\t%d\t%s\n", s.name, s.location, s.size, s.created.Format(time.RFC3339))
 		}
 	}
@@ -167,7 +178,10 @@ func (f folderStore) retention() int           { return must(strconv.Atoi(f.or("
 func (f folderStore) remove(name string) error { return os.Remove(f.path(name)) }
 
 func (f folderStore) put(name string, content []byte) error {
-	writeFile(f.path(name), content, 0o600)
+	if err := errors.Join(os.MkdirAll(f.path(""), 0o700), os.WriteFile(f.path(name), content, 0o600)); err != nil {
+		_ = os.Remove(f.path(name)) // there may be no part of it
+		return err
+	}
 	return nil
 }
 

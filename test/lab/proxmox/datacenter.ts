@@ -102,6 +102,10 @@ export class Datacenter {
     );
   }
 
+  statusOf({ name, online }: Host): "online" | "unknown" | "offline" {
+    return !online ? "offline" : this.faults.unreportedHosts.has(name) ? "unknown" : "online";
+  }
+
   vmsOn(host: string): Vm[] {
     return [...this.vms.values()].filter((vm) => vm.host === host);
   }

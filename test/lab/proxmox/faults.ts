@@ -10,13 +10,15 @@ export class Faults {
   taskLagMs = 0;
   /** Storages that are enabled, and cannot be activated. */
   readonly offlineStores = new Set<string>();
+  /** Hosts that work, and whose pvestatd has stopped reporting. */
+  readonly unreportedHosts = new Set<string>();
   /** Takes the quorum away. A host that is merely off does not, as in a cluster with enough other votes. */
   noQuorum = false;
   /** The hosts' own name servers, in place of the router. */
   nameservers?: string[];
   private readonly failures: { type: string; id?: string; message: string }[] = [];
 
-  /** Fails the next task of a type (`qmcreate`, `qmclone`, `qmstart`, `download`, ...), for one id or for any. */
+  /** Fails the next task of a type (`qmcreate`, `qmconfig`, `qmstart`, `download`, ...), for one id or for any. */
   failNextTask(type: string, { id, message = "injected failure" }: { id?: number; message?: string } = {}): void {
     this.failures.push({ type, id: id?.toString(), message });
   }

@@ -1,7 +1,7 @@
 import { fail, messageOf } from "./api/errors";
 import type { Faults } from "./faults";
 
-export type Work = (warn: (message: string) => void) => void | Promise<void>;
+export type Work = (warn: (message: string) => void, log: (line: string) => void) => void | Promise<void>;
 
 interface TaskSubject {
   node: string;
@@ -38,8 +38,10 @@ export class Tasks {
       try {
         const failure = this.faults.takeFailure(type, id);
         if (failure) fail(failure);
-        await work((message) => task.log.push(`WARN: ${message}`));
-        task.exitStatus = task.log.length > 0 ? `WARNINGS: ${task.log.length}` : "OK";
+        const log = (line: string): void => void task.log.push(line);
+        await work((message) => log(`WARN: ${message}`), log);
+        const warnings = task.log.filter((line) => line.startsWith("WARN: ")).length;
+        task.exitStatus = warnings > 0 ? `WARNINGS: ${warnings}` : "OK";
         task.log.push(`TASK ${task.exitStatus}`);
       } catch (error) {
         task.exitStatus = messageOf(error);

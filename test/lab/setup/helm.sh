@@ -25,7 +25,6 @@ add_job() {
   install -D -m 644 "$CACHE/helm/certificate/mirror.pem" root/etc/ssl/certs/mirror.pem
   dpkg-deb --extract "$CACHE"/kubeadm/packages/apt/busybox-static_*.deb debian
   install -D debian/bin/busybox root/bin/sh
-  rm -r debian
   install -D "$PROGRAMS/helm" root/usr/sbin/helm
   add_libraries 'lib'{dl,pthread,resolv}'.so*'
 }
@@ -34,6 +33,9 @@ build_registry() {
   cd "$1"
   add_job
   publish $JOB_IMAGE 1000
+  install -D debian/bin/busybox root/usr/local/bin/true
+  publish curlimages/curl:8.16.0
+  rm -r debian
   add_program "$PROGRAMS/helm-controller"
   publish k3s-io/helm-controller:$CONTROLLER_VERSION
   add_program "$CACHE/kubeadm/coredns/coredns"

@@ -4,12 +4,21 @@
 source "$(dirname "$0")/common.sh"
 
 VERSIONS=(1.33.4 1.34.3)
+RELEASES=(v1.33.7+k3s3 v1.34.3+k3s1)
 CNI_VERSION=1.3.0
 FLAGS=$LAB_SOURCE/../../components/distribution/k3s/flags.json
 
 install_kubernetes() {
   from_conda "$2" kubernetes-{server,node,client}="$1" -- \
     bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubeadm,kube-proxy,kubectl}
+}
+
+# No earlier k3s may be upgraded to 1.34, and conda-forge has no 1.33.7. So 1.33.4 stands in, under that number.
+renumber_kubernetes() {
+  local name
+  mkdir "$1/bin"
+  ln "$CACHE"/kubernetes/1.33.4/bin/* "$1/bin"
+  for name in kube-apiserver kubelet; do LC_ALL=C sed -i 's/v1\.33\.4/v1.33.7/g' "$1/bin/$name"; done
 }
 
 install_cni() { from_conda "$1" cni-plugins=$CNI_VERSION -- lib/cni/{bridge,host-local,loopback,portmap}; }
@@ -35,10 +44,9 @@ build_images() {
 flag_names() { node --print 'require(process.argv[1])[process.argv[2]].join()' "$FLAGS" "$1"; }
 
 build_releases() {
-  local flags version release
+  local flags release
   flags="-X main.serverFlags=$(flag_names server) -X main.agentFlags=$(flag_names agent)"
-  for version in "${VERSIONS[@]}"; do
-    release=v$version+k3s1
+  for release in "${RELEASES[@]}"; do
     go_build k3s "$1/$release/k3s" . "-X main.version=$release $flags"
     (cd "$1/$release" && sha256sum k3s >sha256sum-amd64.txt)
   done
@@ -47,6 +55,7 @@ build_releases() {
 for version in "${VERSIONS[@]}"; do
   cached "kubernetes/$version" conda "installing Kubernetes $version" install_kubernetes "$version"
 done
+cached kubernetes/1.33.7 conda "renumbering Kubernetes 1.33.4" renumber_kubernetes
 cached kubernetes/cni $CNI_VERSION "installing the CNI plugins" install_cni
 cached kubernetes/etcd "$(hash_of etcd)" "building etcd" build_etcd
 cached kubernetes/images "$(hash_of k3s/pod k3s/pack)" "building the pod images" build_images

@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
-# The released commit with its own packages, for the tests that take its stacks over.
+# The last commit of each earlier state format, for the tests that take their stacks over.
 # shellcheck source=test/lab/setup/common.sh
 source "$(dirname "$0")/common.sh"
 
-COMMIT=ad1f321
+COMMITS=(ad1f321 62ef025 2e7b695)
 
 check_out() {
-  git -C "$LAB_SOURCE/../.." archive "$COMMIT" | tar -x -C "$1"
-  cd "$1"
+  git -C "$LAB_SOURCE/../.." archive "$1" | tar -x -C "$2"
+  cd "$2"
   npm ci --ignore-scripts --no-audit
 }
 
-cached release $COMMIT "installing the release $COMMIT" check_out
+for commit in "${COMMITS[@]}"; do
+  cached "released/$commit" "$commit" "installing the release $commit" check_out "$commit"
+done

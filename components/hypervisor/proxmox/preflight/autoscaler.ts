@@ -1,5 +1,3 @@
-import { Agent } from "node:https";
-import { rootCertificates } from "node:tls";
 import { originOf } from "../../../settings/group-settings";
 import type { Problem } from "../../../settings/problems";
 import { type ApiError, callApi } from "../api";
@@ -33,14 +31,10 @@ async function storageProblems({ access, proxmox, settings, inService: [host] }:
   return WITHOUT_LINKED_CLONES.includes(type) ? [{ path: originOf(template, "diskDatastore"), value, fix }] : [];
 }
 
-/** Another endpoint may be one that only pods reach, so only our own is tried. */
-async function trustProblems({ access, proxmox, settings }: Survey): Promise<Problem[]> {
-  const { insecure = proxmox.insecure, endpoint = access.endpoint } = settings.autoscaler!;
-  if (insecure) return [];
-  const asPodsDo = { ...access, insecure: false, agent: new Agent({ ca: [...rootCertificates] }) };
-  if (await callApi(asPodsDo, "GET", "/version").then(Boolean, () => false)) return [];
-  const fix = `kproximate trusts only public CAs, and none signed the certificate of ${access.endpoint}; order one under System > Certificates, or set this to true`;
-  return [{ path: "autoscaler.insecure", warning: !proxmox.endpoint.includes(endpoint), fix }];
+function trustProblems({ proxmox, settings }: Survey): Promise<Problem[]> {
+  const fix = "anyone on the way can read its token; remove this, since kubestead gives it the host's CA";
+  const isNeedless = settings.autoscaler!.insecure && !proxmox.insecure;
+  return Promise.resolve(isNeedless ? [{ path: "autoscaler.insecure", value: true, warning: true, fix }] : []);
 }
 
 async function tokenProblems({ access, settings, bridgePaths, inherited }: Survey): Promise<Problem[]> {

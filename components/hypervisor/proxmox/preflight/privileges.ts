@@ -15,6 +15,9 @@ export async function privilegeProblems(survey: Survey): Promise<Problem[]> {
   const unused: Needs = [];
   if (await addsContent(survey)) needed.push(["/storage", ["Datastore.Allocate"]]);
 
+  // Without it, a node that could migrate off its host is shut down.
+  if (settings.maintenance.hosts.length > 0) unused.push(["/vms", ["VM.Migrate"]]);
+
   // A token that sees a vnet and cannot read its zone holds SDN.Use on it.
   for (const [bridge, path] of Object.entries(bridgePaths)) {
     const isNeeded = toCreate.length > 0 || path === localBridgePath(bridge);

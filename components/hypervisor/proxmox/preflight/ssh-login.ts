@@ -4,6 +4,7 @@ import type { ConnectConfig, ServerHostKeyAlgorithm } from "ssh2";
 import type { Problem } from "../../../settings/problems";
 import type { ProxmoxSettings } from "../../../settings/proxmox";
 import { STALE_AGENT } from "../../../settings/rules/local";
+import { PLAIN_AGENT_KEYS } from "../../../shell/ssh";
 import { knownKeys, rememberKey } from "./known-hosts";
 import type { Interface, Survey } from "./survey";
 
@@ -20,13 +21,25 @@ export async function sshProblems(survey: Survey, host: string, interfaces: Inte
     interfaces.find(({ gateway, address }) => gateway && address) ?? interfaces.find(({ address }) => address);
   const address = given ?? (port === 22 ? reported?.address : undefined) ?? host;
   // A run that makes no machine may upload nothing. But a pin that has not been proven would leave the plugin trusting.
-  const isPinNew = hostKey !== undefined && !knownKeys(knownAs(address, port)).includes(hostKey);
+  const known = knownKeys(knownAs(address, port));
+  const pins = hostKey
+    ? [hostKey]
+    : known.length > 0
+      ? []
+      : namesOf(survey, host).flatMap((it) => knownKeys(knownAs(it, port)));
+  const isPinNew = pins.some((key) => !known.includes(key));
   const mustWork = survey.toCreate.length > 0 || isPinNew;
   if (!ssh.privateKey && !ssh.password && !process.env.SSH_AUTH_SOCK) {
     return [{ path: "proxmox.ssh", warning: !mustWork, fix: `there is no SSH agent; start one, or ${SET_ONE}` }];
   }
-  const problem = mustWork && (await loginProblem(ssh, host, address, port));
+  const problem = mustWork && (await loginProblem(ssh, host, { address, port, pins }));
   return problem ? [problem] : [];
+}
+
+/** What people log in to it by. The plugin looks a key up by the address alone. */
+function namesOf({ proxmox }: Survey, host: string): string[] {
+  const ofEndpoints = proxmox.endpoint.map((endpoint) => new URL(endpoint).hostname);
+  return [host, ...ofEndpoints.filter((name) => proxmox.hosts.length === 1 || name.startsWith(`${host}.`))];
 }
 
 /** The command plugin dials the SSH agent before every step on a node, even though it has a key. */
@@ -43,28 +56,34 @@ function knownAs(address: string, port: number): string {
   return port === 22 ? address : `[${address}]:${port}`;
 }
 
-async function loginProblem(ssh: Ssh, host: string, address: string, port: number): Promise<Problem | undefined> {
+async function loginProblem(
+  ssh: Ssh,
+  host: string,
+  { address, port, pins }: { address: string; port: number; pins: string[] },
+): Promise<Problem | undefined> {
   const { user: username, privateKey, password } = ssh;
   const agent = privateKey || password ? undefined : process.env.SSH_AUTH_SOCK;
   const hostPath = `proxmox.ssh.hosts.${host}`;
   const name = knownAs(address, port);
-  const forget = `run \`ssh-keygen -R '${name}'\``;
   const pinned = ssh.hosts[host]?.hostKey;
   const known = knownKeys(name);
+  const forget = `run \`ssh-keygen -R '${known.length > 0 ? name : knownAs(host, port)}'\``;
   const login = { host: address, port, username, privateKey, password, agent };
-  const error = await tryLogin(login, pinned ? [pinned] : known);
+  const error = await tryLogin(login, pins.length > 0 ? pins : known);
 
   if (!error) {
-    if (!pinned || known.includes(pinned)) return undefined;
-    if (!known.some((key) => typeOf(key) === typeOf(pinned))) return void rememberKey(name, pinned);
-    return { path: `${hostPath}.hostKey`, fix: `~/.ssh/known_hosts has an older key for ${name}; ${forget}` };
+    const fresh = [...new Set(pins)].filter((key) => !known.includes(key));
+    if (fresh.some((pin) => known.some((key) => typeOf(key) === typeOf(pin))))
+      return { path: `${hostPath}.hostKey`, fix: `~/.ssh/known_hosts has an older key for ${name}; ${forget}` };
+    for (const key of fresh) rememberKey(name, key);
+    return undefined;
   }
   if (/authentication|agent/i.test(error.message)) {
     const fix = password
       ? "check proxmox.ssh.password, and that its sshd allows passwords"
       : privateKey
         ? "add the public half of proxmox.ssh.privateKey to that user's authorized_keys"
-        : `check \`ssh-add -l\` and run \`ssh-copy-id ${username}@${address}\`, or ${SET_ONE}`;
+        : `${PLAIN_AGENT_KEYS}; check \`ssh-add -l\` and run \`ssh-copy-id ${username}@${address}\`, or ${SET_ONE}`;
     return { path: "proxmox.ssh", fix: `${host} refuses the SSH login as ${username}; ${fix}` };
   }
   if (/verification|host key/i.test(error.message)) {

@@ -22,10 +22,11 @@ export function noDriftIfRevoked(error: ApiError): false {
   return false;
 }
 
-export function workingAccess(stored: Access, { currentToken }: Deleting): Promise<Access> {
-  return callApi(stored, "GET", "/version").then(
-    () => stored,
-    (error: ApiError) =>
-      error.status === 401 && currentToken ? { ...stored, apiToken: currentToken } : Promise.reject(error),
+/** A token that has been retired may still log in, and then sees nothing that it should delete. */
+export async function workingAccess(stored: Access, { currentToken }: Deleting): Promise<Access> {
+  if (!currentToken || currentToken === stored.apiToken) return stored;
+  const held = await callApi<Record<string, object>>(stored, "GET", "/access/permissions", { path: "/vms" }).catch(
+    (error: ApiError) => (error.status === 401 ? undefined : Promise.reject(error)),
   );
+  return "VM.Audit" in (held?.["/vms"] ?? {}) ? stored : { ...stored, apiToken: currentToken };
 }

@@ -5,25 +5,34 @@ import { Agent, get } from "node:https";
 import type { TLSSocket } from "node:tls";
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { failures, hasUnknowns } from "../../../pulumi/provider-values";
-import { type Access, answeringEndpoint, connectionFix } from "../api";
+import type { Access } from "../api";
+import { answeringEndpoint, connectionFix } from "../connection";
 import { trust } from "../trust";
 
+/** How a pod reaches the API, and knows it. `check` fills in both. */
 interface HostAuthority {
   access: Access;
-  /** As PEM. `check` fills it in. */
+  /** Of all that this machine trusts, the one CA that vouches for the API, as PEM. Empty with `insecure`. */
   certificate: string;
+  /** One of `proxmox.endpoint`. */
+  endpoint: string;
 }
 
-/** Of all that this machine trusts, the one CA that vouches for the API. */
-async function rootOf(endpoint: string): Promise<string> {
-  const agent = new Agent({ secureContext: trust() });
+async function shakeHands({ insecure }: Access, endpoint: string): Promise<Omit<HostAuthority, "access">> {
+  const agent = new Agent({ secureContext: trust(), rejectUnauthorized: !insecure });
   const call = get(endpoint, { agent, signal: AbortSignal.timeout(30_000) });
   try {
-    const [{ socket }] = (await once(call, "response")) as [IncomingMessage];
-    let certificate = (socket as TLSSocket).getPeerCertificate(true);
-    while (certificate.issuerCertificate && certificate.issuerCertificate !== certificate)
-      certificate = certificate.issuerCertificate;
-    return new X509Certificate(certificate.raw).toString();
+    const [response] = (await once(call, "response")) as [IncomingMessage];
+    const socket = response.socket as TLSSocket;
+    const own = socket.getPeerCertificate(true);
+    let root = own;
+    while (root.issuerCertificate && root.issuerCertificate !== root) root = root.issuerCertificate;
+    const listed: string[] = own.subjectaltname?.match(/(?<=IP Address:)[\d.]+(?=,|$)/g) ?? [];
+    const reached = insecure || listed.includes(socket.remoteAddress!) ? [socket.remoteAddress!] : [];
+    return {
+      certificate: insecure ? "" : new X509Certificate(root.raw).toString(),
+      endpoint: forPods(endpoint, [...reached, ...listed]),
+    };
   } catch (error) {
     throw new Error(connectionFix(endpoint, error as Error));
   } finally {
@@ -31,19 +40,27 @@ async function rootOf(endpoint: string): Promise<string> {
   }
 }
 
+/** A bare name is in this machine's hosts file or search domains, and a pod has neither. */
+function forPods(endpoint: string, addresses: string[]): string {
+  const { hostname } = new URL(endpoint);
+  const address = addresses.find((it) => /^(?!127\.)[\d.]+$/.test(it));
+  return address && !/[.:]/.test(hostname) ? endpoint.replace(`//${hostname}`, `//${address}`) : endpoint;
+}
+
 export const hostAuthority: StoredProvider<HostAuthority> = {
   file: __filename,
   async check(_olds, inputs) {
     const { access } = inputs;
-    if (hasUnknowns(access) || access.insecure) return { inputs };
+    if (hasUnknowns(access)) return { inputs };
     return answeringEndpoint(access)
-      .then(rootOf)
+      .then((endpoint) => shakeHands(access, endpoint))
       .then(
-        (certificate) => ({ inputs: { ...inputs, certificate } }),
+        (found) => ({ inputs: { ...inputs, ...found } }),
         ({ message }: Error) => ({ inputs, failures: failures([message]) }),
       );
   },
-  diff: (_id, olds, news) => Promise.resolve({ changes: olds.certificate !== news.certificate }),
+  diff: (_id, olds, news) =>
+    Promise.resolve({ changes: olds.certificate !== news.certificate || olds.endpoint !== news.endpoint }),
   create: (inputs) => Promise.resolve({ id: "authority", outs: inputs }),
   update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
 };

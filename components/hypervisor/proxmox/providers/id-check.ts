@@ -1,6 +1,6 @@
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { failures } from "../../../pulumi/provider-values";
-import { type Access, hasQuorum } from "../api";
+import { type Access, awaitBackup, hasQuorum, vmPath } from "../api";
 import { type Claim, holdersOf } from "../ownership";
 
 export const NO_QUORUM =
@@ -12,9 +12,14 @@ interface IdCheck {
   claims: Claim[];
   /** Stands for every setting that reaches a VM or a file. */
   shape: string;
+  /** The paths of the VMs that a backup holds, in a run that may edit them. `check` fills it in. */
+  locked: string[];
 }
 
-async function refusals(olds: Partial<IdCheck>, { access, clusterId, claims, shape }: IdCheck): Promise<string[]> {
+async function look(
+  olds: Partial<IdCheck>,
+  { access, clusterId, claims, shape }: IdCheck,
+): Promise<[refusals: string[], locked: string[]]> {
   const [holders, isQuorate] = await Promise.all([holdersOf(access, clusterId, claims), hasQuorum(access)]);
   const wasOurs = ({ key, vmId }: Claim): boolean =>
     olds.claims?.some((it) => it.key === key && it.vmId === vmId) ?? false;
@@ -23,7 +28,10 @@ async function refusals(olds: Partial<IdCheck>, { access, clusterId, claims, sha
   );
   const idsOf = (list: Claim[] = []): string => list.map(({ vmId }) => vmId).join();
   const isEdited = olds.shape ? olds.shape !== shape : idsOf(olds.claims) !== idsOf(claims);
-  return isEdited && !isQuorate ? [...taken, NO_QUORUM] : taken;
+  const locked = holders.flatMap(({ claim, own }) =>
+    isEdited && own?.config.lock === "backup" ? vmPath({ node: own.host, type: "qemu", vmid: claim.vmId }) : [],
+  );
+  return [isEdited && !isQuorate ? [...taken, NO_QUORUM] : taken, locked];
 }
 
 /** Guards other people's VMs at every preview and `up`, even with the preflight off. Every VM waits for it. */
@@ -32,8 +40,15 @@ export const idCheck: StoredProvider<IdCheck> = {
   async check(olds, inputs) {
     // In a preview, a token that another resource will make is not known yet.
     if (typeof inputs.access !== "object") return { inputs };
-    return { inputs, failures: failures(await refusals(olds, inputs).catch(({ message }: Error) => [message])) };
+    const [refusals, locked = []] = await look(olds, inputs).catch(({ message }: Error) => [[message]]);
+    return { inputs: { ...inputs, locked }, failures: failures(refusals) };
   },
-  diff: () => Promise.resolve({ changes: false }),
+  diff: (_id, _olds, { locked = [] }) => Promise.resolve({ changes: locked.length > 0 }),
   create: () => Promise.resolve({ id: "ids" }),
+  // The provider would fail on a VM that is locked. A job goes from one VM to the next.
+  async update(_id, _olds, inputs) {
+    for (let { locked } = inputs; locked.length > 0; [, locked] = await look({}, inputs))
+      for (const vm of locked) await awaitBackup(inputs.access, vm);
+    return {};
+  },
 };

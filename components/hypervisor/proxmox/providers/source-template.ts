@@ -3,7 +3,7 @@ import { failures } from "../../../pulumi/provider-values";
 import type { Options } from "../../control";
 import { type Access, callApi, type ListedVm, readVms, type VmConfig } from "../api";
 import { boardOf } from "../devices";
-import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf } from "../drives";
+import { bootSlotOf, cloudInitSlotOf, diskGib, diskSlotsOf, driveSlotsOf } from "../drives";
 
 /** What a clone has to know of an existing template in order to keep its layout. */
 export interface Layout {
@@ -56,7 +56,7 @@ async function layoutOf(
   { vmid: vmId, node: host, config }: ListedVm & { config: VmConfig },
 ): Promise<Layout> {
   const [drives, disks, bootDisk] = [driveSlotsOf(config), diskSlotsOf(config), bootSlotOf(config)];
-  const cloudInitDrive = drives.find((slot) => config[slot]!.includes("cloudinit")) ?? "";
+  const cloudInitDrive = cloudInitSlotOf(config) ?? "";
   if (!bootDisk) throw new Error("that template has no disk; choose one that boots");
   const stores = await callApi<{ storage: string; shared?: number }[]>(access, "GET", `/nodes/${host}/storage`);
   const isShared = (slot: string): boolean =>

@@ -1,7 +1,8 @@
 import type { StoredProvider } from "../../../pulumi/dynamic-resource";
 import { say, warn } from "../../../pulumi/engine";
-import { type Access, callApi, vmPath } from "../api";
+import { type Access, runTask, vmPath } from "../api";
 import { findTemplate, linkedTo, namesOf, templatesAndClones } from "../clones";
+import { cloudInitSlotOf } from "../drives";
 import { ownershipTag } from "../ownership";
 import { removeVm } from "../power";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
@@ -18,11 +19,18 @@ interface TemplateKeeper {
   losses: number;
   /** Its host is out of service, so it stays as it is. */
   isAway: boolean;
+  /** The slot of that drive. A live template keeps it until the settings ask for another than `slotFor`. */
+  cloudInitDrive: string;
+  slotFor: string;
 }
 
-async function countLosses({ edition, losses }: Partial<TemplateKeeper>, news: TemplateKeeper): Promise<number> {
-  if (!edition || typeof news.access !== "object") return losses ?? 0;
-  if (await findTemplate(news.access, news.clusterId, news.vmId)) return losses ?? 0;
+/** An earlier release put it on the IDE bus of every board. */
+function slotOf(olds: Partial<TemplateKeeper>, news: TemplateKeeper, present = ""): string {
+  const isKept = olds.edition === news.edition && (olds.slotFor ?? news.slotFor) === news.slotFor;
+  return (isKept && present) || news.cloudInitDrive;
+}
+
+async function countLoss({ losses }: Partial<TemplateKeeper>, news: TemplateKeeper): Promise<number> {
   // State of an earlier format would still have the provider delete it, which fails.
   if (losses === undefined)
     await warn(`the template ${news.vmId} is gone; the \`pulumi up\` after this one makes it anew`);
@@ -39,7 +47,12 @@ export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
   },
   async check(olds, news) {
     if (news.isAway) return { inputs: { ...news, edition: olds.edition ?? news.edition, losses: olds.losses ?? 0 } };
-    const inputs = { ...news, losses: await countLosses(olds, news) };
+    const isAsked = olds.edition !== undefined && typeof news.access === "object";
+    const template = isAsked ? await findTemplate(news.access, news.clusterId, news.vmId) : undefined;
+    const present =
+      typeof template === "object" ? cloudInitSlotOf(template.config) : isAsked ? "" : olds.cloudInitDrive;
+    const losses = isAsked && !template ? await countLoss(olds, news) : (olds.losses ?? 0);
+    const inputs = { ...news, losses, cloudInitDrive: slotOf(olds, news, present) };
     if (!olds.edition || olds.edition === inputs.edition || typeof inputs.access !== "object") return { inputs };
     const clones = namesOf(
       linkedTo(inputs.vmId, await templatesAndClones(inputs.access, inputs.clusterId), olds.nodePrefix),
@@ -59,7 +72,7 @@ export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
     const family = await templatesAndClones(access, clusterId);
     const tagOf = (kind: string): string => ownershipTag(clusterId, { key: `${kind}-${vmId}`, vmId });
     // The autoscaler finds a template by name, so from here on it starts no clone, whether or not the cluster lives.
-    await callApi(access, "PUT", `${vmPath(template)}/config`, {
+    await runTask(access, "PUT", `${vmPath(template)}/config`, {
       name: `retired-template-${vmId}`,
       description: template.config.description!.replaceAll(tagOf("template"), tagOf("retired")),
     });

@@ -5,4 +5,5 @@ tolerations: []
 extraVolumes: []
 extraVolumeMounts: []
 node:
+  kubeletDir: /var/lib/kubelet
   tolerations: [{ key: node.kubernetes.io/unschedulable, operator: Exists, effect: NoSchedule }]

@@ -26,7 +26,10 @@ export class Call {
 
   /** The VM in the path. As on Proxmox, a missing privilege is reported before a missing VM. */
   vm(...anyOf: string[]): Vm {
-    const id = Number(this.segment("vmid"));
+    return this.vmWithId(Number(this.segment("vmid")), ...anyOf);
+  }
+
+  vmWithId(id: number, ...anyOf: string[]): Vm {
     this.require(`/vms/${id}`, ...anyOf);
     const vm = this.datacenter.vms.get(id);
     if (vm?.host === this.host.name) return vm;

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { createServer } from "node:https";
+import type { Socket } from "node:net";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { scratchDirectory } from "../../paths";
@@ -20,6 +21,7 @@ export interface LoggedRequest {
 }
 
 const prefix = "/api2/json";
+const IDLE_MS = 5000;
 
 /** Serves the API on the host's port 8006, and returns the function that stops it. */
 export async function serveApi(datacenter: Datacenter, host: Host, dispatch: Dispatch): Promise<() => void> {
@@ -45,14 +47,23 @@ export async function serveApi(datacenter: Datacenter, host: Host, dispatch: Dis
     }
   }
 
-  const server = createServer(host.certificate, (request, response) => void answer(request, response));
-  // On a busy machine the idle timer can fire with a request already waiting, and would reset its connection.
+  const server = createServer(host.certificate, (request, response) => {
+    response.on("finish", () => closeWhenIdle(request.socket));
+    void answer(request, response);
+  });
+  // Node's own timer would be announced in a header, and Proxmox's is not.
   server.keepAliveTimeout = 0;
   await once(server.listen(8006, host.address), "listening");
   return () => {
     server.close();
     server.closeAllConnections();
   };
+}
+
+function closeWhenIdle(socket: Socket): void {
+  const { bytesRead } = socket;
+  // A test may have blocked this process, so a request that came in time is read first.
+  setTimeout(() => setImmediate(() => socket.bytesRead === bytesRead && socket.destroy()), IDLE_MS).unref();
 }
 
 async function readBody(request: IncomingMessage): Promise<Parameters> {

@@ -96,8 +96,13 @@ const migrate = route(
     vm.checkEditable();
     if (vm.running && !online) fail("can't migrate running VM without --online");
     const store = targetstorage ? storeForDisks(call, targetstorage) : undefined;
-    return call.task("qmigrate", vm.id, async () => {
+    return call.task(vm.haState ? "hamigrate" : "qmigrate", vm.id, async (_warn, log) => {
       const local = attachedVolumes(datacenter, vm).filter(({ volume }) => !volume.store.shared);
+      const foreign = local.find(({ volume }) => volume.owner !== vm.id);
+      if (foreign) {
+        log(`can't migrate local disk '${foreign.drive.file}': owned by other VM (owner = VM ${foreign.volume.owner})`);
+        fail("migration aborted");
+      }
       for (const { drive, volume } of local.filter((attached) => !isCloudInit(attached.volume))) {
         if (volume.base) fail(`can't migrate '${drive.file}' as it's a clone of '${volume.base.name}'`);
         if (vm.running && !withLocalDisks)

@@ -7,12 +7,14 @@ import { summariseHost } from "./nodes";
 import { usedBytes, visibleStores } from "./storage";
 
 export function vmResource(call: Call, vm: Vm): object {
-  const pool = call.datacenter.access.poolOf(vm.id);
+  const { datacenter } = call;
+  const pool = datacenter.access.poolOf(vm.id);
   const place = { id: `qemu/${vm.id}`, type: "qemu", node: vm.host, vmid: vm.id };
   return {
     ...place,
     status: "unknown",
-    ...(call.datacenter.host(vm.host).online && call.datacenter.statisticsOf(vm.id)),
+    ...(datacenter.statusOf(datacenter.host(vm.host)) === "online" && datacenter.statisticsOf(vm.id)),
+    hastate: vm.haState,
     tags: vm.config.tags,
     lock: vm.config.lock,
     pool: pool && call.can(`/pool/${pool}`, "Pool.Audit") ? pool : undefined,
@@ -20,18 +22,18 @@ export function vmResource(call: Call, vm: Vm): object {
 }
 
 function storageResources(call: Call): object[] {
-  return call.datacenter.hosts.flatMap(({ name, online }) =>
+  return call.datacenter.hosts.flatMap((host) =>
     visibleStores(call).map((store) => ({
-      id: `storage/${name}/${store.id}`,
+      id: `storage/${host.name}/${store.id}`,
       type: "storage",
-      node: name,
+      node: host.name,
       storage: store.id,
       plugintype: store.type,
       content: store.content.join(","),
       shared: +store.shared,
-      status: online ? "available" : "unknown",
+      status: call.datacenter.statusOf(host) === "online" ? "available" : "unknown",
       maxdisk: store.bytes,
-      disk: usedBytes(call, name, store),
+      disk: usedBytes(call, host.name, store),
     })),
   );
 }

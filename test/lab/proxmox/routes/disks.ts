@@ -30,6 +30,7 @@ export const diskRoutes: Route[] = [
   route(`PUT ${vmPath}/unlink`, { idlist: list }, (call, { idlist }) => {
     const vm = call.vm("VM.Config.Disk");
     vm.checkEditable();
+    for (const key of idlist) vm.checkUnprotected(key);
     return vm.exclusively(() => {
       vm.change(Object.fromEntries(idlist.map((key) => [key, undefined])));
       settleDetachedVolumes(call.datacenter, vm);

@@ -26,14 +26,15 @@ function usedMemory(datacenter: Datacenter, host: Host): number {
 
 /** Anyone sees that a host exists; its figures need Sys.Audit. */
 export function summariseHost(call: Call, host: Host): object {
-  const { name, online, cpus, memory } = host;
+  const { name, cpus, memory } = host;
+  const status = call.datacenter.statusOf(host);
   const figures = { maxcpu: cpus, cpu: 0.01, maxmem: memory, mem: usedMemory(call.datacenter, host), uptime: 86400 };
   return {
     id: `node/${name}`,
     type: "node",
     node: name,
-    status: online ? "online" : "offline",
-    ...(online && call.can(`/nodes/${name}`, "Sys.Audit") && figures),
+    status,
+    ...(status === "online" && call.can(`/nodes/${name}`, "Sys.Audit") && figures),
   };
 }
 

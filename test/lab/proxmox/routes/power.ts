@@ -35,10 +35,23 @@ function askHa(call: Call, vm: Vm, action: "start" | "stop" | "shutdown"): strin
     if (action === "start") return start(datacenter, vm, () => {});
     return halt(datacenter, vm, vm.guest ? action : "stop");
   };
-  return call.task(action === "start" ? "hastart" : "hastop", vm.id, () => {
+  return call.task(action === "start" ? "hastart" : "hastop", vm.id, (_warn, log) => {
+    if (vm.haState === "error") {
+      log(`service 'vm:${vm.id}' in error state, must be disabled and fixed first`);
+      fail(
+        `command 'ha-manager set vm:${vm.id} --state ${action === "start" ? "started" : "stopped"}' failed: exit code 255`,
+      );
+    }
     if (action === "start" && vm.haState === "started" && vm.running) return;
     // A failure shows only in the VM's status.
     setTimeout(() => vm.exclusively(meet).catch(() => {}), HA_ROUND_MS);
+  });
+}
+
+function haltUnlessLocked({ datacenter }: Call, vm: Vm, action: "stop" | "shutdown"): Promise<void> {
+  return vm.exclusively(() => {
+    if (vm.running) vm.checkEditable();
+    return halt(datacenter, vm, action);
   });
 }
 
@@ -59,23 +72,28 @@ export const powerRoutes: Route[] = [
   }),
 
   route(`POST ${vmPath}/status/start`, { timeout }, (call) => {
-    const vm = call.vm("VM.PowerMgmt");
+    const id = Number(call.segment("vmid"));
+    call.require(`/vms/${id}`, "VM.PowerMgmt");
     call.datacenter.requireQuorum();
-    if (vm.haState) return askHa(call, vm, "start");
-    return call.task("qmstart", vm.id, (warn) => vm.exclusively(() => start(call.datacenter, vm, warn)));
+    if (call.datacenter.vms.get(id)?.haState) return askHa(call, call.vm("VM.PowerMgmt"), "start");
+    // Only the task finds out that there is no such VM.
+    return call.task("qmstart", id, (warn) => {
+      const vm = call.vm("VM.PowerMgmt");
+      return vm.exclusively(() => start(call.datacenter, vm, warn));
+    });
   }),
 
   route(`POST ${vmPath}/status/stop`, { timeout, "overrule-shutdown": flag.optional() }, (call) => {
     const vm = call.vm("VM.PowerMgmt");
     if (vm.haState) return askHa(call, vm, "stop");
-    return call.task("qmstop", vm.id, () => vm.exclusively(() => halt(call.datacenter, vm, "stop")));
+    return call.task("qmstop", vm.id, () => haltUnlessLocked(call, vm, "stop"));
   }),
 
   route(`POST ${vmPath}/status/shutdown`, { timeout, forceStop: flag.optional() }, (call, { forceStop }) => {
     const vm = call.vm("VM.PowerMgmt");
     if (vm.haState) return askHa(call, vm, "shutdown");
     return call.task("qmshutdown", vm.id, () =>
-      vm.exclusively(() => halt(call.datacenter, vm, forceStop && !vm.guest ? "stop" : "shutdown")),
+      haltUnlessLocked(call, vm, forceStop && !vm.guest ? "stop" : "shutdown"),
     );
   }),
 
@@ -85,7 +103,7 @@ export const powerRoutes: Route[] = [
     const vm = call.vm("VM.PowerMgmt");
     if (!vm.running) fail(`VM ${vm.id} not running`);
     return call.task("qmreboot", vm.id, async () => {
-      await vm.exclusively(() => halt(datacenter, vm, "shutdown"));
+      await haltUnlessLocked(call, vm, "shutdown");
       call.task("qmstart", vm.id, (warn) => vm.exclusively(() => start(datacenter, vm, warn)));
     });
   }),

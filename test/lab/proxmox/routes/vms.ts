@@ -8,9 +8,9 @@ import { settlePluggedDisks } from "../vm/hotplug";
 import { groupOf, optionParameters } from "../vm/options";
 import { requireDeviceAccess, requireOptionPrivileges } from "../vm/permissions";
 import { release, start } from "../vm/power";
-import { isCloudInitDrive, isDriveKey, parseProperties } from "../vm/properties";
-import { type Config, Vm } from "../vm/vm";
-import { isCloudInit } from "../volumes";
+import { isCloudInitDrive, parseDrive, parseProperties } from "../vm/properties";
+import { type Changes, type Config, Vm } from "../vm/vm";
+import { isCloudInit, volumeId } from "../volumes";
 
 export const vmPath = "/nodes/{node}/qemu/{vmid}";
 
@@ -71,6 +71,10 @@ const anyConfigPrivilege = ["Disk", "CDROM", "CPU", "Memory", "Network", "HWType
   (group) => `VM.Config.${group}`,
 );
 
+function isNewDisk({ config, pending }: Vm, key: string): boolean {
+  return pending[key] !== undefined && parseDrive(String(pending[key])).file !== parseDrive(String(config[key])).file;
+}
+
 /** PUT answers when the edit is done; POST answers with a task. */
 function update(method: "PUT" | "POST"): Route {
   const parameters = { ...optionParameters, delete: list.optional(), digest: text.optional() };
@@ -82,9 +86,7 @@ function update(method: "PUT" | "POST"): Route {
       if (!groupOf(key)) throw badParameters({ delete: `unknown option '${key}'` });
       if (key in options)
         throw badParameters({ delete: `you can't use '-${key}' and -delete ${key}' at the same time` });
-      if (isDriveKey(key) && key in vm.config && vm.config.protection) {
-        fail(`can't remove drive '${key}' - protection mode enabled`);
-      }
+      vm.checkUnprotected(key);
       requireOptionPrivileges(call, vm.id, { [key]: vm.config[key] ?? "" });
     }
     checkOptions(call, vm.id, options);
@@ -94,13 +96,20 @@ function update(method: "PUT" | "POST"): Route {
     const work = (): Promise<void> =>
       vm.exclusively(async () => {
         if (options.boot) checkBootOrder({ ...vm.upcoming, ...options });
-        const deletions = Object.fromEntries(deleted.map((key) => [key, undefined]));
+        const deletions: Changes = Object.fromEntries(deleted.map((key) => [key, undefined]));
+        const order = vm.bootOrder.filter((device) => !deleted.includes(device));
+        if (order.length < vm.bootOrder.length)
+          deletions.boot = order.length > 0 ? `order=${order.join(";")}` : undefined;
         settleDetachedVolumes(call.datacenter, vm, deletions);
         vm.change({ ...deletions, ...(await allocateDrives(call.datacenter, vm, options)) });
         settleDetachedVolumes(call.datacenter, vm);
         settlePluggedDisks(call.datacenter, vm);
+        const stuck = Object.keys(options).find((key) => vm.bootsFrom(key) && isNewDisk(vm, key));
+        if (stuck) throw badParameters({ [stuck]: `hotplug problem - can't unplug bootdisk '${stuck}'` });
       });
-    return method === "PUT" ? work() : call.task("qmconfig", vm.id, work);
+    if (method === "POST") return call.task("qmconfig", vm.id, work);
+    const failure = call.datacenter.faults.takeFailure("qmconfig", String(vm.id));
+    return failure ? fail(failure) : work();
   });
 }
 
@@ -113,13 +122,21 @@ const destroy = route(
     if (vm.config.protection) fail(`can't remove VM ${vm.id} - protection mode enabled`);
     if (vm.haState && !purge) fail(`unable to remove VM ${vm.id} - used in HA resources and purge parameter not set.`);
     if (vm.running) fail(`VM ${vm.id} is running - destroy failed`);
-    return call.task("qmdestroy", vm.id, () =>
+    return call.task("qmdestroy", vm.id, (warn, log) =>
       vm.exclusively(async () => {
         datacenter.requireQuorum();
         vm.checkEditable();
         if (vm.running) fail(`VM ${vm.id} is running - destroy failed`);
         await release(datacenter, vm);
-        datacenter.volumes.free(datacenter.volumes.ownedBy(vm.id).filter(({ isStray }) => !isStray));
+        const own = datacenter.volumes.ownedBy(vm.id).filter(({ isStray }) => !isStray);
+        for (const volume of own.filter(({ store }) => datacenter.faults.offlineStores.has(store.id))) {
+          volume.isStray = true;
+          const reason = `storage '${volume.store.id}' is not online`;
+          (datacenter.version === "9" ? warn : log)(
+            `Could not remove disk '${volumeId(volume)}', check manually: ${reason}`,
+          );
+        }
+        datacenter.volumes.free(own.filter(({ isStray }) => !isStray));
         // By now the VM has lost its disks.
         const [offline] = datacenter.faults.offlineStores;
         if (sweepsStorages && offline) fail(`storage '${offline}' is not online`);

@@ -44,7 +44,9 @@ export function checkDrives(call: Call, options: Config): void {
     const { storeId, name } = splitVolumeId(source);
     const type = /^(iso|snippets)\//.exec(name)?.[1];
     if (type) throw badParameters({ [key]: `${source} has wrong type '${type}' - needs to be 'images' or 'import'` });
-    if (!canAccessVolume(call, source))
+    const owner = /(?:^|\/)(?:vm|base)-(\d+)-/.exec(name)?.[1];
+    if (owner) call.vmWithId(Number(owner), "VM.Clone");
+    else if (!canAccessVolume(call, source))
       throw forbidden(`/storage/${storeId}`, "Datastore.AllocateSpace|Datastore.Audit");
   }
 }

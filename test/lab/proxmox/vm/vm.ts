@@ -33,7 +33,7 @@ export class Vm {
   /** The cloud-init files of the last start. */
   seed?: Seed;
   /** Set while HA manages the VM: the state that it was last asked for. */
-  haState?: "started" | "stopped";
+  haState?: "started" | "stopped" | "error";
   readonly powerEvents: PowerEvent[] = [];
   readonly pluggedDisks = scratchDirectory("plugged");
   private queue: Promise<unknown> = Promise.resolve();
@@ -121,6 +121,20 @@ export class Vm {
     if (this.config.lock) fail(`VM is locked (${this.config.lock})`);
   }
 
+  checkUnprotected(key: string): void {
+    if (!this.config.protection || !(key in this.config)) return;
+    if (key.startsWith("unused")) fail(`can't remove unused disk '${this.option(key)}' - protection mode enabled`);
+    if (isDriveKey(key)) fail(`can't remove drive '${key}' - protection mode enabled`);
+  }
+
+  get bootOrder(): string[] {
+    return parseProperties(this.option("boot"), "legacy").order?.split(";") ?? [];
+  }
+
+  bootsFrom(key: string): boolean {
+    return this.bootOrder[0] === key;
+  }
+
   /** Applies what it can now. On a running VM the rest waits. */
   change(changes: Changes): void {
     for (const [key, value] of Object.entries(changes)) {
@@ -142,14 +156,16 @@ export class Vm {
     return result;
   }
 
-  /** Follows the default `hotplug` setting: disks and NICs, but neither memory nor CPUs. */
+  /** By default disks and NICs are hot-plugged, but neither memory nor CPUs. */
   private appliesLive(key: string, value: Changes[string]): boolean {
     if (liveOptions.test(key) || groupOf(key) === "Cloudinit") return true;
     if (key === "balloon") return (value === 0) === (this.config.balloon === 0);
     if (!isDriveKey(key)) return false;
     const old = this.option(key);
-    if (old === undefined || value === undefined) return /^(scsi|virtio)/.test(key);
+    const isPluggable = /^(scsi|virtio)/.test(key) && /^1$|disk/.test(this.option("hotplug") ?? "1");
+    if (old === undefined || value === undefined) return isPluggable && !this.bootsFrom(key);
     const [before, after] = [parseDrive(old), parseDrive(String(value))];
+    if (before.file !== after.file && after.media !== "cdrom") return isPluggable && !this.bootsFrom(key);
     return ["aio", "cache", "discard", "iothread", "queues", "ssd"].every((field) => before[field] === after[field]);
   }
 }

@@ -1,7 +1,7 @@
 apiVersion: storage.k8s.io/v1
 kind: CSIDriver
 metadata: { name: csi.proxmox.sinextra.dev }
-spec: { attachRequired: true }
+spec: { attachRequired: true, storageCapacity: true }
 {{- range .Values.storageClass }}
 ---
 apiVersion: storage.k8s.io/v1
@@ -9,6 +9,7 @@ kind: StorageClass
 metadata: { name: {{ .name }}, labels: {{ toJson .labels }}, annotations: {{ toJson .annotations }} }
 provisioner: csi.proxmox.sinextra.dev
 volumeBindingMode: WaitForFirstConsumer
+reclaimPolicy: {{ .reclaimPolicy | default "Delete" }}
 parameters: {{ merge (dict "storage" (required "a storage class needs a storage" .storage)) (.extraParameters | default dict) | toJson }}
 {{- end }}
 ---
@@ -29,7 +30,7 @@ subjects: [{ kind: ServiceAccount, name: csi, namespace: {{ .Release.Namespace }
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata: { name: controller }
+metadata: { name: proxmox-csi-plugin-controller }
 spec:
   selector: { matchLabels: { app: controller } }
   template:
@@ -60,9 +61,9 @@ spec:
       containers:
         - name: node
           image: lab/csi:1
-          args: [node]
+          args: [node, {{ .Values.node.kubeletDir }}]
           env: [{ name: NODE_NAME, valueFrom: { fieldRef: { fieldPath: spec.nodeName } } }]
-          volumeMounts: [{ name: kubelet, mountPath: /var/lib/kubelet }, { name: disks, mountPath: /dev/disk/by-id }]
+          volumeMounts: [{ name: kubelet, mountPath: {{ .Values.node.kubeletDir }} }, { name: disks, mountPath: /dev/disk/by-id }]
       volumes:
-        - { name: kubelet, hostPath: { path: /var/lib/kubelet } }
+        - { name: kubelet, hostPath: { path: {{ .Values.node.kubeletDir }} } }
         - { name: disks, hostPath: { path: /dev/disk/by-id } }

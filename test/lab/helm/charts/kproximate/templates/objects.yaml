@@ -14,5 +14,6 @@ spec:
     spec:
       nodeSelector: {{ toJson $.Values.nodeSelector }}
       tolerations: {{ toJson $.Values.tolerations }}
-      containers: [{ name: idle, image: "lab/web:1" }]
+      initContainers: [{ name: {{ . }}-wait-for-rabbitmq, image: curlimages/curl }]
+      containers: [{ name: kproximate-{{ . }}, image: "lab/web:1" }]
 {{- end }}

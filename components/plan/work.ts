@@ -1,0 +1,27 @@
+// The kinds of step that a plan can have.
+
+/** For a node that is unwell. */
+export type Remedy = "powerOn" | "renewExpired" | "startService" | "recover" | "repair" | "awaitAnswer" | "awaitReady";
+
+/** node/lifecycle.ts has the order of these, and what each does. */
+export type Work =
+  | Remedy
+  | "update"
+  | "notice"
+  | "installCharts"
+  | "startKeepalived"
+  | "renew"
+  | "patchObjects"
+  | "freeVolumes"
+  | "unplug"
+  | "strikeOff"
+  | "join"
+  | "label"
+  | "locate"
+  | "patch"
+  | "roll"
+  | "rebuild"
+  | "migrate"
+  | "cordon"
+  | "shutDown"
+  | "retire";
