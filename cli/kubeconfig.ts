@@ -65,7 +65,7 @@ export async function kubeconfig(flags: KubeconfigFlags): Promise<number> {
 }
 
 /** A cluster is known by its CA. A login may also serve a context of another name. */
-export function isNameTaken(theirs: Kubeconfig, ours: Kubeconfig): boolean {
+function isNameTaken(theirs: Kubeconfig, ours: Kubeconfig): boolean {
   const { name } = ours.contexts[0]!;
   const authorityOf = ({ clusters }: Kubeconfig, cluster: unknown): unknown =>
     (clusters.find((it) => it.name === cluster)?.cluster as Fields)?.["certificate-authority-data"];

@@ -9,7 +9,7 @@ const NO_SERVER = "no server answers over SSH";
 
 export async function charts({ rollout, observe }: Deployed): Promise<Verdict> {
   // The script of an earlier state format does not look at releases.
-  if (!observe || !rollout?.outcome.reinstalls) return NEEDS_A_RUN;
+  if (!observe || rollout?.outcome.certificatesEnd === undefined) return NEEDS_A_RUN;
   const { wanted, seen } = (await observe()).situation;
   if (!seen.cluster) return fail(NO_SERVER);
   const ailments = ailmentsOf(wanted, seen.cluster).map(({ addon, why }) => `${addonInWords(addon)}: ${why}`);

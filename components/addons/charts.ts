@@ -27,7 +27,7 @@ export function userChart(name: string, settings: ChartSettings): Addon {
   const release = {
     name,
     namespace,
-    source: { ...source, ...reference, plainHTTP: settings.plainHTTP || undefined },
+    source: { ...source, ...reference, ...(settings.plainHTTP && { plainHTTP: true }) },
     values: {},
     valueFiles,
     needs,

@@ -3,10 +3,11 @@ import { callApi } from "../../components/hypervisor/proxmox/api";
 import { ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
 import { type Lab, type Stack, startLab } from "../lab";
 import { leaksIn, ProcessWatch } from "../lab/leaks";
+import { localVolume } from "../life/live-cluster";
 import { Cluster } from "./helm";
 import { Kproximate, MAKING_IDENTITIES } from "./kproximate";
 
-const AUTOSCALER = { maxNodes: 3, insecure: true };
+const AUTOSCALER = { maxNodes: 3 };
 
 interface Scaled {
   stack: Stack;
@@ -69,6 +70,57 @@ describe("the autoscaler, on two hosts with directory storage", () => {
     expect(refusal).to.have.property("status", 403);
   });
 
+  it("has the host's CA and a pinned image, and its token reaches no stranger's VM", async () => {
+    const { cluster, scaler, stack } = ours;
+    expect(scaler.config).to.include({ pmUrl: "https://192.168.100.2:8006/api2/json", pmAllowInsecure: false });
+    const pods = await cluster.kubectl(
+      "get",
+      "pods",
+      "-n=kproximate",
+      "-o=jsonpath={..spec.initContainers..image} {..mountPath}",
+    );
+    expect(pods).to.match(/^curlimages\/curl:8.16.0 curlimages\/curl:8.16.0 .*\/etc\/ssl\/certs/);
+
+    await lab.proxmox.addStranger(100);
+    await stack.up("--skip-preview").orThrow();
+    const refusal = await callApi(scaler.access, "DELETE", "/nodes/london-a/qemu/100").catch((error) => error);
+    expect(refusal).to.have.property("status", 403);
+    await lab.proxmox.deleteByHand(100);
+  });
+
+  it("keeps local-path claims off its nodes", async () => {
+    const provisioner = "rancher.io/local-path";
+    await ours.cluster.apply({
+      apiVersion: "storage.k8s.io/v1",
+      kind: "StorageClass",
+      metadata: { name: "local-path" },
+      provisioner,
+    });
+    await ours.stack.up("--skip-preview").orThrow();
+    expect((await ours.cluster.get("default", "storageclass/local-path")).allowedTopologies).to.eql([
+      { matchLabelExpressions: [{ key: "kubernetes.io/hostname", values: ["london-a-server-0"] }] },
+    ]);
+  });
+
+  it("is neither removed nor given a new template while a node of its own holds a volume", async () => {
+    const { cluster, stack } = ours;
+    const former = lab.proxmox.vm(9001).name;
+    await cluster.apply(localVolume(nodes[0]));
+    for (const [path, value, fate] of [
+      ["autoscaler.revision", 1, "be replaced"],
+      ["autoscaler", undefined, "go"],
+    ] as const) {
+      stack.set(path, value);
+      const { code, text } = await stack.up("--skip-preview");
+      expect(code, text).to.not.equal(0);
+      expect(text).to.include(`${nodes[0]} cannot ${fate}: it holds the local volumes photos`);
+      expect(names()).to.include.members([former, nodes[0]]);
+    }
+    stack.set("autoscaler", AUTOSCALER);
+    await cluster.kubectl("delete", "pv/photos");
+    await stack.up("--skip-preview").orThrow();
+  });
+
   it("changes nothing at the next up, even after a refresh", async () => {
     const { changes } = await ours.stack.up("--skip-preview", "--refresh").orThrow();
     expect(changes.map(({ op, name, diffs }) => `${op} ${name} ${diffs}`)).to.eql([]);
@@ -79,6 +131,7 @@ describe("the autoscaler, on two hosts with directory storage", () => {
     const template = lab.proxmox.vm(9001);
     ours.stack.set("workerTemplate.labels", { tier: "burst" });
     ours = await upWithChart(lab, ours.stack);
+    expect(ours.text).to.include(`replace: ${nodes[0]} (by the autoscaler, since its template changes)`);
     expect(lab.proxmox.vm(9001)).to.equal(template);
     expect(template.name).to.equal(ours.scaler.config.kpNodeTemplateName).and.not.equal(former);
   });
@@ -120,6 +173,7 @@ describe("the autoscaler, on two hosts with directory storage", () => {
       await ours.cluster.kubectl("get", "helmcharts,secrets,configmaps,namespaces", "-A", "-o", "name"),
     ).not.to.match(/kproximate|autoscaler/);
     expect(identities()).to.eql([]);
+    expect(await ours.cluster.get("default", "storageclass/local-path")).to.not.have.property("allowedTopologies");
   });
 });
 
@@ -193,10 +247,9 @@ describe("the autoscaler's preflight", () => {
   before(async () => void (lab = await startLab({ hosts: ["london-a", "london-b"] })));
   after(() => lab?.stop());
 
-  it("names missing privileges, an unlisted host and a private CA at once", async () => {
+  it("names missing privileges and an unlisted host at once", async () => {
     const { code, text } = await (await lab.stack({ settings: { autoscaler: { maxNodes: 2 } } })).preview();
     expect(code).not.to.equal(0);
-    for (const part of [...MAKING_IDENTITIES, "would fail on london-b", "trusts only public CAs"])
-      expect(text).to.include(part);
+    for (const part of [...MAKING_IDENTITIES, "would fail on london-b"]) expect(text).to.include(part);
   });
 });

@@ -51,6 +51,28 @@ describe("Flux, manifests and verify on a live cluster", () => {
     expect(leaksIn([text, await stack.state(), processes.stop()].join(), { PASSWORD })).to.eql([]);
   });
 
+  it("keeps Flux from pruning claims and namespaces when its path is edited", async () => {
+    const labels = { "kustomize.toolkit.fluxcd.io/name": "flux-system" };
+    const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    await cluster.apply(
+      { apiVersion: "v1", kind: "Namespace", metadata: { name: "shop", labels } },
+      {
+        apiVersion: "v1",
+        kind: "PersistentVolumeClaim",
+        metadata: { name: "orders", namespace: "shop", labels },
+        spec,
+      },
+    );
+    stack.set("flux.path", "clusters/other");
+    await up().orThrow();
+    for (const object of ["namespace/shop", "pvc/orders"])
+      expect((await cluster.get("shop", object)).metadata.annotations).to.include({
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+      });
+    const { patches } = (await cluster.get("flux-system", "kustomization/flux-system")).spec;
+    expect(JSON.stringify(patches)).to.include("PersistentVolumeClaim").and.include("Namespace");
+  });
+
   it("fails on an object that the API server refuses, without quoting a Secret", async () => {
     const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: pin}\nstringData: {pin: 918273645}\n";
     stack.set("manifests", [configMap("halfway"), secret]);

@@ -377,6 +377,12 @@ describe("the preflight", () => {
       expect(await findings(pinning(lab.proxmox.ssh.hostKey))).to.include("known_hosts has an older key");
     });
 
+    it("holds it to the key that known_hosts has under its name, before any password is sent", async () => {
+      mkdirSync(join(process.env.HOME!, ".ssh"));
+      writeFileSync(knownHosts(), `london-a ${otherHostKey}\n`);
+      expect(await findings({ ssh: { password: lab.proxmox.ssh.password } })).to.include("ssh-keygen -R 'london-a'");
+    });
+
     it("uploads by password, with a pinned host key and an empty home", async () => {
       const { password, hostKey } = lab.proxmox.ssh;
       const stack = await templateStack("by-password", 7000, {

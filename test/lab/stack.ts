@@ -10,6 +10,7 @@ import {
   realpathSync,
   rmSync,
   symlinkSync,
+  writeFileSync,
 } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { cachePath, projectRoot, scratchDirectory } from "./paths";
@@ -152,5 +153,12 @@ export class Stack {
   /** The JSON text of `pulumi stack export`, with secrets encrypted. */
   async state(): Promise<string> {
     return (await this.pulumi("stack", "export").orThrow()).stdout;
+  }
+
+  /** Puts back what `state()` gave. */
+  async importState(text: string): Promise<void> {
+    const file = join(scratchDirectory("state"), "state.json");
+    writeFileSync(file, text);
+    await this.pulumi("stack", "import", "--file", file).orThrow();
   }
 }

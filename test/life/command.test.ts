@@ -45,6 +45,14 @@ for (const flavour of flavours) {
       expect((await cluster.lab.kubectl(text, "--context=home", "get", "nodes")).code).to.equal(0);
     });
 
+    it("merges over no login of another cluster that has the same name", async () => {
+      const file = join(scratchDirectory("kube"), "config");
+      const theirs = cluster.outputs.kubeconfig.replace(/(certificate-authority-data: )\S+/, "$1b3RoZXI=");
+      writeFileSync(file, theirs);
+      const { code, stderr } = await attempt("kubeconfig", "--merge", "--output", file);
+      expect([code, readFileSync(file, "utf8") === theirs], stderr).to.eql([2, true]);
+    });
+
     it("runs a command on a node, ends with its code, and leaves no key on disk", async () => {
       const { env } = cluster.stack;
       env.TMPDIR = scratchDirectory("tmp");

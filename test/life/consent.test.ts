@@ -70,7 +70,11 @@ for (const preflight of [true, false]) {
     });
 
     it("goes with consent", async () => {
-      await cluster.up({ "workers.general.count": 1, discardVolumesOn: [worker(1), worker(2)] });
+      const discardVolumesOn = await cluster.consentFor({ "workers.general.count": 1 });
+      expect(await cluster.failingUp({ discardVolumesOn: [worker(1), worker(2)] })).to.include(HOLDS);
+      expect(planIn(await cluster.up({ discardVolumesOn })).join())
+        .to.match(/photos/)
+        .and.match(/late/);
       expect(cluster.lab.proxmox.vms.map(({ id }) => id)).to.eql([9000, 9100]);
     });
 
@@ -118,13 +122,13 @@ describe("manifests that hold a bound claim", () => {
 
   it("lose nothing to an edit that drops them, with a preview or without, or past the plan", async () => {
     const before = await left();
-    const refusal = "add PersistentVolumeClaim/raw, PersistentVolume/album to discardObjects";
+    const refusal = /add PersistentVolumeClaim\/holiday-photos\/raw@\w+, PersistentVolume\/album@\w+ to discardObjects/;
     expect(await cluster.failingUp({ manifests: [greeting] }, []))
-      .to.include(refusal)
+      .to.match(refusal)
       .and.not.include("Updating (");
     const past = await cluster.failingUp({}, ["--skip-preview", "--target", "**::cluster-manifests"]);
     expect(past).to.include("this run has not checked what the edit would delete");
-    expect(await cluster.failingUp({ manifests: undefined })).to.include(refusal);
+    expect(await cluster.failingUp({ manifests: undefined })).to.match(refusal);
     await cluster.up({ manifests });
     expect(await left()).to.equal(before);
   });
@@ -141,7 +145,7 @@ describe("manifests that hold a bound claim", () => {
   });
 
   it("go with consent, and the plan names all of it", async () => {
-    const discardObjects = ["Namespace/holiday-photos", "PersistentVolume/album"];
+    const discardObjects = await cluster.consentFor({ manifests: [greeting] });
     expect(planIn(await cluster.up({ manifests: [greeting], discardObjects }))).to.eql([
       "delete from the cluster: Namespace holiday-photos, with 2 volume claims (raw, spare)",
       "delete from the cluster: PersistentVolume album",

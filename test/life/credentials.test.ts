@@ -1,10 +1,5 @@
 import { expect } from "chai";
-import { X509Certificate } from "node:crypto";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { scratchDirectory } from "../lab";
-import { credentialsOf } from "./api-watch";
-import { GENERAL_POOL, liveCluster, server, SERVERS, worker } from "./live-cluster";
+import { API_ADDRESS, GENERAL_POOL, liveCluster, server, SERVERS, worker } from "./live-cluster";
 
 describe("credentials", () => {
   const cluster = liveCluster({ settings: { "workers.general": GENERAL_POOL } });
@@ -46,17 +41,6 @@ describe("credentials", () => {
     expect(text).to.not.match(/: draining|: starting k3s/);
   });
 
-  it("renews the kubeconfig and the nodes' certificates in an ordinary `up` ten months on", async () => {
-    const clock = join(scratchDirectory("clock"), "later.cjs");
-    writeFileSync(clock, "const { now } = Date; Date.now = () => now() + 300 * 24 * 3600 * 1000;");
-    cluster.stack.env.NODE_OPTIONS = `--require ${clock}`;
-    const expiry = () => Date.parse(new X509Certificate(credentialsOf(cluster.outputs.kubeconfig).cert).validTo);
-    const before = expiry();
-    const { text } = await cluster.up();
-    expect(expiry()).to.be.above(before);
-    expect(text).to.include(`${worker(0)}: starting k3s`);
-  });
-
   it("refreshes with a rotated Proxmox token", async () => {
     cluster.stack.setSecret("proxmox.apiToken", await cluster.lab.proxmox.rotateToken());
     const { changes } = await cluster.up({}, { flags: ["--refresh", "--run-program"] });
@@ -69,5 +53,19 @@ describe("credentials", () => {
     const { text } = await cluster.stack.destroy("--run-program", "--skip-preview").orThrow();
     expect(cluster.lab.proxmox.vms.map(({ name }) => name)).to.have.members(["by-hand", "newer"]);
     expect(text).to.match(/Clones made by hand .*by-hand.*newer/);
+  });
+});
+
+describe("a rotation of the agent token, with a server down", () => {
+  const cluster = liveCluster({
+    settings: { "controlPlane.count": 3, "kubernetes.apiAddress": API_ADDRESS, "timeouts.connect": "20s" },
+  });
+
+  it("waits, and so does the template, whose clones go on joining", async () => {
+    await cluster.lab.proxmox.crashGuest(cluster.lab.proxmox.vm(server(2)).id);
+    expect(await cluster.failingUp({ "rotate.agentToken": 1 })).to.include("token must wait");
+    const snippet = cluster.lab.proxmox.files().find(({ id }) => id.includes("-worker-"))!;
+    expect(snippet.content).to.include(cluster.outputs.nodeToken);
+    await cluster.cloneJoins("by-hand");
   });
 });

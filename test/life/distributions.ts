@@ -14,6 +14,10 @@ export interface Flavour {
   listMembers: string;
   /** A command, run as root on the first server, that prints the names of its snapshots. */
   listSnapshots: string;
+  /** The path of one that the node needs. */
+  certificates: { server: string; worker: string };
+  /** A command, run as root on a server, after which it runs on certificates that last this long. */
+  shortenCertificates(minutes: number): string;
 }
 
 const k3sEtcd = "/var/lib/rancher/k3s/server/tls/etcd";
@@ -25,6 +29,10 @@ export const k3s: Flavour = {
   adminKubeconfig: "/etc/rancher/k3s/k3s.yaml",
   listMembers: `curl -sS --cacert ${k3sEtcd}/server-ca.crt --cert ${k3sEtcd}/client.crt --key ${k3sEtcd}/client.key -d '{}' https://127.0.0.1:2379/v3/cluster/member/list`,
   listSnapshots: "ls /var/lib/rancher/k3s/server/db/snapshots",
+  certificates: { server: `${k3sEtcd}/client.crt`, worker: "/var/lib/rancher/k3s/agent/client-kubelet.crt" },
+  shortenCertificates: (minutes) => `set -e
+    echo CATTLE_NEW_SIGNED_CERT_EXPIRATION_DAYS=${minutes / 1440} >/etc/default/k3s
+    systemctl stop k3s; k3s certificate rotate; systemctl start k3s; rm /etc/default/k3s`,
 };
 
 const kubeadmEtcd = "/etc/kubernetes/pki/etcd";
@@ -36,6 +44,10 @@ export const kubeadm: Flavour = {
   adminKubeconfig: "/etc/kubernetes/admin.conf",
   listMembers: `curl -sS --cacert ${kubeadmEtcd}/ca.crt --cert ${kubeadmEtcd}/peer.crt --key ${kubeadmEtcd}/peer.key -d '{}' https://127.0.0.1:2379/v3/cluster/member/list`,
   listSnapshots: "ls /var/backups/etcd",
+  certificates: { server: `${kubeadmEtcd}/server.crt`, worker: "/var/lib/kubelet/pki/kubelet-client-current.pem" },
+  shortenCertificates: (minutes) => `set -e
+    sed 's/^kind: ClusterConfiguration$/&\\ncertificateValidityPeriod: ${minutes}m/' /etc/kubernetes/kubestead/kubeadm.yaml >/root/short.yaml
+    kubeadm certs renew all --config /root/short.yaml; pkill -KILL kube-apiserver`,
 };
 
 export const flavours: Flavour[] = [k3s, kubeadm];

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import type { Stack } from "../lab";
-import { ANNEX, liveCluster, planIn } from "./live-cluster";
+import { ANNEX, consentIn, liveCluster, planIn } from "./live-cluster";
 
 describe("kubernetes.join with k3s", () => {
   const cluster = liveCluster({ settings: { workerTemplate: undefined } });
@@ -36,10 +36,17 @@ describe("kubernetes.join with k3s", () => {
     expect(planIn(await annex.up("--skip-preview").orThrow())).to.eql([`start: ${NODE} (its VM is off)`]);
   });
 
-  it("says that it has checked no volumes, and removes a node", async () => {
+  it("asks a node itself what it holds, and removes it with consent", async () => {
+    await cluster.on(NODE, "mkdir -p /var/lib/rancher/k3s/storage/pvc-1234_shop_orders");
     annex.set("workers.extra.count", 0);
-    const result = await annex.up().orThrow();
-    expect(planIn(result)).to.eql([`remove: ${NODE} (volumes were not checked, since no server is ours)`]);
+    const { code, text } = await annex.up();
+    expect(code).to.not.equal(0);
+    expect(text).to.include(`${NODE} cannot go: it holds the local volumes pvc-1234`);
+
+    annex.set("discardVolumesOn", consentIn(text));
+    expect(planIn(await annex.up().orThrow())).to.eql([
+      `remove: ${NODE} (with no drain, since no server is ours, and with it the local volumes pvc-1234)`,
+    ]);
     expect(cluster.lab.proxmox.vms.map(({ id }) => id)).to.not.include(9200);
   });
 });

@@ -131,6 +131,15 @@ export class LiveCluster {
     return text;
   }
 
+  /** Makes an edit that a preview must refuse, and returns the entries with which the refusal says to consent. */
+  async consentFor(settings: Record<string, unknown> = {}): Promise<string[]> {
+    this.edit(settings);
+    const { code, text } = await this.stack.preview();
+    const entries = consentIn(text);
+    expect(code !== 0 && entries.length > 0, text).to.equal(true);
+    return entries;
+  }
+
   /** Kills an `up` at this point, and lifts its lock. */
   async killedUp(point: Point, where = "", mayEndFirst = false) {
     const { code, text } = await this.stack.up("--skip-preview").killWhen(point);
@@ -238,6 +247,11 @@ export function localVolume(node: string, ...moreExpressions: object[]) {
       nodeAffinity: { required: { nodeSelectorTerms: [term] } },
     },
   };
+}
+
+export function consentIn(text: string): string[] {
+  const lists = [...text.matchAll(/add (\S+@\w{6}(?:, \S+@\w{6})*) to discard/g)];
+  return [...new Set(lists.flatMap(([, list]) => list.split(", ")))];
 }
 
 /** The lines of the plan, from the last summary that a command printed. */

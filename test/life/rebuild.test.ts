@@ -24,7 +24,7 @@ describe("maintenance.rebuild", () => {
     const before = [vm(0), vm(1)];
     await cluster.apply(...guardedPod(worker(0)));
     await cluster.kubectl("wait", "--for=condition=Ready", "pod/guarded", "--timeout=120s");
-    expect(await cluster.failingUp({ discardVolumesOn: [worker(1)] })).to.include(
+    expect(await cluster.failingUp({ discardVolumesOn: await cluster.consentFor() })).to.include(
       `${worker(0)}: failed while draining`,
     );
     await cluster.kubectl("delete", "pdb", "guarded");
@@ -58,9 +58,9 @@ describe("maintenance.rebuild", () => {
   it("needs consent for an extra disk, and takes a node's own name", async () => {
     const [first, second] = [vm(0), vm(1)];
     expect(await cluster.failingUp({ [`maintenance.rebuild.${worker(0)}`]: 1 }, [])).to.include(
-      "it holds 1 extra disk",
+      "it holds the extra disks scsi1 of 8G",
     );
-    cluster.edit({ discardVolumesOn: [worker(0)] });
+    cluster.edit({ discardVolumesOn: await cluster.consentFor() });
     await cluster.killedUp(says(`${worker(0)}: draining`));
     await cluster.up();
     expect([vm(0) === first, vm(1) === second]).to.eql([false, true]);

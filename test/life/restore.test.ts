@@ -1,9 +1,11 @@
 import { expect } from "chai";
 import { readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { scratchDirectory, versions, waitFor } from "../lab";
+import { kubestead, scratchDirectory, versions, waitFor } from "../lab";
 import { API_ADDRESS, GENERAL_POOL, liveCluster, server, SERVERS, worker } from "./live-cluster";
 import { S3, startS3 } from "./s3";
+
+const SECRET = "what-no-snapshot-may-show";
 
 describe("backup and restore", () => {
   let s3: Awaited<ReturnType<typeof startS3>>;
@@ -16,15 +18,21 @@ describe("backup and restore", () => {
   const cluster = liveCluster({ settings: { ...shape, "controlPlane.count": 3, "controlPlane.backup": backup } });
 
   it("sends scheduled snapshots to S3", async () => {
+    await cluster.kubectl("create", "secret", "generic", "vault", `--from-literal=key=${SECRET}`);
     const markedAt = Date.now() / 1000;
-    const isLater = (key: string) => Number(key.split("-").at(-1)) > markedAt + 1;
+    const isLater = (key: string) => key.includes("/scheduled-") && Number(key.split("-").at(-1)) > markedAt + 1;
     const key = await waitFor("a snapshot", () => [...s3.objects.keys()].find(isLater), { timeoutMs: 180_000 });
-    expect(key).to.match(/^london\/etcd-snapshot-london-a-server-/);
+    expect(key).to.match(/^london\/scheduled-\w{8}-london-a-server-/);
     expect(await cluster.on(server(0), "cat /etc/rancher/k3s/config.yaml")).to.include("etcd-snapshot-retention: 2");
     const dropIns = await cluster.on(server(0), "cat /etc/rancher/k3s/config.yaml.d/*");
     expect(dropIns, "two for each server").to.include("etcd-s3-retention: 6");
+    const content = s3.objects.get(key)!;
+    expect([content.includes("/secrets/default/vault"), content.includes(SECRET)], "its Secrets are encrypted").to.eql([
+      true,
+      false,
+    ]);
     snapshot = join(scratchDirectory("snapshot"), basename(key));
-    writeFileSync(snapshot, s3.objects.get(key)!);
+    writeFileSync(snapshot, content);
   });
 
   it("will not restore over servers that are alive", async () => {
@@ -63,6 +71,7 @@ describe("backup and restore", () => {
     });
     await cluster.up({}, { watched: [] });
     expect(await cluster.etcdMembers()).to.eql([SERVERS[0]]);
+    expect(atob(await cluster.kubectl("get", "secret", "vault", "-o=jsonpath={.data.key}"))).to.equal(SECRET);
     await cluster.on(server(0), "test ! -e /var/tmp/kubestead-restore");
   });
 });
@@ -98,7 +107,7 @@ describe("compressed snapshots", () => {
 
     s3.faults.refusesUploads = false;
     await cluster.up();
-    const [key] = s3.objects.keys();
+    const key = [...s3.objects.keys()].at(-1)!;
     expect(key).to.match(/^london\/before-upgrade-.*\.zip$/);
     snapshot = join(scratchDirectory("snapshot"), basename(key));
     writeFileSync(snapshot, s3.objects.get(key)!);
@@ -111,4 +120,40 @@ describe("compressed snapshots", () => {
   });
 
   it("are restored from a file", () => restore(snapshot));
+});
+
+describe("a bucket that another cluster has written to", () => {
+  let s3: Awaited<ReturnType<typeof startS3>>;
+  const theirs = ["etcd-snapshot", "scheduled-0123abcd", "on-demand"].flatMap((kind) =>
+    [1, 2, 3].map((day) => `london-a/${kind}-london-a-server-0-${day}`),
+  );
+  before(async () => {
+    s3 = await startS3();
+    for (const key of theirs) s3.objects.set(key, Buffer.from("theirs"));
+  });
+  after(() => s3.stop());
+
+  const backup = { schedule: "@every 3s", retention: 1, s3: S3 };
+  const cluster = liveCluster({ settings: { workerTemplate: undefined, "controlPlane.backup": backup } });
+
+  it("keeps all of that, beside the new cluster's own in the folder of its name", async () => {
+    const own = new Set<string>();
+    await waitFor("three of its own", () => {
+      for (const key of s3.objects.keys())
+        if (key.startsWith("london-a/scheduled-") && !theirs.includes(key)) own.add(key);
+      return own.size >= 3;
+    });
+    expect((await kubestead(cluster.stack, "snapshot", "save")).code).to.equal(0);
+    expect([...s3.objects.keys()])
+      .to.include.members(theirs)
+      .and.not.include([...own][0]);
+  });
+
+  it("fails the `up` that gives it a wrong key, and `status` then counts no snapshot", async () => {
+    const text = await cluster.failingUp({ "controlPlane.backup.s3.accessKey": "MISTYPED" });
+    expect(text).to.include("it did not reach the S3 bucket");
+    expect(await cluster.failingUp({}), "and the next").to.include("it did not reach the S3 bucket");
+    expect(JSON.parse((await kubestead(cluster.stack, "status", "--json")).stdout).lastSnapshot).to.equal(null);
+    await cluster.up({ "controlPlane.backup.s3.accessKey": S3.accessKey });
+  });
 });

@@ -27,7 +27,7 @@ export async function startS3() {
     else if (key === "") {
       const contents = [...objects.keys()].map((name) => {
         const modified = (written.get(name) ?? new Date()).toISOString();
-        return `<Contents><Key>${name}</Key><LastModified>${modified}</LastModified></Contents>`;
+        return `<Contents><Key>${name}</Key><Size>${objects.get(name)!.length}</Size><LastModified>${modified}</LastModified></Contents>`;
       });
       response.write(`<ListBucketResult>${contents.join("")}</ListBucketResult>`);
     } else if (objects.has(key)) response.write(objects.get(key));

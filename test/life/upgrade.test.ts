@@ -48,6 +48,7 @@ for (const flavour of flavours) {
         .to.include("must wait, since the cluster is degraded")
         .and.include(`${worker(2)}: its VM runs, but`);
       expect(new Set(Object.values(await running()))).to.eql(new Set([previous]));
+      expect(snippet(), "the template waits too").to.not.include(current);
 
       cluster.edit({ "timeouts.connect": undefined });
       await cluster.lab.proxmox.powerOff(9102).then(() => cluster.lab.proxmox.start(9102));

@@ -24,14 +24,12 @@ for (const flavour of flavours) {
 
     it("keeps a worker that holds a local volume until it is told not to", async () => {
       await cluster.apply(localVolume(worker(1)));
-      expect(await cluster.failingUp({})).to.include(
-        `local volumes photos; move their data, or add ${worker(1)} to discardVolumesOn`,
-      );
+      expect(await cluster.failingUp({})).to.include(`local volumes photos; move their data, or add ${worker(1)}@`);
       expect(ids()).to.include(9101);
     });
 
     it("removes one from the middle and moves no other", async () => {
-      await cluster.up({ discardVolumesOn: [worker(1)] });
+      await cluster.up({ discardVolumesOn: await cluster.consentFor() });
       expect(ids()).to.eql([9000, 9100, 9102]);
       expect(Object.keys(await cluster.nodes())).to.have.members([server(0), worker(0), worker(2)]);
       expect(cluster.lab.proxmox.vms.map(({ starts }) => starts)).to.eql([1, 1, 1]);

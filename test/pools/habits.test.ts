@@ -44,7 +44,7 @@ describe("a pool named retired-hw, on a vnet, in a nested resource pool, behind 
     const { proxmox } = cluster.lab;
     const stray = await Promise.all([9001, 9100].map((id) => proxmox.addStrayVolume(id)));
     proxmox.faults.offlineStores.add("nas");
-    await cluster.up({ discardVolumesOn: [node], workerTemplate: undefined });
+    await cluster.up({ discardVolumesOn: await cluster.consentFor(), workerTemplate: undefined });
     expect(proxmox.vms.map(({ id }) => id)).to.eql([9000]);
     expect(proxmox.volumes()).to.include.members(stray);
   });

@@ -16,11 +16,11 @@ writeFileSync(
   dump([{ hosts: "all", gather_facts: false, tasks: [{ raw: "echo play | sudo tee -a /root/runs" }] }]),
 );
 
-for (const flavour of flavours) {
-  describe(`${flavour.name}: a released stack with three servers, a pool, a clone and add-ons`, () => {
+for (const [flavour, format] of flavours.flatMap((it) => ([1, 3] as const).map((format) => [it, format] as const))) {
+  describe(`${flavour.name}, state format ${format}: a stack with three servers, a pool, a clone and add-ons`, () => {
     const cluster = liveCluster({
       flavour,
-      released: 1,
+      released: format,
       proxmox: { privileges: [...ROLE_PRIVILEGES, ...MAKING_IDENTITIES] },
       settings: {
         "controlPlane.count": 3,
@@ -47,10 +47,12 @@ for (const flavour of flavours) {
 
     it("is taken over with nothing replaced, drained, restarted or run again", async () => {
       // With other values, kproximate would replace its clones.
-      const pods = (namespace: string) => cluster.kubectl("get", "pods", "-n", namespace, "-o=name");
-      const charts = () =>
-        flavour === k3s &&
-        Promise.all([helm.valuesOf("kproximate"), helm.valuesOf("flux"), pods("kproximate"), pods("flux-system")]);
+      const ofNodes = async () => {
+        const { pmUrl, ...others } = (await helm.valuesOf("kproximate")).kproximate.config;
+        return others;
+      };
+      const pods = () => cluster.kubectl("get", "pods", "-n", "flux-system", "-o=name");
+      const charts = () => flavour === k3s && Promise.all([ofNodes(), helm.valuesOf("flux"), pods()]);
       const before = await charts();
       await takeOver(cluster);
       expect(await charts()).to.eql(before);

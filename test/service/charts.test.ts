@@ -76,11 +76,13 @@ for (const flavour of flavours) {
       expect(await askInside(cluster, "shop")).to.equal("hello:");
     });
 
-    it("go in their order, from a registry with a login and with a values file, through a killed run", async () => {
+    it("go in their order, from a registry with a login and with two values files, through a killed run", async () => {
       const valuesFile = join(scratchDirectory("values"), "till.yaml");
-      writeFileSync(valuesFile, "\uFEFFgreeting: welcome\r\npersistence: {enabled: true, mounted: false}\r\n");
+      writeFileSync(valuesFile, "\uFEFFgreeting: first\r\npersistence: {enabled: true, mounted: false}\r\n");
+      writeFileSync(`${valuesFile}.later`, "greeting: welcome\n");
       cluster.edit({
-        "charts.till": { chart: "oci://mirror.lab/private/shop", version: "1.0.0", login: mirrorLogin, valuesFile },
+        "charts.till": { chart: "oci://mirror.lab/private/shop", version: "1.0.0", login: mirrorLogin },
+        "charts.till.valuesFile": [valuesFile, `${valuesFile}.later`],
         "charts.shop.after": "till",
         "charts.shop.values.greeting": "hi",
       });
@@ -97,7 +99,7 @@ for (const flavour of flavours) {
       const claim = () => cluster.kubectl("get", "pvc/till", "-n=till", "-o=jsonpath={.metadata.uid}");
       const before = await claim();
       expect(planIn(await cluster.up({ "charts.till": undefined, "charts.shop.after": undefined }))).to.eql([
-        "delete from the cluster: the chart till, but not its volume claims",
+        "delete from the cluster: the chart till, but not its volume claims, which stay unused: till/till",
       ]);
       expect([await claim(), await revisions("till")]).to.eql([before, ""]);
       expect(await cluster.kubectl("get", "deployments,helmcharts,secrets", "-A", "-o=name")).to.not.include("till");
@@ -110,10 +112,10 @@ for (const flavour of flavours) {
       const helm = new Cluster(cluster.lab, cluster.outputs.kubeconfig);
       const edit = {
         "flux.url": "https://git.example.com/lab.git",
-        autoscaler: { maxNodes: 1, insecure: true },
+        autoscaler: { maxNodes: 1 },
         "workerTemplate.vmId": 9001,
         "loadBalancer.addresses": "192.168.100.240",
-        "volumes.datastores": "local-lvm",
+        volumes: { datastores: "local-lvm", reclaimPolicy: "Delete" },
         "charts.shop.values.persistence.enabled": true,
       };
       await Promise.all([cluster.up(edit), helm.installFlux()]);
@@ -128,7 +130,7 @@ for (const flavour of flavours) {
     it("lose MetalLB, and then the CSI plugin and its login once the last claim has gone", async () => {
       const { proxmox } = cluster.lab;
       expect(planIn(await cluster.up({ loadBalancer: undefined, "charts.shop": undefined }))).to.eql([
-        "delete from the cluster: the chart shop, but not its volume claims",
+        "delete from the cluster: the chart shop, but not its volume claims, which stay unused: shop/shop",
         "delete from the cluster: the load-balancer add-on",
         "delete from the cluster: the address 192.168.100.240, which the Service shop/shop has",
       ]);

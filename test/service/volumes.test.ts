@@ -16,7 +16,7 @@ describe("volumes on Proxmox", () => {
       "proxmox.hosts": ["london-a", "london-b"],
       "kubernetes.serverConfig.disable": ["traefik"],
       workerTemplate: undefined,
-      "volumes.datastores": ["local-lvm"],
+      volumes: { datastores: ["local-lvm"], backup: false, reclaimPolicy: "Delete" },
       "charts.shop": { ...SHOP, values: { persistence } },
     },
   });
@@ -26,13 +26,16 @@ describe("volumes on Proxmox", () => {
     expect(volumesOn(cluster, server(0)).scsi1).to.match(/^local-lvm:vm-9\d{8}-pvc-.*backup=0/);
 
     const { config } = await new Cluster(cluster.lab, cluster.outputs.kubeconfig).valuesOf("proxmox-csi-plugin");
-    const [{ token_id: id, token_secret: secret, insecure }] = config.clusters;
+    const [{ token_id: id, token_secret: secret, insecure, url }] = config.clusters;
     expect(insecure).to.equal(false);
     expect(leaksIn(await cluster.stack.state(), { secret })).to.eql([]);
+    expect(url, "an address, since no pod can resolve a bare name").to.equal("https://192.168.100.2:8006/api2/json");
+    await cluster.lab.proxmox.addStranger(100);
     const access = { endpoint: "https://london-a:8006", apiToken: `${id}=${secret}`, insecure: true };
     for (const [method, path] of [
       ["POST", "/nodes/london-a/qemu/9000/status/stop"],
       ["DELETE", "/nodes/london-a/qemu/9000"],
+      ["GET", "/nodes/london-a/qemu/100/config"],
       ["GET", "/nodes/london-a/storage/shared/content"],
     ])
       expect(await callApi(access, method, path).catch(({ status }: ApiError) => status), path).to.equal(403);
@@ -47,9 +50,9 @@ describe("volumes on Proxmox", () => {
     expect((await cluster.stack.preview("--refresh").orThrow()).changes).to.eql([]);
   });
 
-  it("take a further storage and `backup`, which counts for new ones", async () => {
+  it("take a further storage and the defaults: `backup` for new ones, and Retain for all", async () => {
     const { text } = await cluster.up({
-      volumes: { datastores: ["local-lvm", "shared"], backup: true },
+      volumes: { datastores: ["local-lvm", "shared"] },
       "workers.general": { ...GENERAL_POOL, count: 2, hosts: ["london-b"], labels: { tier: "apps" } },
       "charts.till": { ...SHOP, values: { persistence, nodeSelector: { tier: "apps" } } },
     });
@@ -57,12 +60,15 @@ describe("volumes on Proxmox", () => {
     expect(await askInside(cluster, "till", "coin")).to.equal("hello: coin");
     expect(volumesOn(cluster, await nodeOf(cluster, "till")).scsi1).to.include("backup=1");
     await cluster.kubectl("get", "storageclass", "proxmox-shared");
+    expect(await cluster.kubectl("get", "pv", "-o=jsonpath={..persistentVolumeReclaimPolicy}")).to.equal(
+      "Retain Retain",
+    );
   });
 
   it("keep a host's last worker, and their storage", async () => {
     const text = await cluster.failingUp({ "workers.general.count": 0, "volumes.datastores": ["shared"] }, []);
     expect(text)
-      .to.include(`${worker(0)} cannot go: it is the last node on london-b for the volume of till/till`)
+      .to.include(`${worker(0)} cannot go: it holds the last way to the volume of till/till on london-b`)
       .and.match(/volumes.datastores: local-lvm still holds the volume of (shop|till)/)
       .and.not.include("Updating (");
     cluster.edit({ "workers.general.count": 2, "volumes.datastores": ["local-lvm", "shared"] });
@@ -83,7 +89,7 @@ describe("volumes on Proxmox", () => {
 
   it("outlive their chart, and are there when it comes back", async () => {
     expect(planIn(await cluster.up({ "charts.shop": undefined }))).to.eql([
-      "delete from the cluster: the chart shop, but not its volume claims",
+      "delete from the cluster: the chart shop, but not its volume claims, which stay unused: shop/shop",
     ]);
     expect(await cluster.kubectl("get", "deployments,pvc", "-n=shop", "-o=name")).to.equal(
       "persistentvolumeclaim/shop\n",
@@ -94,7 +100,7 @@ describe("volumes on Proxmox", () => {
 
   it("outlive the autoscaler's clones", async () => {
     await cluster.up({
-      autoscaler: { maxNodes: 2, insecure: true },
+      autoscaler: { maxNodes: 2 },
       "workerTemplate.vmId": 9001,
       "charts.till": undefined,
     });

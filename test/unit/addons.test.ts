@@ -45,7 +45,7 @@ describe("add-on settings", () => {
     [{ flux: { url: "http://example.com/lab.git", secret: { password: SECRET } } }, "no login over plain HTTP"],
     [{ flux: { url: REPOSITORY, path: "../up" } }, "inside the repository"],
     [{ manifests: ["missing.yaml"] }, "missing.yaml: no such file"],
-    [{ manifests: `a: 1\n---\nb: [${SECRET}\nc: }` }, "line 4 is not valid YAML"],
+    [{ manifests: `a: 1\n---\nb: [${SECRET}\nc: }` }, "line 4 cannot be read as YAML: missed comma"],
     [{ manifests: [{ apiVersion: "v1", kind: "Secret" }] }, "needs a metadata.name"],
     [
       { manifests: [1, 2].map(() => ({ apiVersion: "v1", kind: "Pod", metadata: { name: "a" } })) },
@@ -72,7 +72,8 @@ describe("add-on settings", () => {
 });
 
 describe("kproximate's values", () => {
-  const scaling = { templateName: "t", nodePrefix: "p", apiToken: TOKEN, queuePassword: "queuepassword" };
+  const access = { endpoint: "https://london-a:8006", apiToken: TOKEN, authority: "" };
+  const scaling = { templateName: "t", nodePrefix: "p", access, queuePassword: "queuepassword" };
   const nameFor = (edits: object, token = "token") => templateName(settingsOf(scaled(edits)), "t", token);
 
   it("steer round its defects, and keep secrets in the Secret", () => {
@@ -200,6 +201,12 @@ describe("add-ons under mocks", () => {
     expect(named("cluster-template-9001").deletedWith).to.equal("cluster-template-9001-keeper");
     expect(named("cluster-template-9001-keeper").dependsOn).to.include("cluster-template-fleet");
     expect(named("cluster-template-9001").secrets).not.to.include("name");
+  });
+
+  it("keep fixed workers out of kproximate's sums, by the label that it looks for", async () => {
+    const { nodes } = (await deployCluster(scaled({ "workers.general.count": 1 }))).named("cluster-rollout").inputs
+      .wanted;
+    expect(nodes[1].labels).to.include({ "node-role.kubernetes.io/master": "true" });
   });
 
   it("make no Proxmox user when a token is given", async () => {

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import fc from "fast-check";
 import { loadAll } from "js-yaml";
 import { parse } from "smol-toml";
-import type { Credentials } from "../../components/distribution/contract";
+import { ANY_BIRTH, type Credentials } from "../../components/distribution/contract";
 import { kubeadm } from "../../components/distribution/kubeadm";
 import { bootstrapToken, certificateKey } from "../../components/distribution/kubeadm/tokens";
 import { filesDigest } from "../../components/node/digests";
@@ -33,7 +33,7 @@ function member(credentials: Credentials, edits: Edits = {}) {
   const { settings } = check(edits);
   const { servers, templates } = planMachines(settings);
   const machine = credentials.role === "server" ? servers.at(-1)! : templates[0];
-  return { settings, machine, credentials, keys: [], certificatePeriod: 0 };
+  return { settings, machine, credentials, keys: [], birth: ANY_BIRTH };
 }
 
 function file(path: string, edits: Edits = {}, credentials: Credentials = asServer) {

@@ -14,8 +14,9 @@ describe("the library", () => {
         .serverToken,
     }));
     const vms = made.ofType("VmLegacy").map(({ inputs }) => inputs);
-    const files = made.ofType("FileLegacy").filter(({ retainOnDelete }) => !retainOnDelete);
+    const files = made.ofType("FileLegacy");
     expect(vms).to.have.length(6);
+    expect(files).to.have.length.of.at.least(6);
     for (const values of [
       made.resources.map(({ type, name }) => `${type} ${name}`),
       vms.map(({ name }) => name),

@@ -1,6 +1,7 @@
 // A node restarts only for a setting that restartDigests lists. One that is missing there would never take effect.
 import { expect } from "chai";
 import { distributionOf } from "../../components/distribution";
+import { ANY_BIRTH } from "../../components/distribution/contract";
 import { restartDigests } from "../../components/node/digests";
 import { fixedNodes, planMachines } from "../../components/settings/plan";
 import { accepted } from "./settings/check";
@@ -37,7 +38,7 @@ describe("the settings that reach a node's files", () => {
         const secrets = { serverSecret: "a", agentSecret: "b", endpoint: "c", nodeToken: "d" };
         const credentials: any = { role: machine.role, ...secrets };
         const rendered = settingsReadBy(settings, (watched) =>
-          distributionOf(settings).files({ settings: watched, machine, credentials }),
+          distributionOf(settings).files({ settings: watched, machine, credentials, birth: ANY_BIRTH }),
         );
         const compared = Object.keys(restartDigests(settings, machine));
         expect(rendered).to.include("kubernetes.registries");

@@ -29,6 +29,21 @@ describe("logging in to a node", () => {
     return new Ssh({ library: require.resolve("ssh2"), user: "us", privateKeys: [keys.private], bastion, shell: "sh" });
   }
 
+  it("backs off after a refused login, and tells of that although sshd then only hangs up", async () => {
+    let dials = 0;
+    const port = await listen((client) => {
+      client.on("error", () => {});
+      if (++dials > 1) client.end();
+      else client.on("authentication", (login) => login.reject());
+    });
+    const ssh = await behindBastion(port);
+    const node = { name: "node", address: "127.0.0.1", hostKey: keys.public };
+    const failure = await ssh.dial(node, { patienceSeconds: 3 }).catch(({ message }) => message);
+    ssh.close();
+    expect(failure).to.include("refuses the stack's SSH key; check guest.user");
+    expect(dials).to.be.at.most(3);
+  });
+
   it("waits for one that is busy, and gives up on one that is silent", async () => {
     const busyPort = await listen((client) => {
       client.on("authentication", (login) => setTimeout(() => login.accept(), 5500));

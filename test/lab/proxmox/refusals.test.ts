@@ -114,6 +114,29 @@ describe("the Proxmox double", function () {
     expect(await asRoot("DELETE", `${qemu}/100`)).to.contain("purge parameter not set");
   });
 
+  it("neither stops a VM under a lock, nor unplugs its boot disk, nor drops a protected VM's unused one", async () => {
+    await start();
+    const vm = await proxmox.addStranger(100, { config: { scsi1: "local-lvm:1" } });
+    await proxmox.start(100);
+    vm.config.lock = "backup";
+    expect(await outcome(proxmox.powerOff(100))).to.contain("locked (backup)");
+    delete vm.config.lock;
+    await proxmox.pvesh("PUT", `${qemu}/100/config`, { delete: "scsi1", protection: 1 });
+    expect(await asRoot("PUT", `${qemu}/100/unlink`, { idlist: "unused0" })).to.contain("protection mode");
+    expect(await asRoot("POST", `${qemu}/100/config`, { scsi0: "local-lvm:4" })).to.not.equal("accepted");
+    expect(vm.pending).to.have.keys("scsi0");
+  });
+
+  it("takes a deleted disk out of the boot order, and imports a disk only from a VM on that host", async () => {
+    await start({ hosts: ["london-a", "london-b"], sharedStorage: true });
+    const vm = await proxmox.addStranger(100);
+    await proxmox.pvesh("PUT", `${qemu}/100/config`, { delete: "scsi0" });
+    expect(vm.config.boot).to.equal("order=net0");
+    const far = await proxmox.addStranger(101, { host: "london-b", config: { scsi0: "shared:1" } });
+    const scsi0 = `local-lvm:0,import-from=${String(far.config.scsi0).split(",")[0]}`;
+    expect(await asRoot("POST", `${qemu}/100/config`, { scsi0 })).to.contain("101.conf' does not exist");
+  });
+
   it("sweeps every storage for unreferenced disks, whoever's they are", async () => {
     await start();
     await Promise.all([proxmox.addStranger(100), proxmox.addStrayVolume(100)]);

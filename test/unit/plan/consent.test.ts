@@ -38,6 +38,11 @@ describe("a node that goes holds a volume", () => {
     ["by Gt, as numbers", [all(is("rack", "Gt", "5"), is("rack", "Lt", "10"))], ["a", "b"]],
     ["beside an empty term, which matches nothing", [{}, all(is(HOSTNAME, "In", "a"))], ["a"]],
     ["after its Node has been deleted", [all(is(HOSTNAME, "In", "unregistered"))], ["unregistered"]],
+    [
+      "by a driver's own label, after that",
+      [all(is("topology.topolvm.io/node", "In", "unregistered"))],
+      ["unregistered"],
+    ],
     ["not if it has no affinity", undefined, []],
   ];
   for (const [when, nodeSelectorTerms, holders] of CASES) {
@@ -53,7 +58,7 @@ describe("a node that goes holds a volume", () => {
 describe("an object that leaves `manifests`", () => {
   const claim = (name: string, phase: string, more = {}) => ({
     kind: "PersistentVolumeClaim",
-    metadata: { name, namespace: "photos", ...more },
+    metadata: { name, uid: `uid of ${name}`, namespace: "photos", ...more },
     status: { phase },
   });
   const items = [
@@ -64,33 +69,40 @@ describe("an object that leaves `manifests`", () => {
     { kind: "PersistentVolume", metadata: { name: "nas" }, status: { phase: "Bound" } },
     { kind: "PersistentVolume", metadata: { name: "spare" }, status: { phase: "Available" } },
   ];
-  function drop(dropped: string, consent: unknown = [], references: string[] = []) {
+  function drop(dropped: string, consent: unknown = [], references: string[] = [], present = items) {
     const { discardObjects } = accepted({ discardObjects: consent });
     return deletionsOf(
       { discardObjects, addons: [], emptiedManifests: [] } as never,
-      view(items, [dropped], references),
+      view(present, [dropped], references),
     );
   }
 
   it("is named with the claims that go along", () => {
     const reasons = ["with 2 volume claims (raw, empty)"];
-    expect(drop("Namespace photos   ").deletions).to.eql([{ object: "Namespace photos", reasons }]);
+    expect(drop("Namespace photos   ").objects[0]).to.deep.include({ object: "Namespace photos", reasons });
   });
 
-  for (const [dropped, atStake, ...consents] of [
-    ["Namespace photos   ", "PersistentVolumeClaim/raw", "Namespace/photos", "pvc/raw", "ns/photos"],
-    ["PersistentVolumeClaim raw photos  ", "PersistentVolumeClaim/raw", "persistentvolumeclaim/photos/raw"],
+  const entryFor = (dropped: string) => /add (\S+) to discardObjects/.exec(drop(dropped).refusals.join())![1];
+
+  for (const [dropped, atStake, ...bareNames] of [
+    ["Namespace photos   ", "PersistentVolumeClaim/photos/raw", "Namespace/photos", "pvc/raw", "ns/photos"],
+    ["PersistentVolumeClaim raw photos  ", "PersistentVolumeClaim/photos/raw", "PersistentVolumeClaim/raw"],
     ["PersistentVolume nas   ", "PersistentVolume/nas", "PV/nas"],
-    ["StatefulSet db shop  ", "PersistentVolumeClaim/db-0"],
-    ["HelmChart redis kube-system  ", "PersistentVolumeClaim/cache"],
+    ["StatefulSet db shop  ", "PersistentVolumeClaim/shop/db-0"],
+    ["HelmChart redis kube-system  ", "PersistentVolumeClaim/shop/cache"],
   ]) {
-    it(`takes consent as ${dropped.trim()}`, () => {
-      expect(drop(dropped, ["PersistentVolumeClaim/other"]).refusals.join()).to.include(
-        `add ${atStake} to discardObjects`,
-      );
-      for (const consent of [atStake, ...consents]) expect(drop(dropped, consent).refusals, consent).to.eql([]);
+    it(`takes the entry of its refusal as ${dropped.trim()}, and no bare name`, () => {
+      const entry = entryFor(dropped);
+      expect(entry).to.match(new RegExp(`^${atStake}@[0-9a-f]{6}$`));
+      for (const consent of [entry, entry.toLowerCase()]) expect(drop(dropped, consent).refusals, consent).to.eql([]);
+      for (const bare of [atStake, ...bareNames]) expect(drop(dropped, bare).refusals.join(), bare).to.include(entry);
     });
   }
+
+  it("takes a new entry for a later claim of the same name", () => {
+    const later = [claim("raw", "Bound", { uid: "another" })];
+    expect(drop("Namespace photos   ", entryFor("Namespace photos   "), [], later).refusals).to.have.length(1);
+  });
 
   it("takes none if nothing bound goes", () => {
     for (const dropped of [
@@ -98,12 +110,12 @@ describe("an object that leaves `manifests`", () => {
       "PersistentVolumeClaim empty photos  ",
       "StatefulSet db other  ",
     ])
-      expect(drop(dropped)).to.deep.include({ refusals: [] }).and.have.property("deletions").with.length(1);
+      expect(drop(dropped)).to.deep.include({ refusals: [] }).and.have.property("objects").with.length(1);
   });
 
   it("stays if it is marked to, is Flux's, is Kubernetes' own, or is listed under another namespace", () => {
     for (const dropped of ["Namespace photos  true ", "Namespace photos   apps", "Namespace default   "])
-      expect(drop(dropped).deletions).to.eql([]);
-    expect(drop("PersistentVolume nas   ", [], ["photos PersistentVolume/nas"]).deletions).to.eql([]);
+      expect(drop(dropped).objects).to.eql([]);
+    expect(drop("PersistentVolume nas   ", [], ["photos PersistentVolume/nas"]).objects).to.eql([]);
   });
 });

@@ -27,6 +27,8 @@ export interface ModelSettings {
   /** For every node but a lone server. */
   rebuild: number;
   awayHosts: string[];
+  /** The name of the autoscaler's template. Absent with no autoscaler. */
+  template?: string;
 }
 
 const DEFAULTS: ModelSettings = {
@@ -51,6 +53,7 @@ interface Vm {
   boots: number;
   memory: number;
   disk: number;
+  hasExtraDisk?: boolean;
   /** It grows to the disk at a boot. */
   fileSystem: number;
   /** What is on its disk, by the name of the state file, and `files` and `packages`. */
@@ -74,13 +77,21 @@ const versionOf = (minor: number) => `v1.${minor}.0`;
 export class Model {
   readonly vms = new Map<string, Vm>();
   readonly nodes = new Map<string, KubeNode>();
-  /** The nodes that hold a local volume. */
-  readonly volumes = new Set<string>();
+  /** By the node that holds it: the uid of a local volume. */
+  readonly volumes = new Map<string, string>();
+  /** The autoscaler's nodes. */
+  readonly clones = new Set<string>();
   /** Each rule that a run has broken. */
   readonly harm: string[] = [];
   settings = DEFAULTS;
   hasSharedStorage = false;
-  private members: Member[] = [];
+  /** All that Pulumi's state remembers here. */
+  members: Member[] = [];
+  /** Runs as a node is drained. */
+  duringDrain = (_name: string): unknown => undefined;
+  private template?: string;
+  /** The data that the user has been shown in a refusal, and has given up. */
+  private readonly givenUp = new Set<string>();
   /** One that the run found down may come and go again while it is mended. */
   private readonly seenUp = new Set<string>();
   private made = 0;
@@ -105,6 +116,24 @@ export class Model {
     return makePlan(await this.operations(this.successors()).observe(NO_PROGRESS));
   }
 
+  addVolume(name: string): void {
+    if (this.vms.has(name) || this.clones.has(name)) this.volumes.set(name, `v${this.made++}`);
+  }
+
+  addClone(): string {
+    const name = `model-${String(this.made++).padStart(36, "0")}`;
+    if (this.template) this.clones.add(name);
+    return name;
+  }
+
+  /** As a user who makes this edit, and copies the entries from its refusals into the file. */
+  async consent(settings: Partial<ModelSettings>, agrees = (_name: string) => true): Promise<void> {
+    const entries = (await this.plan(settings)).refusals.flatMap((it) => /add (\S+@\w+) to/.exec(it)?.[1] ?? []);
+    const agreed = entries.filter((entry) => agrees(entry.split("@")[0]));
+    for (const data of agreed.flatMap((entry) => this.dataOn(entry.split("@")[0]))) this.givenUp.add(data);
+    this.settings = { ...this.settings, discardVolumesOn: [...this.settings.discardVolumesOn, ...agreed] };
+  }
+
   /** Gives the failure, if there is one. */
   async up(settings: Partial<ModelSettings> = {}, killAfter = Infinity): Promise<string | undefined> {
     this.settings = { ...this.settings, ...settings };
@@ -123,6 +152,7 @@ export class Model {
       }
       const { left } = stage.plan;
       this.members = this.wantedNodes();
+      if (operations.situation.seen.cluster && !left.some(({ holdsTheRest }) => holdsTheRest)) this.editTemplate();
       return left.map(({ name, why }) => `${name}: ${why}`).join("\n") || undefined;
     } catch (error) {
       return (error as Error).message;
@@ -154,6 +184,27 @@ export class Model {
       return Object.entries(checks).flatMap(([what, holds]) => (holds ? [] : `${name}: ${what}`));
     });
     return [...extra.map((name) => `${name} is still there`), ...wrong];
+  }
+
+  private dataOn(name: string): string[] {
+    const { hasExtraDisk, identity } = this.vms.get(name) ?? {};
+    return [this.volumes.get(name) ?? [], hasExtraDisk ? `the disk of ${identity}` : []].flat();
+  }
+
+  private loseDataOn(name: string): void {
+    const unasked = this.dataOn(name).filter((data) => !this.givenUp.has(data));
+    this.harm.push(...unasked.map((data) => `${data} on ${name} was deleted`));
+    this.volumes.delete(name);
+  }
+
+  /** Whatever follows the rollout. The clones of any other template go, and nothing asks again. */
+  private editTemplate(): void {
+    if (this.template === this.settings.template) return;
+    this.change(() => {
+      for (const name of this.clones) this.loseDataOn(name);
+      this.clones.clear();
+      this.template = this.settings.template;
+    });
   }
 
   private isAway(name: string): boolean {
@@ -308,7 +359,7 @@ export class Model {
     const uncordon = (name: string) => delete this.nodes.get(name)?.annotations["kubestead.io/cordoned"];
     const steps: Record<string, () => unknown> = {
       snapshot_for_occasion: () => {},
-      drain_node: () => cordon(variables.NODE),
+      drain_node: () => (cordon(variables.NODE), this.duringDrain(variables.NODE)),
       cordon_nodes: () => variables.NODES.forEach(cordon),
       locate_nodes: () => {
         for (const [name, ...pairs] of variables.PLACES.map((line: string) => line.split(" ")))
@@ -353,26 +404,31 @@ export class Model {
         nodeInfo: { bootID: bootId },
       },
     }));
-    const volumes = [...this.volumes].map((name) => {
+    const volumes = [...this.volumes].map(([name, uid]) => {
       const matchExpressions = [{ key: "kubernetes.io/hostname", operator: "In", values: [name] }];
       const spec = { nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions }] } } };
-      return { kind: "PersistentVolume", metadata: { name: `on-${name}` }, spec };
+      return { kind: "PersistentVolume", metadata: { name: `on-${name}`, uid }, spec };
     });
     return { items: [...nodes, ...volumes] };
   }
 
   private control(): Control {
-    const observed = ([name, { identity, isOn, memory, disk, host, home }]: [string, Vm]): [
+    const observed = ([name, { identity, isOn, memory, disk, hasExtraDisk, host, home }]: [string, Vm]): [
       string,
       ObservedMachine,
     ] => {
-      const shape = { hardware: { cores: 2, sockets: 1, memory }, bootSlot: "scsi0", disks: { scsi0: disk } };
+      const shape = {
+        hardware: { cores: 2, sockets: 1, memory },
+        bootSlot: "scsi0",
+        disks: { scsi0: disk, ...(hasExtraDisk && { scsi1: 8 }) },
+      };
       const place = { host, home, canMigrate: this.hasSharedStorage };
       return [
         name,
         { key: name, name, vmId: 0, identity, formerIdentity: "", isRunning: isOn, isBlank: false, ...shape, ...place },
       ];
     };
+    const guests = [this.template ?? [], ...this.clones].flat().map((name) => ({ name, vmId: 0, memory: 0 }));
     return {
       observe: async () => Object.fromEntries([...this.vms].map(observed)),
       start: async ({ name }) => this.change(() => this.boot(name)),
@@ -387,13 +443,13 @@ export class Model {
       },
       remove: async ({ name }) =>
         this.change(() => {
-          if (this.volumes.delete(name) && !this.settings.discardVolumesOn.includes(name))
-            this.harm.push(`the volume on ${name} was deleted`);
+          this.loseDataOn(name);
           this.takeDown(name);
           this.vms.delete(name);
         }),
       hosts: {
-        observe: async () => HOSTS.map((name) => ({ name, isUp: true, isMember: true, guests: [] })),
+        observe: async () => HOSTS.map((name) => ({ name, isUp: true, isMember: true, guests })),
+        awaitBackup: async () => {},
         endpoint: async () => "",
         shutDown: async ({ name }) =>
           this.change(() => {
@@ -448,7 +504,7 @@ export class Model {
       filePaths: {},
       earlierMembers: this.members,
       wanted: {
-        ...{ nodes: this.wantedNodes(successors), version, versionSetting: version, certificatePeriod: 0 },
+        ...{ nodes: this.wantedNodes(successors), version, versionSetting: version },
         ...{ hasServers: true, hasApiAddress: true, isStarting: false, mayRecover: false, protect: false },
         ...{
           discardVolumesOn: this.settings.discardVolumesOn,
@@ -458,6 +514,7 @@ export class Model {
           emptyManifests: [],
           emptiedManifests: [],
         },
+        ...{ nodePrefix: "model", templateName: this.settings.template },
         services: { charts: [], releases: [], addresses: [], datastores: [] },
         ...{ patch: patch && { text: patch, digest: patch }, awayHosts, region: "model", cloneLabels: [], sshKey: 0 },
       },

@@ -45,21 +45,37 @@ const history = fc.array(
     killAfter,
     mishap: fc.option(anyMishap, { freq: 2 }),
     upgrades: fc.nat(5).map((roll) => roll === 0),
-    consent: fc.subarray(NAMES),
+    consents: fc.boolean(),
+    template: fc.constantFrom("a", "a", "b", undefined),
+    newData: fc.array(fc.tuple(fc.constantFrom("volume", "disk", "clone"), fc.constantFrom(...NAMES)), {
+      maxLength: 2,
+    }),
+    olderFile: fc.option(fc.nat(), { freq: 2 }),
+    olderState: fc.option(fc.nat(), { freq: 2 }),
     awayHosts: fc.oneof(fc.constant([]), fc.subarray(HOSTS, { maxLength: 2 })),
   }),
   { maxLength: 6 },
 );
 
-async function harmOf(steps: typeof history extends fc.Arbitrary<infer Steps> ? Steps : never, volumes: string[]) {
-  const model = await wholeModel();
-  for (const name of volumes) model.volumes.add(name);
-  for (const { edit, killAfter, mishap, upgrades, consent, awayHosts } of steps) {
+type History = typeof history extends fc.Arbitrary<infer Steps> ? Steps : never;
+
+/** No entry of `discardVolumesOn` is ever taken out, but by going back to an older file. */
+async function harmOf(steps: History, { withData }: { withData: boolean }) {
+  const model = await wholeModel({ template: "a" });
+  const past = [{ settings: model.settings, members: model.members }];
+  const older = (pick: number) => past[pick % past.length];
+  for (const { edit, killAfter, mishap, upgrades, consents, newData, olderFile, olderState, ...others } of steps) {
     if (mishap) MISHAPS[mishap[0]](model, mishap[1]);
-    await model.up(
-      { ...edit, awayHosts, minor: model.settings.minor + Number(upgrades), discardVolumesOn: consent },
-      killAfter,
-    );
+    for (const [kind, name] of withData ? newData : []) {
+      if (kind === "disk") Object.assign(model.vms.get(name) ?? {}, { hasExtraDisk: true });
+      else model.addVolume(kind === "clone" ? model.addClone() : name);
+    }
+    if (olderState !== null) model.members = older(olderState).members;
+    const edited = { ...edit, ...others, minor: model.settings.minor + Number(upgrades) };
+    const settings = olderFile === null ? edited : older(olderFile).settings;
+    await (consents ? model.consent(settings) : model.plan(settings));
+    await model.up({}, killAfter);
+    past.push({ settings: model.settings, members: model.members });
   }
   return model.harm;
 }
@@ -67,16 +83,14 @@ async function harmOf(steps: typeof history extends fc.Arbitrary<infer Steps> ? 
 describe("the plan and the lifecycle, on a model of a cluster", () => {
   it("never take a server down beside another, whatever has happened", () =>
     fc.assert(
-      fc.asyncProperty(history, async (steps) => void expect(await harmOf(steps, [])).to.eql([])),
+      fc.asyncProperty(history, async (steps) => void expect(await harmOf(steps, { withData: false })).to.eql([])),
       RUNS,
     ));
 
-  it("delete no volume without consent", () =>
+  it("delete no volume, extra disk or clone with data, but with consent to just that", () =>
     fc.assert(
-      fc.asyncProperty(history, fc.subarray(NAMES, { minLength: 1 }), async (steps, volumes) => {
-        expect(await harmOf(steps, volumes)).to.eql([]);
-      }),
-      RUNS,
+      fc.asyncProperty(history, async (steps) => void expect(await harmOf(steps, { withData: true })).to.eql([])),
+      { ...RUNS, numRuns: 600 },
     ));
 
   it("bring any sound edit about, after which the plan is empty", () =>

@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import { entriesOf, inWords } from "../../../components/plan/words";
+import { releaseBefore } from "../../../components/settings/versions";
 import { type Model, type ModelSettings, wholeModel } from "./model";
 
 async function lines(model: Model, edit: Partial<ModelSettings> = {}) {
@@ -35,7 +36,7 @@ describe("the plan in words", () => {
     const model = await wholeModel();
     model.vms.get("pool-0")!.isOn = false;
     model.vms.get("pool-1")!.running = undefined;
-    model.volumes.add("pool-2");
+    model.addVolume("pool-2");
     model.vms.delete("pool-2");
     expect(await lines(model)).to.eql([
       "start: pool-0 (its VM is off)",
@@ -58,6 +59,21 @@ describe("the plan in words", () => {
     expect((await begun.plan({ minor: 33 })).refusals.join()).to.include("from v1.34.0 to v1.33.0");
     await unbegun.up({ minor: 34 }, 2);
     expect(await unbegun.up({ minor: 33 })).to.equal(undefined);
+  });
+
+  it("refuses an upgrade that etcd's guide rules out, and names the patch release to take first", () => {
+    const steps = [
+      ["v1.33.4+k3s1", "v1.34.3+k3s1"],
+      ["v1.33.7+k3s3", "v1.34.3+k3s1"],
+      ["v1.33.4+k3s1", "v1.33.9+k3s1"],
+      ["v1.36.1+k3s1", "v1.37.0+k3s1"],
+    ];
+    expect(steps.map(([from, to]) => releaseBefore(from, to))).to.eql([
+      "v1.33.7+k3s3",
+      undefined,
+      undefined,
+      "v1.36.2+k3s1",
+    ]);
   });
 
   it("refuses to make lost servers anew when the others are no majority", async () => {

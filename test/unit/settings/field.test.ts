@@ -7,8 +7,12 @@ import { rootCertificates } from "node:tls";
 import { userChart } from "../../../components/addons/charts";
 import { userManifests } from "../../../components/addons/manifest-files";
 import { distributionOf } from "../../../components/distribution";
+import { ANY_BIRTH } from "../../../components/distribution/contract";
+import { ownedFileRules } from "../../../components/node/owned-files";
 import { asksForReboot } from "../../../components/settings/guest";
+import { NOTHING_INHERITED } from "../../../components/settings/inherited";
 import { planMachines } from "../../../components/settings/plan";
+import { describeProblem } from "../../../components/settings/problems";
 import { accepted, errorsOf, KEY1, KEY2, PRIVATE_KEY, warningsOf } from "./check";
 
 const KUBEADM = { "kubernetes.distribution": "kubeadm", "kubernetes.version": "v1.34.3" };
@@ -36,18 +40,7 @@ describe("stack files from the field", () => {
   const owned = (path: string) => ({ "guest.files": [{ path, content: "a: b" }] });
 
   for (const [warning, edits] of [
-    [/write-kubeconfig-mode: YAML reads 0644 as 420.*quotes/, { "kubernetes.serverConfig.write-kubeconfig-mode": 420 }],
-    [/maintenance.patch is 2027.1: .*quotes/, { "maintenance.patch": 2027.1 }],
-    [/flux.branch is 1.1: .*quotes/, { flux: { url: "https://git.example/a.git", branch: 1.1 } }],
     [/disable-network-policy: it has no value/, { "kubernetes.serverConfig.disable-network-policy": null }],
-    [/files\[0\].path: kubestead writes .*serverConfig/, owned("/etc/rancher/k3s/config.yaml")],
-    [/use kubernetes.registries/, owned("/etc/rancher/k3s/registries.yaml")],
-    [/use a drop-in/, owned("/etc/systemd/system/k3s-agent.service")],
-    [/use kubernetes.kubeadm.containerd/, { ...KUBEADM, ...owned("/etc/containerd/config.toml") }],
-    [
-      /cloudConfig.write_files: kubestead writes/,
-      { "guest.cloudConfig.write_files": [{ path: "/etc/rancher/k3s/config.yaml" }] },
-    ],
     [/flannel-backend.*no pod network/, { "kubernetes.serverConfig.flannel-backend": "none" }],
     [/no way to reach a Service/, { "kubernetes.serverConfig.disable-kube-proxy": true }],
     [/podNetwork is "none": no node will be Ready/, { ...KUBEADM, "kubernetes.kubeadm.podNetwork": "none" }],
@@ -64,6 +57,33 @@ describe("stack files from the field", () => {
     it(`warn: ${warning.source}`, () => expect(warningsOf(edits)).to.match(warning));
   }
 
+  for (const [error, edits] of [
+    [/write-kubeconfig-mode: YAML reads 0644 as 420.*quotes/, { "kubernetes.serverConfig.write-kubeconfig-mode": 420 }],
+    [/maintenance.patch is 2027.1: .*quotes/, { "maintenance.patch": 2027.1 }],
+    [/flux.branch is 1.1: .*quotes/, { flux: { url: "https://git.example/a.git", branch: 1.1 } }],
+  ] as const) {
+    it(`refuse: ${error.source}`, () => expect(errorsOf(edits).join()).to.match(error));
+  }
+
+  for (const [error, edits] of [
+    [/files\[0\].path: kubestead writes .*serverConfig/, owned("/etc/rancher/k3s/config.yaml")],
+    [/use kubernetes.registries/, owned("/etc/rancher/k3s/registries.yaml")],
+    [/use a drop-in/, owned("/etc/systemd/system/k3s-agent.service")],
+    [/use kubernetes.kubeadm.containerd/, { ...KUBEADM, ...owned("/etc/containerd/config.toml") }],
+    [
+      /cloudConfig.write_files: kubestead writes/,
+      { "guest.cloudConfig.write_files": [{ path: "/etc/rancher/k3s/config.yaml" }] },
+    ],
+  ] as const) {
+    it(`refuse a file of ours, and only warn a stack that had it: ${error.source}`, () => {
+      const problems = (isBeforeFormat4: boolean) => [
+        ...ownedFileRules(accepted(edits), { ...NOTHING_INHERITED, isBeforeFormat4 }),
+      ];
+      expect(problems(false).map(describeProblem).join()).to.match(error);
+      expect([problems(false)[0].warning, problems(true)[0].warning]).to.eql([false, true]);
+    });
+  }
+
   it("warn of nothing that is sound", () => {
     const serverConfig = { "write-kubeconfig-mode": 644, "flannel-backend": "none" };
     const charts = { cilium: { repo: "https://helm.cilium.io", chart: "cilium", version: "1.20.5", bootstrap: true } };
@@ -74,7 +94,9 @@ describe("stack files from the field", () => {
   it("turn S3 on for a Secret, with no other S3 option and in no file that restarts a node", () => {
     const settings = accepted({ "kubernetes.serverConfig.etcd-s3-config-secret": "s3" });
     const [distribution, [server]] = [distributionOf(settings), planMachines(settings).servers];
-    expect(distribution.dropIns(settings, server).map(({ content }) => content)).to.include("etcd-s3: true\n");
+    expect(distribution.dropIns({ settings, machine: server, birth: ANY_BIRTH })[1].content).to.match(
+      /^etcd-s3: true\netcd-snapshot-name: \S+\n$/,
+    );
     expect(distribution.mends(settings, server)).to.eql(["snapshots in S3"]);
   });
 
@@ -114,7 +136,9 @@ describe("stack files from the field", () => {
       /a.yaml: it is not UTF-8[^]*b.yaml: it holds no objects/,
     );
     const chart = { chart: "oci://a.example/a", version: "1.0.0", valuesFile: latin };
-    expect(errorsOf({ charts: { a: chart } })).to.eql(["charts.a.valuesFile: it is not UTF-8; save it as that"]);
+    expect(errorsOf({ charts: { a: chart } })).to.eql([
+      `charts.a.valuesFile: ${latin}: it is not UTF-8; save it as that`,
+    ]);
   });
 
   it("take a folder or a glob of manifests, in the order of their names", () => {

@@ -106,10 +106,10 @@ describe("a site's settings", () => {
     it(`refuse: ${error}`, () => expect(errorsOf(edits).join()).to.include(error).and.not.include("hunter2"));
   }
 
-  it("warn of a mistyped role", () => {
-    expect(warningsOf({ "kubernetes.oidc": { ...oidc, roles: { a: "viewer", b: "cert-manager-edit" } } })).to.match(
-      /^.*did you mean view\?$/,
-    );
+  it("refuse a mistyped role, unless something of the stack may make it", () => {
+    const edits = { "kubernetes.oidc": { ...oidc, roles: { a: "viewer", b: "cert-manager-edit" } } };
+    expect(errorsOf(edits).join("\n")).to.match(/^.*did you mean view\?$/);
+    expect(warningsOf({ ...edits, "flux.url": "https://git.example/a.git" })).to.match(/^.*did you mean view\?$/);
   });
 
   it("give one proxy, however its login is typed", () => {

@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Readable } from "node:stream";
 import { scratchDirectory } from "../../paths";
+import { waitFor } from "../../process";
 import { isChange, type Step, StepLog } from "./events";
 
 export interface Progress {
@@ -80,6 +81,12 @@ export class Run implements PromiseLike<Result> {
   stream(destination: NodeJS.WritableStream = process.stdout): this {
     for (const stream of [this.child.stdout, this.child.stderr]) stream.pipe(destination, { end: false });
     return this;
+  }
+
+  /** The console's text so far, once the condition holds. The command runs on. */
+  async until(condition: (progress: Progress) => boolean): Promise<string> {
+    await waitFor("a point in the run", () => condition(this.progress()) || this.child.exitCode !== null);
+    return this.text;
   }
 
   /** Pulls the plug once the condition holds. The stack stays locked until `pulumi cancel`. */
