@@ -73,6 +73,7 @@ export function liveCluster({
   let broken = false;
   before(async () => {
     cluster.lab = await startLab(proxmox);
+    cluster.lab.proxmox.faults.keepsIdleConnections = released !== undefined;
     cluster.stack = await cluster.lab.stack({
       project: released && releasedProject(released),
       file,

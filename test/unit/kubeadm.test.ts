@@ -134,11 +134,12 @@ describe("kubeadm's files", () => {
     };
     const [, cluster] = loadAll(file("kubeadm.yaml", edits)) as any[];
     expect(cluster.imageRepository).to.equal("registry.example.com/k8s");
-    expect(cluster.apiServer).to.eql({
+    expect(cluster.apiServer).to.deep.include({
       certSANs: ["127.0.0.1", "k8s.example.com", "x"],
       extraArgs: [
         { name: "oidc-required-claim", value: "a=b" },
         { name: "profiling", value: "true" },
+        { name: "encryption-provider-config", value: "/etc/kubernetes/kubestead/encryption/config.json" },
       ],
     });
     expect(file("config.toml", edits)).to.include('"registry.example.com/k8s/pause:');

@@ -14,9 +14,8 @@ describe("the library", () => {
         .serverToken,
     }));
     const vms = made.ofType("VmLegacy").map(({ inputs }) => inputs);
-    const files = made.ofType("FileLegacy");
-    expect(vms).to.have.length(6);
-    expect(files).to.have.length.of.at.least(6);
+    const files = made.ofType("FileLegacy").filter(({ name }) => !name.endsWith("-file"));
+    expect([vms.length, files.length]).to.eql([6, 6]);
     for (const values of [
       made.resources.map(({ type, name }) => `${type} ${name}`),
       vms.map(({ name }) => name),

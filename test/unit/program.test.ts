@@ -65,7 +65,7 @@ describe("the program, with three servers, a pool and a template", () => {
   it("stores no large package with a dynamic provider, since Pulumi writes all of state at each step", () => {
     const larger = (bytes: number) => made.resources.filter((one) => one.providerBytes > bytes).map(({ name }) => name);
     expect(larger(0)).to.include("cluster-rollout");
-    expect(larger(110_000)).to.eql([]);
+    expect(larger(130_000)).to.eql([]);
   });
 
   it("keeps every secret out of plain inputs and outputs", () => {

@@ -64,11 +64,6 @@ function* clusterRules(settings: Settings): Iterable<Problem> {
     const fix = "a bare name is looked up in controlPlane.backup.s3; for a local file put ./ before it";
     yield { path: "controlPlane.restore", value: controlPlane.restore, reads: ["controlPlane.backup"], fix };
   }
-  if (controlPlane?.backup.s3 && !controlPlane.backup.s3.folder) {
-    const fix =
-      "k3s prunes the snapshots of every cluster in one folder together; set it, unless the bucket is this cluster's alone";
-    yield { path: "controlPlane.backup.s3.folder", warning: true, fix };
-  }
   if (settings.rotate.sshKey > 0 && settings.guest.privateKey) {
     yield { path: "rotate.sshKey", fix: "kubestead logs in with guest.privateKey, which is yours to rotate" };
   }

@@ -66,7 +66,7 @@ func startKubelet(c config, credentials nodeCredentials) {
 		"authentication": object{"x509": object{"clientCAFile": agentDir + "/client-ca.crt"}},
 		"clusterDNS":     []string{credentials.ClusterDNS}, "clusterDomain": credentials.ClusterDomain,
 		// The guest is a container, with no cgroup controllers, disk or firewall of its own.
-		"cgroupsPerQOS": false, "enforceNodeAllocatable": []string{}, "failSwapOn": false, "resolvConf": "",
+		"cgroupsPerQOS": false, "enforceNodeAllocatable": []string{}, "failSwapOn": false,
 		"localStorageCapacityIsolation": false, "makeIPTablesUtilChains": false, "imageGCHighThresholdPercent": 100,
 		"evictionHard": object{"memory.available": "1Mi"}, "featureGates": object{"KubeletInUserNamespace": true},
 	})

@@ -12,6 +12,8 @@ export class Faults {
   readonly offlineStores = new Set<string>();
   /** Hosts that work, and whose pvestatd has stopped reporting. */
   readonly unreportedHosts = new Set<string>();
+  /** For the earlier releases, whose client fails on a connection that has just been closed. */
+  keepsIdleConnections = false;
   /** Takes the quorum away. A host that is merely off does not, as in a cluster with enough other votes. */
   noQuorum = false;
   /** The hosts' own name servers, in place of the router. */

@@ -7,14 +7,8 @@ type Edits = Record<string, unknown>;
 
 const rsa = generateKeyPairSync("rsa", { modulusLength: 2048 }).publicKey.export({ type: "spki", format: "pem" });
 const RSA_KEY = parseKey(rsa).toString("ssh");
-const s3 = { bucket: "backups", accessKey: "key", secretKey: "secret" };
 
 const UNWISE: [message: string, unwise: Edits, cure: Edits][] = [
-  [
-    "every cluster in one folder",
-    { "controlPlane.backup.s3": s3 },
-    { "controlPlane.backup.s3": { ...s3, folder: "a" } },
-  ],
   ["RSA host key", { bastion: { host: "gate", hostKey: RSA_KEY } }, { bastion: { host: "gate", hostKey: KEY1 } }],
 ];
 

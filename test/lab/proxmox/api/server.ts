@@ -48,7 +48,7 @@ export async function serveApi(datacenter: Datacenter, host: Host, dispatch: Dis
   }
 
   const server = createServer(host.certificate, (request, response) => {
-    response.on("finish", () => closeWhenIdle(request.socket));
+    if (!datacenter.faults.keepsIdleConnections) response.on("finish", () => closeWhenIdle(request.socket));
     void answer(request, response);
   });
   // Node's own timer would be announced in a header, and Proxmox's is not.
