@@ -1,6 +1,8 @@
 // Seeded mishaps and edits on one cluster. CHAOS_SEED picks the seed, and CHAOS_STEPS how many there are.
 import { expect } from "chai";
 import fc from "fast-check";
+import { Cluster } from "../addons/helm";
+import { Kproximate } from "../addons/kproximate";
 import { ASKS_FOR_REBOOT, offerUpdate, PRINT_UPDATE } from "../lab/updates";
 import {
   API_ADDRESS,
@@ -12,9 +14,10 @@ import {
   SERVERS,
   worker,
 } from "../life/live-cluster";
+import { WITH_LOGINS } from "../service/shop";
 
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
-const STEPS = Number(process.env.CHAOS_STEPS ?? 36);
+const STEPS = Number(process.env.CHAOS_STEPS ?? 28);
 
 /** It holds the volume, so its VM is never deleted by hand. An edit may try to remove it. */
 const KEEPER = worker(1);
@@ -47,6 +50,11 @@ const KINDS = [
   "rebuild",
   "host down",
   "dead host",
+  "extra disk",
+  "clone",
+  "stale entry",
+  "reverted file",
+  "older state",
 ] as const;
 
 const draws = fc.sample(
@@ -66,7 +74,7 @@ const kinds = fc.sample(fc.noBias(shuffled), { seed: SEED, numRuns: STEPS }).fla
 describe(`chaos, with seed ${SEED}`, () => {
   const settings = Object.fromEntries(Object.entries(SOUND_VALUES).map(([path, [first]]) => [path, first]));
   const cluster = liveCluster({
-    proxmox: { hosts: HOSTS },
+    proxmox: { ...WITH_LOGINS, hosts: HOSTS },
     settings: {
       "proxmox.hosts": HOSTS,
       "proxmox.endpoint": HOSTS,
@@ -82,7 +90,26 @@ describe(`chaos, with seed ${SEED}`, () => {
   const hung = new Set<string>();
   const exists = (name: string) => cluster.lab.proxmox.vms.some((vm) => vm.name === name);
 
+  /** No entry is ever taken out of the file. */
+  const entries: string[] = [];
+  const consent = async (edit: Record<string, unknown>) => {
+    entries.push(...(await cluster.consentFor(edit)));
+    cluster.edit({ discardVolumesOn: entries });
+  };
+  const past: { settings: typeof settings; state: string }[] = [];
+  const remember = async () => void past.push({ settings: { ...settings }, state: await cluster.stack.state() });
+  const scratchVolume = (node: string) => ({ ...localVolume(node), metadata: { name: "scratch" } });
+
+  /** Whatever that run does, it must make no machine anew. */
+  async function upWithSameMachines() {
+    const before = cluster.lab.proxmox.vms;
+    await up();
+    const namesakes = cluster.lab.proxmox.vms.filter(({ name }) => before.some((vm) => vm.name === name));
+    expect(namesakes.filter((vm) => !before.includes(vm)).map(({ name }) => name)).to.eql([]);
+  }
+
   before(async () => {
+    await remember();
     await cluster.apply(localVolume(KEEPER));
     await cluster.on(KEEPER, "mkdir /srv/photos && echo summer >/srv/photos/album");
   });
@@ -100,7 +127,7 @@ describe(`chaos, with seed ${SEED}`, () => {
   /** It succeeds with a whole cluster, unless a node hangs: then it must fail, and name that. */
   async function up() {
     const dead = [...hung].filter(exists);
-    if (dead.length === 0) return void (await cluster.up({}, { watched: [] }));
+    if (dead.length === 0) return cluster.up({}, { watched: [] }).then(remember);
     const text = await cluster.failingUp({});
     for (const name of dead) expect(text).to.match(new RegExp(`${name}.*: its VM runs`));
     await switchOffHung();
@@ -200,6 +227,61 @@ describe(`chaos, with seed ${SEED}`, () => {
           await settle();
           await cluster.lab.proxmox.stopHost(host);
           await editWithout(host, number);
+        },
+      ],
+      "extra disk": [
+        "on a pool that comes and goes",
+        async () => {
+          await switchOffHung();
+          const pool = { address: "192.168.100.30", vmId: 9200, extraDisks: [{ size: "8G" }] };
+          await cluster.up({ "workers.disks": pool }, { watched: [] });
+          await consent({ "workers.disks": undefined });
+          await killedUp(number % 4);
+          await up();
+          expect(exists("london-a-disks-0")).to.equal(false);
+        },
+      ],
+      clone: [
+        "of an autoscaler that comes and goes",
+        async () => {
+          await switchOffHung();
+          await cluster.up({ "autoscaler.maxNodes": 1, "workerTemplate.vmId": 9500 }, { watched: [] });
+          const { lab, outputs } = cluster;
+          const values = await new Cluster(lab, outputs.kubeconfig).valuesOf("kproximate");
+          const clone = await new Kproximate(lab, values).scaleUp();
+          await lab.waitUntilReady(outputs.kubeconfig, clone);
+          await cluster.apply(scratchVolume(clone));
+          await consent({ autoscaler: undefined, workerTemplate: undefined });
+          await up();
+          expect(exists(clone)).to.equal(false);
+          await cluster.kubectl("delete", "pv/scratch");
+        },
+      ],
+      "stale entry": [
+        KEEPER,
+        async () => {
+          await settle();
+          await cluster.apply(scratchVolume(KEEPER));
+          await consent({ "workers.general.count": 1 });
+          await cluster.kubectl("delete", "pv/scratch");
+          expect(await cluster.failingUp({})).to.include("which is not for this loss");
+          cluster.edit({ "workers.general.count": settings["workers.general.count"] });
+        },
+      ],
+      "reverted file": [
+        "with every number of maintenance.rebuild out",
+        async () => {
+          await settle();
+          cluster.edit({ ...Object.assign(settings, past[number % past.length].settings), maintenance: undefined });
+          await upWithSameMachines();
+        },
+      ],
+      "older state": [
+        "from an earlier step",
+        async () => {
+          await settle();
+          await cluster.stack.importState(past[number % (past.length - 1)].state);
+          await upWithSameMachines();
         },
       ],
     };
