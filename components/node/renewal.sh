@@ -1,18 +1,16 @@
 # shellcheck shell=bash
-# Certificates last a year, and are renewed in the last third of that: by a timer on the node, or else by a run.
+# Certificates last a year, and are renewed in the last 120 days of that: by a timer on the node, or else by a run.
 # Takes: ROLE.
 
-# Prints valid, due or expired, and when the first of them ends. Nothing for a node that has none to renew.
+# Prints valid, due or expired, and when the first of them ends. Nothing for a node that has none to renew. Their start
+# tells nothing of their age: k3s and kubeadm copy it from the CA.
 state_of_certificates() {
-  local file dates start end first='' state=valid
-  dates=$(for file in $(certificate_files); do sed '/END CERTIFICATE/q' "$file" 2>/dev/null || true; done |
+  local file first state=valid
+  first=$(for file in $(certificate_files); do sed '/END CERTIFICATE/q' "$file" 2>/dev/null || true; done |
     openssl crl2pkcs7 -nocrl -certfile /dev/stdin 2>/dev/null | openssl pkcs7 -print_certs -text -noout 2>/dev/null |
-    sed -n 's/^ *Not [A-Za-z]* *: //p' | date --file - +%s | paste - -) || return 0
-  [[ -n $dates ]] || return 0
-  while read -r start end; do
-    ((end >= ${first:=$end})) || first=$end
-    (((end - EPOCHSECONDS) * 3 > end - start)) || state=due
-  done <<<"$dates"
+    sed -n 's/^ *Not After *: //p' | date --file - +%s | sort --numeric-sort | sed -n 1p) || return 0
+  [[ -n $first ]] || return 0
+  ((first > EPOCHSECONDS + 120 * 86400)) || state=due
   ((first > EPOCHSECONDS)) || state=expired
   echo "$state $first"
 }

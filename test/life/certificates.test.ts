@@ -4,20 +4,30 @@ import { X509Certificate } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { waitFor } from "../lab";
 import { answers, credentialsOf, mostDownAtOnce } from "./api-watch";
-import { flavours } from "./distributions";
+import { flavours, k3s } from "./distributions";
 import { API_ADDRESS, GENERAL_POOL, liveCluster, planIn, server, SERVERS, worker } from "./live-cluster";
 
 const MONTH = 30 * 24 * 3_600_000;
+
+/** Its first certificates, the kubeconfig's too, then end well before their successors. */
+const BORN_EARLIER = {
+  "controlPlane.guest.files": [{ path: "/etc/default/k3s", content: "CATTLE_NEW_SIGNED_CERT_EXPIRATION_DAYS=200\n" }],
+};
 
 for (const flavour of flavours) {
   describe(`${flavour.name}: certificates`, () => {
     const cluster = liveCluster({
       flavour,
-      settings: { "controlPlane.count": 3, "kubernetes.apiAddress": API_ADDRESS, "workers.general": GENERAL_POOL },
+      settings: {
+        "controlPlane.count": 3,
+        "kubernetes.apiAddress": API_ADDRESS,
+        "workers.general": GENERAL_POOL,
+        ...(flavour === k3s && BORN_EARLIER),
+      },
     });
     const servers = [0, 1, 2].map(server);
     // A kubelet of kubeadm renews its own.
-    const others = flavour.name === "k3s" ? [worker(0), "by-hand"] : [];
+    const others = flavour === k3s ? [worker(0), "by-hand"] : [];
     const endOn = async (name: string) => {
       const file = flavour.certificates[servers.includes(name) ? "server" : "worker"];
       return Date.parse(new X509Certificate(await cluster.on(name, `cat ${file}`)).validTo);
@@ -51,16 +61,15 @@ for (const flavour of flavours) {
       await cluster.lab.proxmox.deleteByHand(cluster.lab.proxmox.vm("by-hand").id);
       await cluster.kubectl("delete", "node", "by-hand");
       for (const name of [...servers, worker(0)]) await cluster.on(name, "systemctl stop kubestead-renew.timer");
-      await shorten(2, others.slice(0, 1));
+      await shorten(1.5, others.slice(0, 1));
       await sleep(Math.max(...(await Promise.all([...servers, ...others.slice(0, 1)].map(endOn)))) + 2000 - Date.now());
       for (const address of SERVERS) expect(await answers(cluster.outputs.kubeconfig, address, 3000)).to.equal(false);
 
       const endOfLogin = () => Date.parse(new X509Certificate(credentialsOf(cluster.outputs.kubeconfig).cert).validTo);
-      const before = endOfLogin();
       expect(planIn(await cluster.up({}, { watched: [] }))[0])
         .to.include(servers.join(", "))
         .and.include("its certificates have expired, and are renewed");
-      expect(endOfLogin()).to.be.above(before);
+      if (flavour === k3s) expect(endOfLogin()).to.be.above(Date.now() + 11 * MONTH);
       expect((await cluster.stack.preview().orThrow()).changes).to.eql([]);
     });
 

@@ -110,10 +110,14 @@ for (const flavour of flavours) {
 
     const latest = () => join(cluster.stack.directory, "latest");
 
-    it("downloads the newest snapshot whole", async () => {
+    it("downloads the newest snapshot whole, in which Secrets are encrypted", async () => {
+      await cluster.kubectl("create", "secret", "generic", "vault", "--from-literal=key=never-in-clear");
+      await printed("snapshot", "save");
       await printed("snapshot", "download", "--output", "latest");
       const { bytes } = JSON.parse(await printed("snapshot", "list", "--json")).at(-1);
       expect([mode(latest()), statSync(latest()).size]).to.eql([0o600, bytes]);
+      const content = readFileSync(latest());
+      expect([content.includes("/secrets/default/vault"), content.includes("never-in-clear")]).to.eql([true, false]);
     });
 
     if (flavour.name === "k3s")

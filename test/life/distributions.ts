@@ -46,7 +46,7 @@ export const kubeadm: Flavour = {
   listSnapshots: "ls /var/backups/etcd",
   certificates: { server: `${kubeadmEtcd}/server.crt`, worker: "/var/lib/kubelet/pki/kubelet-client-current.pem" },
   shortenCertificates: (minutes) => `set -e
-    sed 's/^kind: ClusterConfiguration$/&\\ncertificateValidityPeriod: ${minutes}m/' /etc/kubernetes/kubestead/kubeadm.yaml >/root/short.yaml
+    sed 's/^kind: ClusterConfiguration$/&\\ncertificateValidityPeriod: ${minutes * 60}s/' /etc/kubernetes/kubestead/kubeadm.yaml >/root/short.yaml
     kubeadm certs renew all --config /root/short.yaml; pkill -KILL kube-apiserver`,
 };
 

@@ -47,6 +47,14 @@ describe("maintenance.patch", () => {
     expect(starts()).to.eql([1, 3, 3]);
   });
 
+  it("reboots for a new kernel that does not ask for it, and otherwise takes Debian's security updates alone", async () => {
+    await cluster.on(worker(1), offerUpdate(4, "mkdir -p /boot; touch /boot/vmlinuz-4"));
+    await cluster.up({ "maintenance.patch": "2027-03" });
+    expect(starts()).to.eql([1, 3, 4]);
+    const origins = await cluster.on(worker(1), "apt-config dump --format '%v%n' Unattended-Upgrade::Origins-Pattern");
+    expect(origins.trim()).to.match(/^origin=Debian,\S+-security,label=Debian-Security$/);
+  });
+
   it("has a new clone upgrade and reboot before it joins, with its zone", async () => {
     const offer = offerUpdate(1, ASKS_FOR_REBOOT);
     await cluster.up({ "guest.files": [{ path: "/etc/offer", content: offer }], "guest.commands": ["sh /etc/offer"] });

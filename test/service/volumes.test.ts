@@ -1,13 +1,24 @@
 import { expect } from "chai";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type ApiError, callApi } from "../../components/hypervisor/proxmox/api";
 import { Cluster } from "../addons/helm";
 import { Kproximate } from "../addons/kproximate";
-import { waitFor } from "../lab";
+import { scratchDirectory, waitFor } from "../lab";
 import { leaksIn } from "../lab/leaks";
 import { GENERAL_POOL, liveCluster, planIn, says, server, worker } from "../life/live-cluster";
 import { askInside, nodeOf, SHOP, volumesOn, WITH_LOGINS } from "./shop";
 
 const persistence = { enabled: true };
+
+/** As k3s has it. */
+const LOCAL_PATH = {
+  apiVersion: "storage.k8s.io/v1",
+  kind: "StorageClass",
+  metadata: { name: "local-path", annotations: { "storageclass.kubernetes.io/is-default-class": "true" } },
+  provisioner: "rancher.io/local-path",
+};
 
 describe("volumes on Proxmox", () => {
   const cluster = liveCluster({
@@ -20,6 +31,24 @@ describe("volumes on Proxmox", () => {
       "charts.shop": { ...SHOP, values: { persistence } },
     },
   });
+
+  /** Each class in turn that a claim would have been given while `event` ran. */
+  async function classesOfNewClaims(event: Promise<unknown>) {
+    const file = join(scratchDirectory("claim"), "claim.json");
+    const spec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
+    writeFileSync(
+      file,
+      JSON.stringify({ apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "a" }, spec }),
+    );
+    const classes: string[] = [];
+    const ended = event.then(() => true);
+    while (!(await Promise.race([ended, sleep(1000)]))) {
+      const flags = ["--dry-run=server", "--validate=false", "-o=jsonpath={.spec.storageClassName}"];
+      const given = (await cluster.kubectl("create", "-f", file, ...flags)) || "none";
+      if (classes.at(-1) !== given) classes.push(given);
+    }
+    return classes;
+  }
 
   it("are made with a login that can do no more than it must, and that stays secret", async () => {
     expect(await askInside(cluster, "shop", "tea")).to.equal("hello: tea");
@@ -51,12 +80,15 @@ describe("volumes on Proxmox", () => {
   });
 
   it("take a further storage and the defaults: `backup` for new ones, and Retain for all", async () => {
-    const { text } = await cluster.up({
+    await cluster.apply(LOCAL_PATH);
+    const running = cluster.up({
       volumes: { datastores: ["local-lvm", "shared"] },
       "workers.general": { ...GENERAL_POOL, count: 2, hosts: ["london-b"], labels: { tier: "apps" } },
       "charts.till": { ...SHOP, values: { persistence, nodeSelector: { tier: "apps" } } },
     });
-    expect(text).to.include("backups still skip them: the volume of shop/shop");
+    const classes = await classesOfNewClaims(running);
+    expect(classes.slice(classes.indexOf("none")), "while ours is replaced").to.eql(["none", "proxmox-local-lvm"]);
+    expect((await running).text).to.include("backups still skip them: the volume of shop/shop");
     expect(await askInside(cluster, "till", "coin")).to.equal("hello: coin");
     expect(volumesOn(cluster, await nodeOf(cluster, "till")).scsi1).to.include("backup=1");
     await cluster.kubectl("get", "storageclass", "proxmox-shared");

@@ -55,7 +55,9 @@ async function apply(inputs: VmScope): Promise<VmScope> {
 export const vmScope: StoredProvider<VmScope> = {
   file: __filename,
   diff: async (_id, _olds, news) => ({
-    changes: hasUnknowns(news) || (await differences(news).then((lists) => lists.flat().length > 0, noDriftIfRevoked)),
+    changes:
+      hasUnknowns({ ...news, __provider: "" }) ||
+      (await differences(news).then((lists) => lists.flat().length > 0, noDriftIfRevoked)),
   }),
   create: async (inputs) => ({ id: "scope", outs: await apply(inputs) }),
   update: async (_id, _olds, inputs) => ({ outs: await apply(inputs) }),
