@@ -7,7 +7,7 @@ import { run, scratchDirectory } from "../lab";
 async function requestsOf(step: string, dropped: string): Promise<string> {
   const script = `
     for library in shell/step node/admin node/drain addons/addon addons/attachments; do source "components/$library.sh"; done
-    NODE=web NODES=(web) ROLE=worker LABELS=() TAINTS=(new:NoSchedule) OBJECTS={} PEERS=() CORDONED=() MAY_BE_DEAD=1 IS_OFF=1
+    NODE=web NODES=(web) ROLE=worker LABELS=() TAINTS=(new:NoSchedule) OBJECTS={} PEERS=() CORDONED=() MAY_BE_DEAD=1
     READY_TIMEOUT=5 DRAIN_TIMEOUT=5 applied=''
     exec 4>&1
     progress() { :; }
@@ -32,7 +32,7 @@ async function requestsOf(step: string, dropped: string): Promise<string> {
 
 const steps = [
   ["label_nodes", ["io/labels", "label node web old-", "io/taints", "taint node web old-", "taint nodes", "apply"]],
-  ["drain_node", ["healthz", "unschedulable=false", "unschedulable}", "cordoned=true"]],
+  ["drain_node", ["healthz", "metadata.name!=", "unschedulable}", "cordoned=true"]],
   ["uncordon_node", ["io/cordoned}", "uncordon", "cordoned-"]],
   ["deregister", ["readyz", "delete node"]],
   ["delete_object apps Secret/kept", ["uid", "io/keep", "fluxcd"]],

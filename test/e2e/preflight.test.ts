@@ -5,7 +5,7 @@ import { copyFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from
 import { join } from "node:path";
 import { generatePrivateKey } from "sshpk";
 import { ownershipTag } from "../../components/hypervisor/proxmox/ownership";
-import { ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
+import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { preflight } from "../../components/hypervisor/proxmox/preflight";
 import { checkSettings } from "../../components/read-settings";
 import { NOTHING_INHERITED } from "../../components/settings/inherited";
@@ -55,7 +55,7 @@ describe("the preflight", () => {
     for (const name of ["SSL_CERT_FILE", "SSL_CERT_DIR", "SSH_AUTH_SOCK"]) delete process.env[name];
     Object.assign(process.env, environment);
     Object.assign(lab.proxmox.faults, { reportedVersion: undefined, noQuorum: false, nameservers: undefined });
-    await grant(ROLE_PRIVILEGES);
+    await grant(rolePrivileges(9));
   });
 
   after(() => lab?.stop());
@@ -89,7 +89,7 @@ describe("the preflight", () => {
 
   it("reports every error and warning in one preview, each with its fix, and changes nothing", async () => {
     lab.proxmox.faults.reportedVersion = "8.3.5";
-    await grant(ROLE_PRIVILEGES.filter((privilege) => privilege !== "VM.Clone"));
+    await grant(rolePrivileges(9).filter((privilege) => privilege !== "VM.Clone"));
     const stack = await lab.stack({
       settings: {
         proxmox: { hosts: ["london-a", "london-b", "paris"], snippetDatastore: "files", bridge: "vmbr7" },
@@ -144,8 +144,8 @@ describe("the preflight", () => {
 
   it("misses each privilege of the documented role in some setting", async () => {
     const cloning = { image: { template: "debian-packer" }, workers: { gpu: { pci: ["gpu"] } } };
-    for (const privilege of ROLE_PRIVILEGES) {
-      await grant(ROLE_PRIVILEGES.filter((other) => other !== privilege));
+    for (const privilege of rolePrivileges(9)) {
+      await grant(rolePrivileges(9).filter((other) => other !== privilege));
       const found = [
         await findings({ ssh: false, pool: "k8s" }),
         await findings({ ssh: false, hosts: ["london-a", "london-b"] }, cloning),
@@ -155,7 +155,7 @@ describe("the preflight", () => {
   });
 
   it("finds a taken id even when the token cannot see the VM", async () => {
-    await grant(ROLE_PRIVILEGES.filter((privilege) => privilege !== "VM.Audit"));
+    await grant(rolePrivileges(9).filter((privilege) => privilege !== "VM.Audit"));
     expect(await findings({}, { controlPlane: { address: "192.168.100.10", vmId: 9000 } })).to.include(
       "controlPlane.vmId is 9000: a VM that this token cannot see holds it",
     );
@@ -226,14 +226,14 @@ describe("the preflight", () => {
 
     it("looks for a vnet's privilege under its zone", async () => {
       expect(await findings({ bridge: "k8s" }, { controlPlane: existing })).to.equal("");
-      await grant([...ROLE_PRIVILEGES.filter((privilege) => privilege !== "SDN.Use"), "SDN.Audit"]);
+      await grant([...rolePrivileges(9).filter((privilege) => privilege !== "SDN.Use"), "SDN.Audit"]);
       expect(await findings({ bridge: "k8s" })).to.match(
         /^proxmox.apiToken: it lacks SDN.Use on \/sdn\/zones\/lan\/k8s/m,
       );
     });
 
     it("asks for the privilege on a custom CPU model from 9.1.13 on", async () => {
-      await grant(ROLE_PRIVILEGES.filter((privilege) => privilege !== "Mapping.Use"));
+      await grant(rolePrivileges(9).filter((privilege) => privilege !== "Mapping.Use"));
       const custom = { controlPlane: { ...existing, cpuType: "custom-lean" } };
       expect(await findings({}, custom)).to.match(/^proxmox.apiToken: it lacks Mapping.Use on \/mapping\/cpu\/lean/);
       lab.proxmox.faults.reportedVersion = "9.1.2";

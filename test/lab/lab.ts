@@ -1,7 +1,7 @@
 import { load } from "js-yaml";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { agentPrivilege, ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
+import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { startMirror, type Mirror } from "./mirror";
 import { startNetwork } from "./network";
 import { cachePath, projectRoot, scratchDirectory } from "./paths";
@@ -50,7 +50,7 @@ export async function startLab(options: ProxmoxOptions = {}): Promise<Lab> {
     started.push(await startNetwork());
     const mirror = await startMirror();
     started.push(mirror);
-    const privileges = options.privileges ?? [...ROLE_PRIVILEGES, agentPrivilege(parseInt(options.version ?? "9"))];
+    const privileges = options.privileges ?? rolePrivileges(parseInt(options.version ?? "9"));
     const proxmox = await startProxmox({ ...options, privileges });
     started.push(proxmox);
     const stack = (given: StackOptions = {}): Promise<Stack> => createStack(proxmox, mirror, given);

@@ -1,6 +1,6 @@
 // What a real Proxmox cluster does that a fresh host does not.
 import { expect } from "chai";
-import { ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
+import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { changesIn } from "../lab/inspect";
 import { GENERAL_POOL, liveCluster, localVolume, server } from "../life/live-cluster";
 
@@ -8,7 +8,7 @@ describe("a pool named retired-hw, on a vnet, in a nested resource pool, behind 
   const node = "london-a-retired-hw-0";
   const cluster = liveCluster({
     deployed: false,
-    proxmox: { vnets: { k8s: "lan" }, privileges: ROLE_PRIVILEGES.filter((privilege) => privilege !== "SDN.Use") },
+    proxmox: { vnets: { k8s: "lan" }, privileges: rolePrivileges(9).filter((privilege) => privilege !== "SDN.Use") },
     settings: { "proxmox.bridge": "k8s", "proxmox.pool": "lab/k8s", "workers.retired-hw": GENERAL_POOL },
   });
 

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { dump } from "js-yaml";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
+import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { Cluster } from "../addons/helm";
 import { Kproximate, MAKING_IDENTITIES } from "../addons/kproximate";
 import { scratchDirectory } from "../lab";
@@ -21,7 +21,7 @@ for (const [flavour, format] of flavours.flatMap((it) => ([1, 3] as const).map((
     const cluster = liveCluster({
       flavour,
       released: format,
-      proxmox: { privileges: [...ROLE_PRIVILEGES, ...MAKING_IDENTITIES] },
+      proxmox: { privileges: [...rolePrivileges(9), ...MAKING_IDENTITIES] },
       settings: {
         "controlPlane.count": 3,
         "kubernetes.apiAddress": API_ADDRESS,

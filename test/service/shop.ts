@@ -1,11 +1,11 @@
 // The lab's own app, in test/lab/helm/charts/shop.
-import { ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
+import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { MAKING_IDENTITIES } from "../addons/kproximate";
 import { run, waitFor } from "../lab";
 import type { LiveCluster } from "../life/live-cluster";
 
 export const SHOP = { repo: "https://mirror.lab/charts", chart: "shop", version: "1.0.0" };
-export const WITH_LOGINS = { privileges: [...ROLE_PRIVILEGES, ...MAKING_IDENTITIES] };
+export const WITH_LOGINS = { privileges: [...rolePrivileges(9), ...MAKING_IDENTITIES] };
 
 const patiently = { timeoutMs: 180_000, intervalMs: 500 };
 

@@ -11,7 +11,7 @@ take_snapshot() {
   local earlier saved options=()
   earlier=$(list_snapshots | cut -d ' ' -f 1) || true
   [[ $(k3s etcd-snapshot save --help) != *s3-retention* ]] || ! has_bucket_settings || options=(--etcd-s3-retention 0)
-  k3s etcd-snapshot save --name "$1" "${options[@]}"
+  k3s etcd-snapshot save --name "$1" "${options[@]}" || true
   saved=$(list_snapshots | grep "^$1-" | grep -vwFf <(echo "${earlier:-none}")) || true
   [[ $saved == *' file:'* ]] || fail "it was not written; check the server's disk space, and \`journalctl -u k3s\`"
   ! grep -qsx 'etcd-s3: true' /etc/rancher/k3s/config.yaml{,.d/20-kubestead.yaml} || [[ $saved == *' s3:'* ]] ||

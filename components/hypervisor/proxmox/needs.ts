@@ -52,6 +52,11 @@ export const ROLE_PRIVILEGES = [
   ],
 ].sort();
 
+/** The same, with what the docs add for DHCP. */
+export function rolePrivileges(major: number): string[] {
+  return [...ROLE_PRIVILEGES, agentPrivilege(major)].sort();
+}
+
 /** Since 9.1.13, a custom CPU model takes Mapping.Use on this path. */
 export function cpuModelPath(cpuType: string): string | undefined {
   return cpuType.startsWith("custom-") ? cpuType.replace("custom-", "/mapping/cpu/") : undefined;
