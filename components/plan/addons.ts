@@ -1,6 +1,7 @@
 // What an edit of the add-ons does to a live cluster, and which such edits are refused.
 import { covers } from "../settings/address-range";
 import type { Diagnosis } from "./diagnosis";
+import { type Loss, lossesInWords, lossesOfChart, objectRefusals } from "./losses";
 import type { ClusterView, Situation, WantedCluster } from "./situation";
 import { type ObjectChange, type PlanPart, type Step, stepFor } from "./steps";
 import { listed } from "./words";
@@ -23,10 +24,12 @@ export function droppedAddons(wanted: WantedCluster, { addons }: ClusterView): s
 export function planAddons(nodes: Diagnosis[], cluster: ClusterView, situation: Situation): PlanPart {
   const { wanted } = situation;
   const dropped = droppedAddons(wanted, cluster).filter((addon) => addon !== "manifests");
+  const deletions = dropped.map((addon) => deletionOf(addon, cluster));
+  const losses = deletions.flatMap((deletion) => deletion.losses ?? []);
   return {
     steps: bootstrapSteps(nodes, cluster, situation),
-    objects: [...dropped.map((addon) => deletionOf(addon, cluster)), ...lostAddresses(wanted, cluster)],
-    refusals: [...chartRefusals(wanted, cluster), ...joinRefusals(nodes)],
+    objects: [...deletions, ...lostAddresses(wanted, cluster)],
+    refusals: [...objectRefusals("charts", losses, wanted), ...chartRefusals(wanted, cluster), ...joinRefusals(nodes)],
   };
 }
 
@@ -46,21 +49,24 @@ export function addonInWords(addon: string): string {
 }
 
 function deletionOf(addon: string, cluster: ClusterView): ObjectChange {
-  const ofChart = addon.startsWith(CHART) ? [claimsLeftBy(addon.slice(CHART.length), cluster)] : [];
-  return {
-    action: "delete",
-    object: addonInWords(addon),
-    reasons: addon === "autoscaler" ? ["with its nodes"] : ofChart,
-  };
+  const object = addonInWords(addon);
+  if (!addon.startsWith(CHART))
+    return { action: "delete", object, reasons: addon === "autoscaler" ? ["with its nodes"] : [] };
+  const chart = addon.slice(CHART.length);
+  const losses = lossesOfChart(chart, cluster);
+  return { action: "delete", object, reasons: [fateOfClaims(chart, losses, cluster)], losses };
 }
 
 /** A chart that takes its place under another name makes claims of its own, and starts empty. */
-function claimsLeftBy(chart: string, { claims, releases }: ClusterView): string {
+function fateOfClaims(chart: string, losses: Loss[], { claims, releases }: ClusterView): string {
   const namespace = releases.find(({ name }) => name === chart)?.namespace;
   const unused = claims
     .filter((claim) => claim.namespace === namespace && (claim.release ?? chart) === chart)
+    .filter(({ uid }) => !losses.some(({ id }) => id === uid))
     .map((claim) => `${claim.namespace}/${claim.name}`);
-  return `but not its volume claims${unused.length > 0 ? `, which stay unused: ${listed(unused)}` : ""}`;
+  const names = unused.length > 0 ? `, which stay unused: ${listed(unused)}` : "";
+  if (losses.length === 0) return `but not its volume claims${names}`;
+  return `and with it ${lossesInWords(losses)}${names && `, but not its other claims${names}`}`;
 }
 
 function lostAddresses({ services }: WantedCluster, { addresses }: ClusterView): ObjectChange[] {

@@ -1,7 +1,7 @@
 // What goes for good with a machine or an object, and the consent that this takes. Every route that deletes asks here.
 import type { ObservedMachine } from "../hypervisor/control";
 import { digest } from "../settings/digest";
-import type { Claim, ClusterView, DroppedObject, Situation, Volume } from "./situation";
+import type { Claim, ClusterView, DroppedObject, Situation, Volume, WantedCluster } from "./situation";
 import { volumeInWords, volumesHeldBy, volumesStrandedBy } from "./volumes";
 
 export type LossKind =
@@ -74,11 +74,27 @@ export function lossesOfObject(object: DroppedObject, { claims, volumes }: Clust
   const isItself = ({ name, isBound }: Volume): boolean =>
     object.kind === "PersistentVolume" && name === object.name && isBound;
   return [
-    ...claims
-      .filter((claim) => claim.isBound && takesAlong(object, claim))
-      .map(({ namespace, name, uid }): Loss => ({ kind: "claim", name: `${namespace}/${name}`, id: uid })),
+    ...claims.filter((claim) => claim.isBound && takesAlong(object, claim)).map(lossOfClaim),
     ...volumes.filter(isItself).map(({ name, uid }): Loss => ({ kind: "boundVolume", name, id: uid })),
   ];
+}
+
+/**
+ * An uninstall spares the claims that Helm has made. But one that has an owner, such as an operator's object or a
+ * StatefulSet with `whenDeleted`, goes with that. Who made the owner is not known, so all in the namespace count.
+ */
+export function lossesOfChart(chart: string, { claims, releases }: ClusterView): Loss[] {
+  const namespace = releases.find(({ name }) => name === chart)?.namespace;
+  const isOfAnother = ({ release }: Claim): boolean =>
+    release !== chart && releases.some(({ name }) => name === release);
+  const isOwned = ({ owners }: Claim): boolean => owners.some(({ kind }) => kind !== "HelmChart" && kind !== "Pod");
+  return claims
+    .filter((it) => it.namespace === namespace && it.isBound && isOwned(it) && !isOfAnother(it))
+    .map(lossOfClaim);
+}
+
+function lossOfClaim({ namespace, name, uid }: Claim): Loss {
+  return { kind: "claim", name: `${namespace}/${name}`, id: uid };
 }
 
 export function takesAlong({ kind, name, namespace }: DroppedObject, claim: Claim): boolean {
@@ -93,7 +109,7 @@ export function takesAlong({ kind, name, namespace }: DroppedObject, claim: Clai
 }
 
 /** The entry of `discardVolumesOn` that allows these losses of this machine, and no others. */
-export function machineConsent({ name, machine }: DoomedMachine, losses: Loss[], { members }: Situation): string {
+function machineConsent({ name, machine }: DoomedMachine, losses: Loss[], { members }: Situation): string {
   // A VM on a host that is down does not show its notes.
   const remembered = members.find((member) => member.name === name)?.identity;
   const identity = machine && (machine.identity ?? remembered ?? machine.formerIdentity);
@@ -103,12 +119,20 @@ export function machineConsent({ name, machine }: DoomedMachine, losses: Loss[],
 }
 
 /** The entry of `discardObjects` that allows the loss of this claim or volume. */
-export function objectConsent({ kind, name, id }: Loss): string {
+function objectConsent({ kind, name, id }: Loss): string {
   return `${kind === "claim" ? "PersistentVolumeClaim" : "PersistentVolume"}/${name}@${shortDigest(id)}`;
 }
 
 function shortDigest(value: unknown): string {
   return digest(value).slice(0, 6);
+}
+
+/** `setting` is the one whose edit deletes them. */
+export function objectRefusals(setting: string, losses: Loss[], { discardObjects }: WantedCluster): string[] {
+  const consents = discardObjects.map((entry) => entry.toLowerCase());
+  const lacking = [...new Set(losses.map(objectConsent))].filter((entry) => !consents.includes(entry.toLowerCase()));
+  const fix = `put it back, or add ${lacking.join(", ")} to discardObjects`;
+  return lacking.length > 0 ? [`${setting}: this edit would delete what is bound to data; ${fix}`] : [];
 }
 
 export function machineRefusal(

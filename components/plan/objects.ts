@@ -1,5 +1,5 @@
 // What goes from the cluster when the stack drops it, and which of that takes consent.
-import { lossesOfObject, objectConsent, takesAlong } from "./losses";
+import { lossesOfObject, objectRefusals, takesAlong } from "./losses";
 import type { ClusterView, DroppedObject, WantedCluster } from "./situation";
 import type { ObjectChange, RunPlan } from "./steps";
 import { counted } from "./words";
@@ -12,19 +12,14 @@ export function deletionsOf(wanted: WantedCluster, cluster: ClusterView): Pick<R
     return { action: "delete", object: nameOf(object), reasons, losses: lossesOfObject(object, cluster) };
   });
 
-  const consents = wanted.discardObjects.map((entry) => entry.toLowerCase());
-  const entries = new Set(objects.flatMap(({ losses }) => losses!.map(objectConsent)));
-  const lacking = [...entries].filter((entry) => !consents.includes(entry.toLowerCase()));
-  const refusal =
-    "manifests: this edit would delete what is bound to data; put it back, or " +
-    `add ${lacking.join(", ")} to discardObjects`;
   // An editor or a failed download leaves such a file, and nobody has meant to delete anything.
   const ofEmptied = (cluster.dropped.length > 0 ? wanted.emptiedManifests : []).map(
     (file) =>
       `manifests: ${file} holds no objects, so this run would delete ${cluster.dropped.map(nameOf).join(", ")}; ` +
       "put its content back, or take it off the list",
   );
-  return { objects, refusals: [...ofEmptied, ...(lacking.length > 0 ? [refusal] : [])] };
+  const losses = objects.flatMap((object) => object.losses!);
+  return { objects, refusals: [...ofEmptied, ...objectRefusals("manifests", losses, wanted)] };
 }
 
 function nameOf({ kind, name, namespace }: DroppedObject): string {

@@ -41,7 +41,7 @@ export type ClusterArgs = {
   maintenance?: MaintenanceConfig;
   /** Consent to lose a node's data, as the refusal prints it: `<node>@<digest>`. An entry is for one loss. */
   discardVolumesOn?: string | number | (string | number)[];
-  /** The same for a bound claim or volume that an edit of `manifests` deletes: `<Kind>/<name>@<digest>`. */
+  /** The same for a bound claim or volume that an edit of `manifests` or `charts` deletes: `<Kind>/<name>@<digest>`. */
   discardObjects?: string | number | (string | number)[];
   /** Raise a number by one to replace that credential. */
   rotate?: RotateConfig;

@@ -85,7 +85,9 @@ export const schema = z.strictObject({
     .describe("Consent to lose a node's data, as the refusal prints it: `<node>@<digest>`. An entry is for one loss."),
   discardObjects: list(objectReference)
     .prefault([])
-    .describe("The same for a bound claim or volume that an edit of `manifests` deletes: `<Kind>/<name>@<digest>`."),
+    .describe(
+      "The same for a bound claim or volume that an edit of `manifests` or `charts` deletes: `<Kind>/<name>@<digest>`.",
+    ),
   rotate: rotate.prefault({}).describe("Raise a number by one to replace that credential."),
   timeouts: timeouts.prefault({}).describe("The longest waits on machines."),
   bastion: bastion.optional().describe("An SSH host through which nodes are reached."),

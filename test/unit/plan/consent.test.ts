@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { planAddons } from "../../../components/plan/addons";
 import { deletionsOf } from "../../../components/plan/objects";
 import { readClusterView } from "../../../components/plan/read-observation";
 import { volumesHeldBy } from "../../../components/plan/volumes";
@@ -117,5 +118,42 @@ describe("an object that leaves `manifests`", () => {
     for (const dropped of ["Namespace photos  true ", "Namespace photos   apps", "Namespace default   "])
       expect(drop(dropped).objects).to.eql([]);
     expect(drop("PersistentVolume nas   ", [], ["photos PersistentVolume/nas"]).objects).to.eql([]);
+  });
+});
+
+describe("a chart that is removed", () => {
+  const claim = (name: string, owner?: string, instance = "db") => ({
+    kind: "PersistentVolumeClaim",
+    metadata: {
+      ...{ name, uid: name, namespace: "shop", labels: { "app.kubernetes.io/instance": instance } },
+      ownerReferences: owner && [{ kind: owner, name: "any" }],
+    },
+    status: { phase: "Bound" },
+  });
+  const items = [
+    claim("kept"),
+    claim("logs-0", "StatefulSet"),
+    claim("pg-1", "Cluster", "pg"),
+    claim("theirs", "StatefulSet", "web"),
+  ];
+  const printed = `objects ${JSON.stringify({ items })}\naddons kubestead-chart-db kubestead-chart-web\ncharts db,shop web,shop`;
+  function remove(discardObjects: string[]) {
+    const wanted = { addons: ["chart-web"], discardObjects, services: { charts: [], releases: [], addresses: [] } };
+    return planAddons([], readClusterView(printed, "server", []), { wanted } as never);
+  }
+
+  it("needs consent for the claims that would go with their owners, and the plan names all", () => {
+    const entries = remove([])
+      .refusals!.join()
+      .match(/\S+@\w+/g)!;
+    expect(entries.map((entry) => entry.split("@")[0])).to.eql([
+      "PersistentVolumeClaim/shop/logs-0",
+      "PersistentVolumeClaim/shop/pg-1",
+    ]);
+    const { objects, refusals } = remove(entries);
+    expect([objects![0].reasons, refusals]).to.eql([
+      ["and with it the claims shop/logs-0, shop/pg-1, but not its other claims, which stay unused: shop/kept"],
+      [],
+    ]);
   });
 });
