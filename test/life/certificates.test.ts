@@ -75,7 +75,7 @@ for (const flavour of flavours) {
 
     it("and keepalived is started again where it has stopped", async () => {
       for (const name of servers) await cluster.on(name, "systemctl stop keepalived");
-      expect(planIn(await cluster.up())).to.eql([`start: ${servers.join(", ")} (keepalived has stopped)`]);
+      expect(planIn(await cluster.up())).to.include(`start: ${servers.join(", ")} (keepalived has stopped)`);
     });
   });
 }

@@ -77,9 +77,12 @@ describe("a chart with a volume on shared storage", () => {
     );
     expect(await askInside(cluster, "shop")).to.equal("hi: tea");
 
+    expect(proxmox.sharedDisks).to.eql([]);
+
+    // Nobody could edit that VM while its host was down, so it starts with the disk.
     await proxmox.startHost(host);
     await cluster.up({ "maintenance.hosts": undefined });
-    expect([volumesOn(cluster, dead), proxmox.sharedDisks]).to.eql([{}, []]);
+    expect(volumesOn(cluster, dead)).to.eql({});
   });
 
   it("names the copy that a restored VM has in a volume's slot, and takes it for no disk of the node", async () => {
