@@ -112,7 +112,7 @@ describe("volumes on Proxmox", () => {
     await cluster.on(dead, "systemctl kill --signal STOP k3s-agent ssh");
     await cluster.kubectl("wait", `node/${dead}`, "--for=condition=Ready=Unknown", "--timeout=120s");
     cluster.edit({ "workers.general.remove": [dead] });
-    await cluster.killedUp(says("waiting for its volumes to be detached"));
+    await cluster.killedUp(says("giving up its volumes"));
     expect(proxmox.vm(dead).running).to.equal(false);
     await cluster.up();
     expect(await askInside(cluster, "till")).to.equal("hello: coin");
