@@ -8,7 +8,7 @@ config:
     tags: [debian, k8s]
     # apiToken: pulumi config set --secret --path proxmox.apiToken
   kubestead:image:
-    template: debian-13-packer
+    template: debian-12-packer
   kubestead:kubernetes:
     version: v1.36.4+k3s1
   kubestead:guest:
