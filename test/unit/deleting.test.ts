@@ -14,7 +14,11 @@ import { thisRun } from "../../components/plan/this-run";
 let clusterId: string;
 const newCluster = () => void (clusterId = randomUUID().slice(0, 8));
 
-const outcome = (work: Promise<unknown>) => work.then(() => "done", ({ message }) => message);
+const outcome = (work: Promise<unknown>) =>
+  work.then(
+    () => "done",
+    ({ message }) => message,
+  );
 
 describe("a machine's guard", () => {
   beforeEach(newCluster);
