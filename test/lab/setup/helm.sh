@@ -33,8 +33,11 @@ build_registry() {
   cd "$1"
   add_job
   publish $JOB_IMAGE 1000
-  install -D debian/bin/busybox root/usr/local/bin/true
-  publish curlimages/curl:8.16.0
+  local tag
+  for tag in 8.16.0 latest; do
+    install -D debian/bin/busybox root/usr/local/bin/true
+    publish curlimages/curl:$tag
+  done
   rm -r debian
   add_program "$PROGRAMS/helm-controller"
   publish k3s-io/helm-controller:$CONTROLLER_VERSION
