@@ -1,7 +1,7 @@
 // The floor: the same guests and scripts with no Pulumi, no SSH and no waiting for Proxmox.
 import { generatePrivateKey } from "sshpk";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
-import type { Credentials } from "../../components/distribution/contract";
+import { ANY_BIRTH, type Credentials } from "../../components/distribution/contract";
 import {
   bootstrapScript,
   type DesiredNode,
@@ -38,13 +38,13 @@ export async function floor(lab: Lab, workers: ClusterArgs["workers"]): Promise<
 
   const run = ({ vmId }: PlannedMachine, script: string): Promise<string> => inGuest(lab.proxmox.vm(vmId), script);
   const wanted = (machine: PlannedMachine, credentials: Credentials): DesiredNode => {
-    return { settings, machine, credentials, keys, devices, password: machine.name, certificatePeriod: 0 };
+    return { settings, machine, credentials, keys, devices, password: machine.name, birth: ANY_BIRTH };
   };
   const prepare = async (machine: PlannedMachine): Promise<void> => {
     await lab.proxmox.start(machine.vmId);
     await run(
       machine,
-      `${preparationProgram(settings)}${assignments(preparationVariables({ settings, machine, keys, devices }))}run_step prepare`,
+      `${preparationProgram(settings)}${assignments(preparationVariables({ settings, machine, keys, devices, birth: ANY_BIRTH }))}run_step prepare`,
     );
   };
   // With none of the checks that the product repeats before it.

@@ -102,7 +102,7 @@ for (const flavour of flavours) {
 
     it("shrinks to one only with consent", async () => {
       const text = await cluster.failingUp({ "controlPlane.count": 1 }, []);
-      expect(text).to.include("controlPlane.count would go from 3 to 1").and.include("controlPlane.protect to false");
+      expect(text).to.include("controlPlane.count would go from 3 to 1").and.include("to discardVolumesOn");
       expect(await cluster.etcdMembers()).to.eql(SERVERS);
 
       await cluster.up({ "controlPlane.protect": false }, { watched: [SERVERS[0]] });

@@ -12,6 +12,8 @@ import { liveCluster, planIn, server, SERVERS } from "../life/live-cluster";
 import { askInside, SHOP } from "../service/shop";
 import { ISSUER, type Issuer, startIssuer } from "./issuer";
 
+const VIEW = { role: "view", namespaces: ["default"] };
+
 for (const flavour of flavours) {
   describe(`${flavour.name}: a site with a proxy, a private CA and sign-on`, () => {
     const cluster = liveCluster({
@@ -22,7 +24,7 @@ for (const flavour of flavours) {
         "guest.commands": ["curl --fail --silent https://mirror.lab:8443/keys >/root/keys"],
         "charts.shop": SHOP,
         "flux.url": "https://git.example.com/lab.git",
-        "kubernetes.oidc": { issuer: ISSUER, clientId: "kubernetes", roles: { support: "view", ops: "cluster-admin" } },
+        "kubernetes.oidc": { issuer: ISSUER, clientId: "kubernetes", roles: { support: VIEW, ops: "cluster-admin" } },
       },
     });
     let [proxy, issuer] = [] as unknown as [Proxy, Issuer];
@@ -94,6 +96,7 @@ for (const flavour of flavours) {
 
       await waitFor("the API server to trust the issuer", () => may(["ops"], "delete", "nodes"));
       expect([await may(["support"], "list", "pods"), await may(["support"], "get", "secrets")]).to.eql([true, false]);
+      expect(await may(["support"], "list", "pods", "-n=kube-system")).to.equal(false);
       expect(await may(["system:masters", "strangers"], "list", "pods")).to.equal(false);
       const forged = issuer.token({ groups: ["ops"] }, generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey);
       for (const token of [forged, issuer.token({ groups: ["ops"], aud: "other" })])
@@ -104,7 +107,7 @@ for (const flavour of flavours) {
     });
 
     it("takes a role away with no restart", async () => {
-      expect(planIn(await cluster.up({ "kubernetes.oidc.roles": { ops: "view" } }))).to.eql([]);
+      expect(planIn(await cluster.up({ "kubernetes.oidc.roles": { ops: VIEW } }))).to.eql([]);
       expect([await may(["ops"], "delete", "nodes"), await may(["support"], "list", "pods")]).to.eql([false, false]);
     });
 

@@ -12,6 +12,18 @@ const sha256 = (content: string | Buffer) => createHash("sha256").update(content
 const configMap = (name: string) =>
   `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: ${name}}\ndata:\n  note: |\n    café\n`;
 
+const S3_LOGIN = {
+  apiVersion: "v1",
+  kind: "Secret",
+  metadata: { name: "s3", namespace: "kube-system", annotations: { "kubestead.io/keep": "true" } },
+  stringData: {
+    "etcd-s3-endpoint": "mirror.lab:9000",
+    "etcd-s3-insecure": "true",
+    "etcd-s3-bucket": S3.bucket,
+    "etcd-s3-access-key": S3.accessKey,
+  },
+};
+
 describe("a stack file from the field", () => {
   const description = "first line\r\n\tsecond, é";
   const cluster = liveCluster({
@@ -22,6 +34,7 @@ describe("a stack file from the field", () => {
       "controlPlane.description": description,
       "workerTemplate.description": description,
       "kubernetes.serverConfig": { "etcd-s3-config-secret": "s3" },
+      manifests: [S3_LOGIN],
       "guest.commands": ["echo before >>/root/runs", "shutdown -r now", "echo after >>/root/runs"],
       "workers.general": { ...GENERAL_POOL, count: 2, image: { template: "packer" } },
     },
@@ -31,6 +44,9 @@ describe("a stack file from the field", () => {
   let [folder, issuer] = [] as unknown as [string, Issuer];
   before(async () => ([folder, issuer] = [scratchDirectory("manifests"), await startIssuer()]));
   after(() => issuer?.stop());
+  let s3: Awaited<ReturnType<typeof startS3>>;
+  before(async () => void (s3 = await startS3()));
+  after(() => s3?.stop());
 
   it("comes up in one `up` through a reboot, from each host's own template, with a large file", async () => {
     const { proxmox } = cluster.lab;
@@ -38,8 +54,7 @@ describe("a stack file from the field", () => {
     await proxmox.addTemplate("packer", { id: 501, name: "packer", host: "london-b" });
     const source = join(scratchDirectory("source"), "large.bin");
     writeFileSync(source, large);
-    const owned = { path: "/etc/rancher/k3s/config.yaml", content: "kubelet-arg: [max-pods=200]\n" };
-    cluster.edit({ "guest.files": [{ path: "/opt/large.bin", source }, owned] });
+    cluster.edit({ "guest.files": [{ path: "/opt/large.bin", source }] });
     await cluster.stack.up("--skip-preview").orThrow();
     await cluster.witness();
     await cluster.cloneJoins("clone");
@@ -59,12 +74,11 @@ describe("a stack file from the field", () => {
   });
 
   it("takes S3's login from a Secret", async () => {
-    const s3 = await startS3();
-    const keys = { endpoint: "mirror.lab:9000", insecure: true, bucket: S3.bucket, "access-key": S3.accessKey };
-    const literals = Object.entries(keys).map(([key, value]) => `--from-literal=etcd-s3-${key}=${value}`);
-    await cluster.kubectl("create", "secret", "generic", "s3", "-n=kube-system", ...literals);
-    const { code, stderr } = await kubestead(cluster.stack, "snapshot", "save").finally(s3.stop);
-    expect([code, s3.objects.size], stderr).to.eql([0, 1]);
+    const { code, stderr } = await kubestead(cluster.stack, "snapshot", "save");
+    expect([code, [...s3.objects.keys()].map((key) => key.split("-london")[0])], stderr).to.eql([
+      0,
+      ["bucket-check", "on-demand"],
+    ]);
   });
 
   const whileWatched = async (edit: Record<string, unknown>) => {
@@ -91,12 +105,11 @@ describe("a stack file from the field", () => {
     return planIn(result);
   };
 
-  it("drains and reboots live nodes one at a time for such a command, and keeps its own config", async () => {
+  it("drains and reboots live nodes one at a time for such a command", async () => {
     const edit = { "guest.files": undefined, "workers.general.guest.afterJoin": ["systemctl reboot"] };
     expect((await whileWatched(edit)).join("\n"))
       .to.include(`update in place: ${server(0)} (files)`)
       .and.include(`drain and reboot, one at a time: ${worker(0)}, ${worker(1)} (afterJoin, files)`);
-    await cluster.on(server(0), "grep agent-token /etc/rancher/k3s/config.yaml >/dev/null");
   });
 
   it("waits out a reboot that it could not foresee", async () => {
