@@ -66,6 +66,10 @@ export function departuresOf(holds: Holds, situation: Situation): PlanPart {
   const ofCount = `controlPlane.count would go from ${before} to ${count}: that deletes servers`;
   if (!wanted.hasServers && departing.some((node) => isProtectedServer(node, situation)))
     return { refusals: [`${ofCount}; put controlPlane back, or destroy the stack`] };
+  // The exact entry is judged once a server answers.
+  const hasNoEntry = ({ name }: Departing): boolean => !wanted.discardVolumesOn.some((it) => it.startsWith(`${name}@`));
+  if (!seen.cluster && departing.some((node) => isProtectedServer(node, situation) && hasNoEntry(node)))
+    return { refusals: [`${ofCount}; put it back until a server answers, and the preview can list what they hold`] };
   return { steps, left, notes, refusals: [...(refusedServers.length > 0 ? [ofCount] : []), ...refusals] };
 }
 

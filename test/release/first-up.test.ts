@@ -26,7 +26,7 @@ describe("a released stack whose first `up` has fewer workers", () => {
       `update in place: ${server(0)} (this release of kubestead, zone and region labels)`,
       `drain and reboot: ${worker(0)} (memory 4G to 3G, this release of kubestead)`,
       `update in place: ${worker(0)} (zone and region labels)`,
-      `remove: ${worker(1)} (0 pods will move)`,
+      `remove: ${worker(1)} (0 pods will move, and with it the local volumes photos)`,
       "delete from the cluster: ConfigMap greeting in default",
     ]);
     expect(ids()).to.eql([9000, 9100]);
