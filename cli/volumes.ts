@@ -1,5 +1,6 @@
 // The volumes of the Proxmox CSI plugin, as the cluster and Proxmox each know them.
 import { type Access, callApi, readResources } from "../components/hypervisor/proxmox/api";
+import { FOR_NEXT_CLAIM } from "../components/plan/releases";
 import type { Observation, ProxmoxDisk } from "../components/plan/situation";
 import { table } from "./table";
 
@@ -69,11 +70,11 @@ export function volumesInWords(volumes: VolumeStatus[]): string[] {
 }
 
 function waysOn({ name, claim }: VolumeStatus): string {
-  const patch = (spec: object): string => `  kubectl patch pv ${name} --patch '${JSON.stringify({ spec })}'`;
+  const command = (patch: object): string => `  kubectl patch pv ${name} --patch '${JSON.stringify(patch)}'`;
   return [
     `The claim ${claim} is gone, and its data is kept. To give it to the next claim of that name:`,
-    patch({ claimRef: { uid: null, resourceVersion: null } }),
+    command(FOR_NEXT_CLAIM),
     "To delete the data for good:",
-    patch({ persistentVolumeReclaimPolicy: "Delete" }),
+    command({ spec: { persistentVolumeReclaimPolicy: "Delete" } }),
   ].join("\n");
 }

@@ -26,7 +26,7 @@ export async function volumes({ access, observe }: Deployed): Promise<Verdict> {
   return seen.cluster ? judgeVolumes(await volumesOf(seen, access)) : fail(NO_SERVER);
 }
 
-export function judgeVolumes(all: VolumeStatus[]): Verdict {
+function judgeVolumes(all: VolumeStatus[]): Verdict {
   const finding = (words: string, applies: (volume: VolumeStatus) => boolean): string[] => {
     const names = all.filter(applies).map(({ claim, name }) => claim ?? name);
     return names.length > 0 ? [`${words}: ${names.join(", ")}`] : [];

@@ -1,5 +1,6 @@
 import { yaml } from "../../cloudinit/yaml";
 import { distributionOf } from "../distribution";
+import { digest } from "../settings/digest";
 import { tolerationOf } from "../settings/labels-and-taints";
 import type { Settings } from "../settings/schema";
 import type { Variables } from "../shell/variables";
@@ -87,6 +88,11 @@ const AUTHORITY = "proxmox-ca";
 /** Neither add-on has a setting for a CA. Go reads the system's folder as it starts. */
 export const AUTHORITY_VOLUME = { name: AUTHORITY, configMap: { name: AUTHORITY } };
 export const AUTHORITY_MOUNT = { name: AUTHORITY, mountPath: "/etc/ssl/certs/proxmox.pem", subPath: "ca.pem" };
+
+/** For a pod, which has to restart for another CA. */
+export function authorityAnnotations(authority: string): Record<string, string> {
+  return { "kubestead.io/authority": digest(authority) };
+}
 
 export function authorityObject(namespace: string, authority: string): KubeObject {
   return {

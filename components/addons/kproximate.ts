@@ -1,12 +1,12 @@
 import { createHmac } from "node:crypto";
 import type { PodAccess } from "../hypervisor/hypervisor";
-import { digest } from "../settings/digest";
 import { OUR_RELEASES } from "../settings/our-releases";
 import type { Settings } from "../settings/schema";
 import {
   type Addon,
   AUTHORITY_MOUNT,
   AUTHORITY_VOLUME,
+  authorityAnnotations,
   authorityObject,
   clusterDomain,
   type KubeObject,
@@ -90,7 +90,7 @@ export function kproximate(settings: Settings, scaling: Scaling): Addon {
       containers: [{ name: `${NAME}-${part}`, volumeMounts: [AUTHORITY_MOUNT] }],
       volumes: [AUTHORITY_VOLUME],
     };
-    const metadata = { annotations: { "kubestead.io/authority": digest(authority) } };
+    const metadata = { annotations: authorityAnnotations(authority) };
     return [`${NAME}-${part}`, JSON.stringify({ spec: { template: { metadata, spec } } })];
   });
   const step = { name: "apply_autoscaler", library: "kproximate", variables: { PATCHES: patches } };

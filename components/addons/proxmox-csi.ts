@@ -1,6 +1,5 @@
 import type { PodAccess } from "../hypervisor/hypervisor";
 import { CLASS_LABEL } from "../plan/read-observation";
-import { digest } from "../settings/digest";
 import { OUR_RELEASES } from "../settings/our-releases";
 import { kubeletFolders, storageClassOf } from "../settings/rules/volumes";
 import type { Settings } from "../settings/schema";
@@ -8,6 +7,7 @@ import {
   type Addon,
   AUTHORITY_MOUNT,
   AUTHORITY_VOLUME,
+  authorityAnnotations,
   authorityObject,
   onServers,
   privilegedNamespace,
@@ -44,7 +44,7 @@ export function proxmoxCsi(settings: Settings, { endpoint, apiToken, authority }
     node: { tolerations: [{ operator: "Exists" }], kubeletDir: kubeletFolders(settings)[0] },
     extraVolumes: [AUTHORITY_VOLUME],
     extraVolumeMounts: [AUTHORITY_MOUNT],
-    podAnnotations: { "kubestead.io/authority": digest(authority) },
+    podAnnotations: authorityAnnotations(authority),
   };
   const release = {
     name: OUR_RELEASES.volumes,

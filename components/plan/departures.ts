@@ -32,7 +32,7 @@ export function departuresOf(holds: Holds, situation: Situation): PlanPart {
   const { wanted, seen } = situation;
   const departing = departingOf(situation);
   const [steps, left]: [Step[], RunPlan["left"]] = [[], []];
-  const verdicts = departing.map((node) => judgeDeparture(node, situation));
+  const verdicts = departing.map((node) => judgeDeparture(node, situation, departing));
   for (const [index, node] of departing.entries()) {
     const { name, key } = node;
     const isAlive = seen.machines[key]?.isRunning && seen.cluster?.nodes.some((it) => it.name === name && it.isReady);
@@ -80,12 +80,12 @@ function fateOfPods(name: string, departing: Departing[], { wanted, seen: { clus
   return hasRoom || isJoining ? `${pods} will move` : `${pods} will be evicted, and every other node is cordoned`;
 }
 
-export function judgeDeparture(node: Departing, situation: Situation): Verdict {
+export function judgeDeparture(node: Departing, situation: Situation, departing = departingOf(situation)): Verdict {
   const { wanted, seen } = situation;
   const machine = seen.machines[node.key];
   // A list that is only half known would give an entry that does not last.
   if (machine?.name !== node.name || (wanted.hasServers && !seen.cluster)) return { losses: [] };
-  const doomed: DoomedMachine = { name: node.name, machine, going: departingOf(situation).map(({ name }) => name) };
+  const doomed: DoomedMachine = { name: node.name, machine, going: departing.map(({ name }) => name) };
   const ofEtcd: Loss[] = isProtectedServer(node, situation) ? [{ kind: "etcdMember", name: node.name, id: "" }] : [];
   const losses = [...ofEtcd, ...lossesOfMachine(doomed, situation)];
   return { losses, refusal: machineRefusal(doomed, "go", losses, situation) };

@@ -4,6 +4,9 @@ import { addonInWords, chartAddon } from "./addons";
 import type { ClusterView, Release, Volume, WantedCluster } from "./situation";
 import type { ObjectChange, PlanPart } from "./steps";
 
+/** A patch for a released volume. With no uid, it is reserved for the next claim of that name. */
+export const FOR_NEXT_CLAIM = { spec: { claimRef: { uid: null, resourceVersion: null } } };
+
 export interface Ailment {
   addon: string;
   why: string;
@@ -61,14 +64,12 @@ function reinstallOf({ addon, why, emptied }: Ailment, cluster: ClusterView): Ob
     retained.length > 0
       ? [`it gets back the volumes of ${retained.map(({ claim }) => claim).join(", ")}`, "any other claim starts empty"]
       : ["it starts empty"];
-  // With no uid, the volume is reserved for the next claim of that name.
-  const patch = { spec: { claimRef: { uid: null, resourceVersion: null } } };
   return {
     action: "reinstall",
     object: addonInWords(addon),
     reasons: [why, ...(emptied.length > 0 && (retained.length > 0 || !hasClaims) ? ofData : [])],
     patches: retained.flatMap(({ name, isReleased }) =>
-      isReleased ? { target: `persistentvolume/${name}`, patch } : [],
+      isReleased ? { target: `persistentvolume/${name}`, patch: FOR_NEXT_CLAIM } : [],
     ),
   };
 }
