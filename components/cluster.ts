@@ -11,14 +11,11 @@ import type { PlanEntry } from "./plan/words";
 import { profileOf } from "./profile";
 import { after } from "./pulumi/after";
 import type { ClusterArgs } from "./settings/args";
-import type { Complete } from "./settings/complete-args";
 import { WorkerPool } from "./worker-pool";
 import { type TemplateInfo, WorkerTemplate } from "./worker-template";
 
 /** A whole cluster: servers, pools of workers, and a template whose clones join by themselves. */
-export class ClusterComponent<Keys extends keyof ClusterArgs = keyof ClusterArgs, Given = never>
-  extends pulumi.ComponentResource
-{
+export class ClusterComponent extends pulumi.ComponentResource {
   /** Secret. Absent without `controlPlane`. */
   readonly kubeconfig?: pulumi.Output<string>;
   /** With `kubernetes.oidc`: a kubeconfig that holds no secret, and logs in through the issuer. */
@@ -37,10 +34,10 @@ export class ClusterComponent<Keys extends keyof ClusterArgs = keyof ClusterArgs
   /** What this run does to the nodes and deletes from the cluster, as the preview prints it. It holds no secret. */
   readonly plan: pulumi.Output<PlanEntry[]>;
 
-  constructor(name: string, args: Complete<ClusterArgs, Keys, Given>, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
     // Args given to `super` would be stored in state, secrets and all.
     super("kubestead:index:Cluster", name, {}, opts);
-    const context = new ClusterContext(name, args as ClusterArgs, this);
+    const context = new ClusterContext(name, args, this);
     const { settings } = context;
     const children = { parent: this };
 

@@ -12,7 +12,7 @@ import { profileOf } from "./profile";
 import { after, type Prerequisites } from "./pulumi/after";
 import { Protection } from "./pulumi/protection";
 import { copyFile, RemoteScript } from "./pulumi/remote-script";
-import { addons, type AddonSetting } from "./settings/addons";
+import type { AddonSetting } from "./settings/addons";
 import { withoutPrefix } from "./settings/addresses";
 import type { ClusterArgs } from "./settings/args";
 import { hasBucket } from "./settings/summary";
@@ -50,8 +50,7 @@ export class ControlPlane extends pulumi.ComponentResource {
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("kubestead:index:ControlPlane", name, {}, opts);
-    const context = (this.context =
-      "context" in args ? args.context : new ClusterContext(name, withoutAddons(args), this));
+    const context = (this.context = "context" in args ? args.context : new ClusterContext(name, args, this));
     const { controlPlane, kubernetes, rotate } = context.settings;
     if (!controlPlane) throw new pulumi.RunError("A ControlPlane needs the controlPlane section.");
 
@@ -117,9 +116,8 @@ export class ControlPlane extends pulumi.ComponentResource {
         anyLogin: this.first.presentLogin,
         template: undefined,
       };
-      // Of the add-ons, only the roles of `kubernetes.oidc` can be set here.
-      const roles = installAddons(name, part, this);
-      context.close(rollout.verdict(after(kubeconfig, ...roles, ...this.proveBucket(rollout, roles))), guards);
+      const addons = installAddons(name, part, this);
+      context.close(rollout.verdict(after(kubeconfig, ...addons, ...this.proveBucket(rollout, addons))), guards);
     }
     this.warnOfCrowding(nodes);
   }
@@ -198,9 +196,4 @@ export class ControlPlane extends pulumi.ComponentResource {
     const copy = { login, from: file, to: uploadedSnapshotPath(file), triggers };
     return after(copyFile(`${this.name}-snapshot`, copy, { parent: this, dependsOn: [folder] }));
   }
-}
-
-/** A program may hand a whole stack's config to each of its parts. */
-function withoutAddons(args: ControlPlaneArgs): ControlPlaneArgs {
-  return Object.fromEntries(Object.entries(args).filter(([key]) => !Object.hasOwn(addons, key)));
 }

@@ -1,7 +1,5 @@
 import type { ComponentResource, ComponentResourceOptions } from "@pulumi/pulumi";
 import * as servers from "./control-plane";
-import type { ClusterArgs } from "./settings/args";
-import type { Complete } from "./settings/complete-args";
 import * as template from "./worker-template";
 
 export { ClusterComponent } from "./cluster";
@@ -13,11 +11,7 @@ export type * from "./settings/args";
 export type { TemplateInfo, WorkerTemplateArgs } from "./worker-template";
 
 // Inside a ClusterComponent the parts share much more with each other. These types leave that out.
-type Component<Args extends ClusterArgs, Instance> = new <Keys extends keyof Args = keyof Args, Given = never>(
-  name: string,
-  args: Complete<Args, Keys, Given>,
-  opts?: ComponentResourceOptions,
-) => Instance;
+type Component<Args, Instance> = new (name: string, args: Args, opts?: ComponentResourceOptions) => Instance;
 
 export type ControlPlane = ComponentResource &
   Pick<
@@ -26,9 +20,9 @@ export type ControlPlane = ComponentResource &
   >;
 
 /** The servers of a cluster, alone. */
-export const ControlPlane: Component<servers.ControlPlaneArgs, ControlPlane> = servers.ControlPlane as never;
+export const ControlPlane: Component<servers.ControlPlaneArgs, ControlPlane> = servers.ControlPlane;
 
 export type WorkerTemplate = ComponentResource & Pick<template.WorkerTemplate, "cloudConfig" | "info">;
 
 /** A template whose clones join the cluster that `kubernetes.join` names. */
-export const WorkerTemplate: Component<template.WorkerTemplateArgs, WorkerTemplate> = template.WorkerTemplate as never;
+export const WorkerTemplate: Component<template.WorkerTemplateArgs, WorkerTemplate> = template.WorkerTemplate;
