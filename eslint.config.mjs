@@ -55,6 +55,11 @@ export default defineConfig(
       "@typescript-eslint/no-unused-expressions": "off",
     },
   },
+  {
+    files: ["**/*.cjs"],
+    languageOptions: { sourceType: "commonjs", globals: { __dirname: "readonly" } },
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
   restrict("{cli,deployments}/**/*.ts"),
   restrict("{index,components/**/*}.ts", CALLERS),
   restrict("cloudinit/**/*.ts", CALLERS, PULUMI, { regex: "/components(/|$)", message: "It takes plain data." }),

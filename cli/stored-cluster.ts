@@ -1,4 +1,5 @@
 // A cluster as its stack's state has it.
+import { distributionOf } from "../components/distribution";
 import type { RolloutState } from "../components/node/rollout-provider";
 import type { Profile } from "../components/profile";
 import type { SshTarget } from "../components/shell/ssh";
@@ -48,14 +49,13 @@ export async function findCluster(stack: string, name?: string): Promise<StoredC
   const outputs = parts.filter(({ type }) => type.startsWith("kubestead:")).map((part) => part.outputs ?? {});
   const nodes = outputs.flatMap(({ target }) => target ?? []);
   const profile = root.outputs!.profile!;
-  // State has the package's path on the machine that last ran Pulumi.
-  const ssh = { ...profile.ssh, library: require.resolve("ssh2") };
+  const { ssh, access, summary } = profile;
+  const { scripts } = distributionOf({ kubernetes: summary });
   const rollout = parts.find(({ type }) => type.endsWith("kubestead:Rollout"))?.inputs as RolloutState | undefined;
   return {
     ...profile,
-    ssh,
     nodes,
-    rollout: rollout && { ...rollout, ssh, access: profile.access, logins: withTargets(rollout.logins, nodes) },
+    rollout: rollout && { ...rollout, ssh, access, scripts, logins: withTargets(rollout.logins, nodes) },
     kubeconfig: outputs.find((it) => it.kubeconfig)?.kubeconfig,
     oidcKubeconfig: outputs.find((it) => it.oidcKubeconfig)?.oidcKubeconfig,
     template: outputs.find((it) => it.template)?.template,

@@ -250,7 +250,7 @@ export class ClusterContext {
     });
     const volumeOwner = this.settings.volumes && clusterId.apply((id) => volumeOwnerOf(this.settings, id));
     const inputs = { clusterId, access: this.access, claims, identities, volumeOwner };
-    return new DynamicResource("Teardown", teardown, `${this.name}-teardown`, inputs, {
+    return new DynamicResource(teardown, `${this.name}-teardown`, inputs, {
       parent: this.parent,
       dependsOn: after(this.hypervisor.ready, passed),
       additionalSecretOutputs: ["access"],

@@ -1,7 +1,6 @@
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import type { StoredProvider } from "../pulumi/dynamic-resource";
-import { failures } from "../pulumi/provider-values";
+import { failures, type Provider } from "../pulumi/provider-values";
 import type { Download } from "../settings/addons";
 
 export interface DownloadedManifest extends Download {
@@ -40,8 +39,8 @@ async function textOf({ url, checksum: { algorithm, digest } }: Download): Promi
 }
 
 /** Named after its checksum, so each is downloaded once, and state keeps it. */
-export const download: StoredProvider<DownloadedManifest> = {
-  file: __filename,
+export const download: Provider<DownloadedManifest> = {
+  kind: "Download",
   async check(olds, news) {
     try {
       return { inputs: { ...news, text: olds.text || (await textOf(news)) } };
@@ -51,4 +50,5 @@ export const download: StoredProvider<DownloadedManifest> = {
   },
   diff: () => Promise.resolve({ changes: false }),
   create: (inputs) => Promise.resolve({ id: "download", outs: inputs }),
+  update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
 };

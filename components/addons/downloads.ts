@@ -36,7 +36,7 @@ function textAt(
   parent: pulumi.Resource,
 ): pulumi.Output<string> {
   const inputs = { url: pulumi.secret(url), checksum, path, text: pulumi.secret("") };
-  const resource = new DynamicResource("Download", download, name, inputs, {
+  const resource = new DynamicResource(download, name, inputs, {
     parent,
     additionalSecretOutputs: ["url", "text"],
   });

@@ -1,4 +1,3 @@
-// Dynamic providers store this code in state. Keep it small.
 import type { Control } from "./control";
 import { type LibvirtAccess, libvirtControl } from "./libvirt/control";
 import type { Access } from "./proxmox/api";

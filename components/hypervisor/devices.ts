@@ -1,4 +1,4 @@
-// How a machine's options and further cards differ from what is wanted. Dynamic providers store this code in state.
+// How a machine's options and further cards differ from what is wanted.
 import { createHash } from "node:crypto";
 import { type Card, type ObservedMachine, type Options, type Shape, slotOn } from "./control";
 

@@ -36,5 +36,5 @@ export function guardClones(
   const { clusterId } = context.ledger;
   const inputs = { clusterId, key: AUTOSCALED, name: "an autoscaled node", isServer: false, resourceId: "" };
   const opts = { parent, dependsOn: template, deletedWith: context.teardown };
-  return after(new DynamicResource("Guard", guard, `${name}-clones-guard`, inputs, opts));
+  return after(new DynamicResource(guard, `${name}-clones-guard`, inputs, opts));
 }

@@ -1,7 +1,6 @@
 import { NEVER_EMPTY } from "../plan/safety";
 import { thisRun } from "../plan/this-run";
-import type { StoredProvider } from "../pulumi/dynamic-resource";
-import { isUnknown, withoutStack } from "../pulumi/provider-values";
+import { isUnknown, type Provider, withoutStack } from "../pulumi/provider-values";
 
 export interface Guard {
   clusterId: string;
@@ -20,8 +19,8 @@ function isGone({ clusterId, key, identity }: Guard): boolean {
 }
 
 /** Stands beside a machine, which Pulumi only ever forgets. It stops each route to that but the one through a plan. */
-export const guard: StoredProvider<Guard> = {
-  file: __filename,
+export const guard: Provider<Guard> = {
+  kind: "Guard",
   check(_olds, inputs) {
     thisRun(inputs.clusterId).declared.add(inputs.key);
     return Promise.resolve({ inputs });

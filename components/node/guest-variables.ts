@@ -8,8 +8,6 @@ import type { Variables } from "../shell/variables";
 import { ownedPathsOf } from "./owned-files";
 import { fileList, wayOutFiles } from "./way-out";
 
-export const GUEST_LIBRARIES = ["guest", "commands", "proxy", "cards", "disks"].map((name) => `node/${name}`);
-
 /** One machine, or any clone of the template, before it is part of a cluster. */
 export interface DesiredGuest {
   settings: Settings;

@@ -4,64 +4,15 @@ import { withoutPrefix } from "../settings/addresses";
 import { digest } from "../settings/digest";
 import { planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import { bashProgram } from "../shell/script";
 import { stepScript, stepVariables } from "../shell/step";
 import type { Variables } from "../shell/variables";
 import { dropInsOf } from "./drop-ins";
-import { type DesiredGuest, GUEST_LIBRARIES, guestSecrets, guestVariables } from "./guest-variables";
+import { type DesiredGuest, guestSecrets, guestVariables } from "./guest-variables";
+import { GUEST_LIBRARIES, nodeLibraries } from "./libraries";
 import { fileList } from "./way-out";
 
 /** A member, and the rest of what is wanted on it. */
 export type DesiredNode = Member & DesiredGuest;
-
-const NODE_STEPS =
-  "await_boot await_ready start_services download_release record_applied join_as_fixed_node update_node roll_node patch_node renew_now";
-const SERVER_STEPS = "regain_majority forget_membership restart_keepalived";
-const ADMIN_STEPS =
-  "cordon_nodes drain_node uncordon_node leave_etcd deregister label_nodes locate_nodes snapshot_for_occasion " +
-  "prune_storage_last patch_objects give_up_volumes await_volume_driver";
-
-function librariesOf(settings: Settings, role: Member["credentials"]["role"]): string[] {
-  const { node, admin, server } = distributionOf(settings).scripts;
-  const forServers = role === "server" ? [admin, ...(server ? [server] : []), "node/api-address"] : [];
-  return [
-    ...GUEST_LIBRARIES,
-    "node/clone",
-    "node/download",
-    "node/drop-ins",
-    "node/prepare",
-    "node/patch",
-    "node/node",
-    "node/renewal",
-    node,
-    ...forServers,
-  ];
-}
-
-function program(libraries: string[], steps: string): string {
-  return bashProgram(["shell/step", ...libraries], steps);
-}
-
-export function preparationProgram(settings: Settings): string {
-  return program(librariesOf(settings, "worker"), "run_step prepare");
-}
-
-/** The shell functions of a rollout. They hold no setting. */
-export function rolloutPrograms(settings: Settings): Record<string, string> {
-  const { node, admin } = distributionOf(settings).scripts;
-  return {
-    server: program(librariesOf(settings, "server"), `run_step ${NODE_STEPS} ${SERVER_STEPS}`),
-    worker: program(librariesOf(settings, "worker"), `run_step ${NODE_STEPS}`),
-    admin: program(
-      [admin, "node/drain", "node/admin", "addons/addon", "addons/attachments"],
-      `run_step ${ADMIN_STEPS}`,
-    ),
-    observe: program(
-      [node, admin, "addons/addon", "node/renewal", "plan/observe"],
-      "observe_node observe_local_data observe_cluster",
-    ),
-  };
-}
 
 export function hostKeyScript(settings: Settings, machine: PlannedMachine): string {
   return stepScript("print_host_key", ["node/host-key"], settings, { NODE: machine.name });
@@ -109,7 +60,7 @@ export function plainCloneScript(guest: DesiredGuest): string {
 }
 
 function memberScript(step: string, desired: DesiredNode, extra: Variables): string {
-  const libraries = librariesOf(desired.settings, desired.credentials.role);
+  const libraries = nodeLibraries(distributionOf(desired.settings), desired.credentials.role);
   return stepScript(step, libraries, desired.settings, { ...memberVariables(desired), ...extra });
 }
 

@@ -112,7 +112,7 @@ export class Node extends pulumi.ComponentResource {
     const opts = { parent: this, dependsOn: guarded, deletedWith: context.teardown, aliases: [former] };
     const declared = declareLate(this.isRetained, (isRetained) =>
       isRetained
-        ? new DynamicResource("Guard", guard, `${this.name}-guard`, inputs, opts)
+        ? new DynamicResource(guard, `${this.name}-guard`, inputs, opts)
         : new RemoteScript(
             former.name,
             { login: this.login, text: "", runs: "once" },
@@ -154,7 +154,7 @@ export class Node extends pulumi.ComponentResource {
     return declareLate(record, ({ origin }) => {
       if (!origin) return undefined;
       const dependsOn = after(machine.made, ...prepareWithPlaybook(name, context, this, machine.made));
-      return new DynamicResource("Rejoin", rejoin, `${name}-rejoin`, inputs, { parent: this, dependsOn });
+      return new DynamicResource(rejoin, `${name}-rejoin`, inputs, { parent: this, dependsOn });
     })((resource) => (resource ? after(resource) : after()));
   }
 

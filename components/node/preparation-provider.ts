@@ -1,8 +1,7 @@
 import { controlOf } from "../hypervisor/access";
 import type { Control, ObservedMachine } from "../hypervisor/control";
-import type { StoredProvider } from "../pulumi/dynamic-resource";
 import { inTurn } from "../pulumi/in-turn";
-import { isUnknown } from "../pulumi/provider-values";
+import { isUnknown, type Provider } from "../pulumi/provider-values";
 import type { Reach } from "./rollout-inputs";
 import { Scripts } from "./scripts";
 
@@ -35,8 +34,8 @@ async function act(inputs: PreparationInputs): Promise<Pick<PreparationInputs, "
 }
 
 /** Waits for a group's new machines to boot, and does all that they can do before there is a cluster to join. */
-export const preparation: StoredProvider<PreparationInputs, Pick<PreparationInputs, "identities">> = {
-  file: __filename,
+export const preparation: Provider<PreparationInputs, Pick<PreparationInputs, "identities">> = {
+  kind: "Preparation",
   diff: (_id, olds, { identities }) =>
     Promise.resolve({ changes: isUnknown(identities) || identities.some((it) => !olds.identities.includes(it)) }),
   create: async (inputs) => ({ id: "preparation", outs: await act(inputs) }),

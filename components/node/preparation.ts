@@ -3,7 +3,7 @@ import type { ClusterContext } from "../cluster-context";
 import { after } from "../pulumi/after";
 import { DynamicResource } from "../pulumi/dynamic-resource";
 import type { Node } from "./node";
-import { preparationProgram, preparationVariables } from "./node-scripts";
+import { preparationVariables } from "./node-scripts";
 import { preparation } from "./preparation-provider";
 import { reachOf } from "./reach";
 
@@ -14,13 +14,12 @@ export function prepare(
   nodes: Node[],
   parent: pulumi.Resource,
 ): pulumi.Resource {
-  const logins = nodes.map((node) => ({ node, program: "prepare", variables: node.guest.apply(preparationVariables) }));
+  const logins = nodes.map((node) => ({ node, variables: node.guest.apply(preparationVariables) }));
   const inputs = {
     ...reachOf(context, logins),
-    programs: { prepare: preparationProgram(context.settings) },
     claims: nodes.map(({ planned: { key, name, vmId } }) => ({ key, name, vmId })),
     identities: nodes.map(({ lineage }) => lineage),
   };
   const dependsOn = after(...nodes.map(({ isPresent }) => isPresent));
-  return new DynamicResource("Preparation", preparation, `${name}-preparation`, inputs, { parent, dependsOn });
+  return new DynamicResource(preparation, `${name}-preparation`, inputs, { parent, dependsOn });
 }

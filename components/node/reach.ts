@@ -11,21 +11,22 @@ import type { Reach } from "./rollout-inputs";
 /** The inputs by which one step reaches these nodes. */
 export function reachOf(
   context: ClusterContext,
-  nodes: { node: Node; program: string; variables: pulumi.Output<Variables> }[],
-): Inputs<Omit<Reach, "claims" | "programs">> {
+  nodes: { node: Node; variables: pulumi.Output<Variables> }[],
+): Inputs<Omit<Reach, "claims">> {
   const { settings } = context;
   const groups = [...new Set(nodes.map(({ node }) => node.planned.path))].map((group) => {
     const members = nodes.filter(({ node }) => node.planned.path === group);
     const parts = pulumi.secret(pulumi.all(members.map(({ variables }) => variables)).apply(sharedAndOwn));
-    const logins = members.map(({ node: { planned, presentLogin: login }, program }, index) => {
+    const logins = members.map(({ node: { planned, presentLogin: login } }, index) => {
       const variables = parts.apply(({ own }) => own[index]!);
-      return [planned.name, { address: login.address, hostKey: login.hostKey!, program, group, variables }] as const;
+      return [planned.name, { address: login.address, hostKey: login.hostKey!, group, variables }] as const;
     });
     return { group, shared: parts.shared, logins };
   });
   return {
     clusterId: context.ledger.clusterId,
     access: context.access,
+    scripts: context.distribution.scripts,
     timeouts: settings.timeouts,
     variables: Object.fromEntries(groups.map(({ group, shared }) => [group, shared])),
     logins: Object.fromEntries(groups.flatMap(({ logins }) => logins)),
@@ -45,7 +46,6 @@ function sharedAndOwn(all: Variables[]): { shared: string; own: string[] } {
 
 export function sshSettingsOf({ settings, resolvedSettings, privateKeys }: ClusterContext): Inputs<SshSettings> {
   return {
-    library: require.resolve("ssh2"),
     user: settings.guest.user,
     privateKeys,
     bastion: settings.bastion && resolvedSettings.apply(({ bastion }) => bastion),

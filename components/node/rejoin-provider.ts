@@ -1,5 +1,5 @@
 import { type Successor, thisRun } from "../plan/this-run";
-import type { StoredProvider } from "../pulumi/dynamic-resource";
+import type { Provider } from "../pulumi/provider-values";
 
 export interface Rejoin extends Successor {
   clusterId: string;
@@ -12,8 +12,8 @@ async function resume({ clusterId, identity, key, address, hostKey, shape }: Rej
 }
 
 /** Follows a rebuilt machine, and lets the rollout go on: that machine joins, and the next in line is deleted. */
-export const rejoin: StoredProvider<Rejoin, Partial<Rejoin>> = {
-  file: __filename,
+export const rejoin: Provider<Rejoin, Partial<Rejoin>> = {
+  kind: "Rejoin",
   diff: (_id, olds, news) => Promise.resolve({ changes: olds.identity !== news.identity }),
   create: async (inputs) => ({ id: "rejoin", outs: await resume(inputs) }),
   update: async (_id, _olds, inputs) => ({ outs: await resume(inputs) }),

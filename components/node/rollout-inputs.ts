@@ -1,3 +1,4 @@
+import type { Distribution } from "../distribution/contract";
 import type { HypervisorAccess } from "../hypervisor/access";
 import type { MachineClaim } from "../hypervisor/control";
 import type { Member, WantedCluster } from "../plan/situation";
@@ -8,9 +9,7 @@ import type { SshSettings } from "../shell/ssh";
 export interface NodeLogin {
   address: string;
   hostKey: string;
-  /** A key of `programs`. */
-  program: string;
-  /** A key of `variables`. */
+  /** The path of its settings, and a key of `variables`. */
   group: string;
   /** Those that differ from the rest of its group's. */
   variables: string;
@@ -23,8 +22,8 @@ export interface Reach {
   claims: MachineClaim[];
   ssh: SshSettings;
   timeouts: Settings["timeouts"];
-  /** Shell functions, stored once for all nodes. */
-  programs: Record<string, string>;
+  /** The distribution's shell libraries, by their paths. */
+  scripts: Distribution["scripts"];
   /** By group, as lines of bash. They hold secrets, and only those that its nodes may know. */
   variables: Record<string, string>;
   /** By the node's name. */

@@ -10,9 +10,8 @@ import { type Member, NO_PROGRESS, type Situation } from "../plan/situation";
 import type { RunPlan } from "../plan/steps";
 import { type Successor, thisRun } from "../plan/this-run";
 import { entriesOf, inWords, leftInWords, notesInWords, type PlanEntry } from "../plan/words";
-import type { StoredProvider } from "../pulumi/dynamic-resource";
 import { say, warn } from "../pulumi/engine";
-import { failures, hasUnknowns, isUnknown, plain } from "../pulumi/provider-values";
+import { failures, hasUnknowns, isUnknown, plain, type Provider } from "../pulumi/provider-values";
 import { rollOut } from "./lifecycle";
 import { LiveOperations } from "./operations";
 import type { RolloutInputs } from "./rollout-inputs";
@@ -220,8 +219,8 @@ export function unfinished(left: string[]): string {
   return ["The cluster is not whole. All that was safe has been done, and this is left:", ...left].join("\n  - ");
 }
 
-export const rollout: StoredProvider<RolloutState, Outputs> = {
-  file: __filename,
+export const rollout: Provider<RolloutState, Outputs> = {
+  kind: "Rollout",
   async check(olds, news) {
     const [inputs, reasons] = await check(olds, news).catch(({ message }: Error) => [news, [message]] as const);
     return { inputs: plain(inputs), failures: failures([...reasons]) };

@@ -19,7 +19,7 @@ import { autoscalerTemplateName, plannedName } from "./autoscaling";
 import { digestsOf, filesDigest, formerDigests, inPlaceDigests, restartDigests } from "./digests";
 import type { Group, Membership } from "./membership";
 import type { Node } from "./node";
-import { memberVariables, rolloutPrograms } from "./node-scripts";
+import { memberVariables } from "./node-scripts";
 import { filePathsOf } from "./owned-files";
 import { reachOf } from "./reach";
 import { type Moves, type Outcome, rollout, type RolloutState, unfinished } from "./rollout-provider";
@@ -54,9 +54,10 @@ export class Rollout {
     const members = groups.flatMap(({ nodes, admission }) =>
       nodes.map((node) => ({ node, member: node.member(admission) })),
     );
-    const logins = members.map(({ node, member }) => {
-      return { node, program: node.planned.role, variables: node.desired(member).apply(memberVariables) };
-    });
+    const logins = members.map(({ node, member }) => ({
+      node,
+      variables: node.desired(member).apply(memberVariables),
+    }));
     const firsts = groups.flatMap(({ nodes }) => nodes[0]?.planned ?? []);
     this.context = context;
     this.servers = members.map(({ node }) => node).filter(({ planned }) => planned.role === "server");
@@ -77,7 +78,6 @@ export class Rollout {
     const inputs: Inputs<RolloutState> = {
       ...reachOf(context, logins),
       claims: ledger.claims,
-      programs: rolloutPrograms(settings),
       filePaths: context.birth.apply((birth) =>
         Object.fromEntries(firsts.map((planned) => [planned.role, filePathsOf(settings, planned, birth)])),
       ),
@@ -115,7 +115,7 @@ export class Rollout {
       moves: NO_MOVES,
     };
     const dependsOn = after(prerequisites, ...groups.map(({ prepared }) => prepared));
-    const resource = new DynamicResource("Rollout", rollout, `${name}-rollout`, inputs, { parent, dependsOn });
+    const resource = new DynamicResource(rollout, `${name}-rollout`, inputs, { parent, dependsOn });
 
     const outputs = resource as unknown as { outcome: pulumi.Output<Outcome>; moves: pulumi.Output<Moves> };
     const moves = pulumi

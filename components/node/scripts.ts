@@ -1,13 +1,15 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { requireEngine, showStatus } from "../pulumi/engine";
+import { bashProgram } from "../shell/script";
 import { type RunOptions, type ScriptError, Ssh } from "../shell/ssh";
 import { assignments, type Variables } from "../shell/variables";
+import { adminLibraries, nodeLibraries, observerLibraries } from "./libraries";
 import { type Reach, variablesOf } from "./rollout-inputs";
 
 const MOST_CUTS = 10;
 const REDIAL_MS = 3000;
 
-/** Puts a script together from a program, a node's variables and a step's own, and runs it. */
+/** Puts a script together from our shell functions, a node's variables and a step's own, and runs it. */
 export class Scripts {
   private readonly ssh: Ssh;
 
@@ -17,10 +19,11 @@ export class Scripts {
 
   /** Every step is safe to repeat, so one that a reboot has cut short is run again. */
   async onNode(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
-    const [{ program }, own] = [this.reach.logins[name]!, variablesOf(this.reach, name)];
+    const role = this.reach.logins[name]!.group === "controlPlane" ? "server" : "worker";
+    const libraries = nodeLibraries(this.reach, role);
     for (let cuts = 0; ; cuts++, await sleep(REDIAL_MS)) {
       const given = assignments({ ...variables, WAS_CUT_OFF: Number(cuts > 0) });
-      const script = `${this.reach.programs[program]}${own}${given}run_step ${step}\n`;
+      const script = scriptOf(libraries, `${variablesOf(this.reach, name)}${given}`, `run_step ${step}`);
       try {
         return await this.run(name, script, cuts > 0 ? this.reach.timeouts.connect : patienceSeconds);
       } catch (error) {
@@ -33,7 +36,7 @@ export class Scripts {
   onAdmin(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
     const { ready, drain } = this.reach.timeouts;
     const all = { SECRETS: [], READY_TIMEOUT: ready, DRAIN_TIMEOUT: drain, ...variables };
-    return this.run(name, `${this.reach.programs.admin}${assignments(all)}run_step ${step}\n`, patienceSeconds);
+    return this.run(name, scriptOf(adminLibraries(this.reach), assignments(all), `run_step ${step}`), patienceSeconds);
   }
 
   /** One attempt at a function of observe.sh. It is sent no secret. */
@@ -43,7 +46,7 @@ export class Scripts {
     variables: Variables,
     options: Pick<RunOptions, "limitSeconds" | "staysOpen">,
   ): Promise<string> {
-    const script = `${this.reach.programs.observe}${assignments(variables)}${question} </dev/null\n`;
+    const script = scriptOf(observerLibraries(this.reach), assignments(variables), `${question} </dev/null`);
     return this.ssh.run({ name, ...this.reach.logins[name]! }, script, { patienceSeconds: 0, ...options });
   }
 
@@ -66,4 +69,8 @@ export class Scripts {
     const onProgress = (line: string): void => void showStatus(line).catch(() => {});
     return this.ssh.run({ name, ...this.reach.logins[name]! }, script, { patienceSeconds, onProgress });
   }
+}
+
+function scriptOf(libraries: string[], variables: string, lastLine: string): string {
+  return `${bashProgram(["shell/step", ...libraries], lastLine)}${variables}${lastLine}\n`;
 }

@@ -2,10 +2,9 @@ import { controlOf, type HypervisorAccess } from "../hypervisor/access";
 import type { MachineClaim } from "../hypervisor/control";
 import { type Deleting, tokenIn, workingAccess } from "../hypervisor/proxmox/providers/current-access";
 import { thisRun } from "../plan/this-run";
-import type { StoredProvider } from "../pulumi/dynamic-resource";
 import { warn } from "../pulumi/engine";
 import { inTurn } from "../pulumi/in-turn";
-import { withoutStack } from "../pulumi/provider-values";
+import { type Provider, withoutStack } from "../pulumi/provider-values";
 
 export interface Teardown {
   clusterId: string;
@@ -52,8 +51,8 @@ async function removeAll({ access, clusterId, claims, volumeOwner }: Teardown, p
 }
 
 /** Every node's machine depends on this, so it goes only when they all do. It then deletes them, dead or alive. */
-export const teardown: StoredProvider<Teardown> & Deleting = {
-  file: __filename,
+export const teardown: Provider<Teardown> & Deleting = {
+  kind: "Teardown",
   configure(request) {
     this.currentToken = tokenIn(request);
     return Promise.resolve();

@@ -1,9 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { controlOf } from "../hypervisor/access";
 import type { ObservedHost, ObservedMachine } from "../hypervisor/control";
-import type { StoredProvider } from "../pulumi/dynamic-resource";
 import { warn } from "../pulumi/engine";
-import { failures, hasUnknowns, plain } from "../pulumi/provider-values";
+import { failures, hasUnknowns, plain, type Provider } from "../pulumi/provider-values";
 import { type Entries, type Found, STATE_FORMAT } from "./entries";
 import { earlierClaims, replaceableServers, review, withoutRepeats } from "./review";
 import { thisRun } from "./this-run";
@@ -58,8 +57,8 @@ function includesAll<Item>(olds: Item[] = [], news: Item[]): boolean {
 }
 
 /** What `check` returns is stored even when nothing has changed, and is known in a preview: so the ledger remembers. */
-export const ledger: StoredProvider<Entries> = {
-  file: __filename,
+export const ledger: Provider<Entries> = {
+  kind: "Ledger",
   async check(olds, news) {
     if (olds.format > STATE_FORMAT) {
       const reason =

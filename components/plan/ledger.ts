@@ -78,7 +78,7 @@ export class Ledger extends DynamicResource<Entries> {
       hasRotated: rotates,
       ...guesses,
     };
-    super("Ledger", ledger, name, entries, pulumi.mergeOptions(opts, { additionalSecretOutputs: ["access"] }));
+    super(ledger, name, entries, pulumi.mergeOptions(opts, { additionalSecretOutputs: ["access"] }));
   }
 }
 

@@ -1,4 +1,11 @@
 // For the code of dynamic providers.
+import type { dynamic } from "@pulumi/pulumi";
+
+/** Each is listed in providers/index.ts. */
+export interface Provider<Plain, Outputs = Plain> extends dynamic.ResourceProvider<Plain, Outputs> {
+  /** The end of its resources' type. State finds the provider by it, so it never changes. */
+  kind: string;
+}
 
 /** What a provider is given, in a preview, for a value that only the `up` will tell. */
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";

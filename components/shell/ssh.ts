@@ -1,16 +1,12 @@
-// Dynamic providers store this code in state. ssh2 is too large for that, so it is loaded from where the program found it.
-import { createRequire } from "node:module";
 import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import type * as ssh2 from "ssh2";
+import * as ssh2 from "ssh2";
 import type { Settings } from "../settings/schema";
 
 /** What logging in to any node of a cluster takes. */
 export interface SshSettings {
-  /** The path of the ssh2 package. */
-  library: string;
   user: string;
   /** Tried in turn: during a rotation, a node may take only one of them. */
   privateKeys: string[];
@@ -154,8 +150,7 @@ export class Ssh {
   }
 
   private connect(config: ssh2.ConnectConfig, hostKey: string): Promise<ssh2.Client> {
-    const { library } = this.settings;
-    const client = new (createRequire(library)(library) as typeof ssh2).Client();
+    const client = new ssh2.Client();
     const [type, key] = hostKey.trim().split(" ");
     return new Promise((resolve, reject) => {
       const silence = setTimeout(() => {

@@ -62,10 +62,10 @@ describe("the program, with three servers, a pool and a template", () => {
     expect(JSON.stringify(shared)).to.not.include(secret);
   });
 
-  it("stores no large package with a dynamic provider, since Pulumi writes all of state at each step", () => {
+  it("stores only a pointer to each dynamic provider, since Pulumi writes all of state at each step", () => {
     const larger = (bytes: number) => made.resources.filter((one) => one.providerBytes > bytes).map(({ name }) => name);
     expect(larger(0)).to.include("cluster-rollout");
-    expect(larger(130_000)).to.eql([]);
+    expect(larger(1024)).to.eql([]);
   });
 
   it("keeps every secret out of plain inputs and outputs", () => {

@@ -26,7 +26,7 @@ describe("logging in to a node", () => {
       });
     });
     const bastion = { host: "127.0.0.1", port, user: "jump", privateKey: keys.private, hostKey: keys.public };
-    return new Ssh({ library: require.resolve("ssh2"), user: "us", privateKeys: [keys.private], bastion, shell: "sh" });
+    return new Ssh({ user: "us", privateKeys: [keys.private], bastion, shell: "sh" });
   }
 
   it("backs off after a refused login, and tells of that although sshd then only hangs up", async () => {

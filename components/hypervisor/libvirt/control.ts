@@ -1,12 +1,12 @@
-// Dynamic providers store this code in state. Keep it small.
 import { execFile } from "node:child_process";
+import { bashProgram } from "../../shell/script";
 import { assignments, type Variables } from "../../shell/variables";
 import { birthNote, readBirthNote } from "../birth-note";
 import type { Control, MachineClaim, ObservedMachine, Shape } from "../control";
 
 export interface LibvirtAccess {
-  /** The functions of domain.sh, and the variables that name the host. */
-  program: string;
+  /** Those that name the host, as lines of bash. */
+  variables: string;
 }
 
 /** Of our element in a domain's metadata. */
@@ -17,10 +17,12 @@ export function volumePrefix(clusterId: string): string {
   return `kubestead-${clusterId}.`;
 }
 
-export function libvirtControl({ program }: LibvirtAccess, clusterId: string): Control {
+export function libvirtControl(access: LibvirtAccess, clusterId: string): Control {
   function run(step: string, variables: Variables, shape?: Shape): Promise<string> {
     const common = { SUBJECT: "libvirt", MARK: volumePrefix(clusterId), CLUSTER_ID: clusterId, NAMESPACE };
-    const script = `${program}${assignments({ ...common, ...variables })}${shape?.variables ?? ""}run_virsh_step ${step}\n`;
+    const lastLine = `run_virsh_step ${step}\n`;
+    const program = bashProgram(["hypervisor/libvirt/virsh", "hypervisor/libvirt/domain"], lastLine);
+    const script = `${program}${access.variables}${assignments({ ...common, ...variables })}${shape?.variables ?? ""}${lastLine}`;
     return new Promise((resolve, reject) => {
       const shell = execFile("timeout", ["2h", "bash", "-s"], { maxBuffer: 2 ** 28 }, (error, printed, report) =>
         error ? reject(new Error(report.trim())) : resolve(printed),

@@ -1,7 +1,7 @@
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import type { LibvirtSettings } from "../../settings/libvirt";
-import { bashProgram, bashScript } from "../../shell/script";
+import { bashScript } from "../../shell/script";
 import { assignments, type Variables } from "../../shell/variables";
 import { type LibvirtAccess, volumePrefix } from "./control";
 
@@ -75,9 +75,7 @@ export class Virsh extends local.Command {
 }
 
 export function libvirtAccess({ uri, pool, shutdownTimeout }: LibvirtSettings): LibvirtAccess {
-  const steps = "run_virsh_step print_domains start set_title redefine reboot_domain domain_delete remove_remains";
-  const program = bashProgram(["hypervisor/libvirt/virsh", "hypervisor/libvirt/domain"], steps);
-  return { program: program + assignments({ URI: unattended(uri), POOL: pool, SHUTDOWN_TIMEOUT: shutdownTimeout }) };
+  return { variables: assignments({ URI: unattended(uri), POOL: pool, SHUTDOWN_TIMEOUT: shutdownTimeout }) };
 }
 
 /** Makes SSH fail where it would ask a question that nobody can answer. */

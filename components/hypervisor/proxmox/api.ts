@@ -1,4 +1,3 @@
-// Dynamic providers store this code in state. Keep it small, and import only Node's own modules.
 import type { IncomingMessage } from "node:http";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";

@@ -1,4 +1,3 @@
-// Dynamic providers store this code in state. Keep it small.
 import { type Access, findVm, type ListedVm, readConfig, readResources, readVms, type VmConfig } from "./api";
 import { isOfTemplate, isRetired, type Ownership, ownershipIn } from "./ownership";
 

@@ -1,4 +1,3 @@
-// Dynamic providers store this code in state. Keep it small.
 import { afterSetUp, withHostKey, withRemark } from "../birth-note";
 import { type Control, type ObservedMachine, type Shape, slotOn, type WantedDisk } from "../control";
 import { type Access, awaitBackup, callApi, type ListedVm, listVms, readConfig, runTask, vmPath } from "./api";

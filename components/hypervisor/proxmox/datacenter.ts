@@ -52,14 +52,13 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
     });
   const claims = allMachines(plan).map(({ key, path, vmId }) => ({ key, path, vmId }));
   const ids = apiResource(
-    "IdCheck",
     idCheck,
     `${name}-ids`,
     { access, clusterId, claims, shape: resolvedSettings.apply(shapeOf), locked: [] },
     { parent, dependsOn: passed },
   );
   const setup = { access, content: contentNeeded(settings), pool };
-  const ready = apiResource("HostSetup", hostSetup, `${name}-host-setup`, setup, { parent, dependsOn: [ids] });
+  const ready = apiResource(hostSetup, `${name}-host-setup`, setup, { parent, dependsOn: [ids] });
 
   const filePrefix = pulumi.interpolate`${settings.name}-${clusterId}`;
   return { ...args, proxmox, access, provider, ready, filePrefix };

@@ -1,4 +1,4 @@
-// A VM's options and further cards, as its config has them. Dynamic providers store this code in state.
+// A VM's options and further cards, as its config has them.
 import { remarkIn, withRemark } from "../birth-note";
 import type { Card, ObservedDevices, ObservedMachine, Options, Shape } from "../control";
 import { cardChanges, cardMac, givenTo, optionChanges } from "../devices";

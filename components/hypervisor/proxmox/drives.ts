@@ -1,4 +1,3 @@
-// Dynamic providers store this code in state. Keep it small.
 import type { VmConfig } from "./api";
 
 /** Every slot that holds a disk, the cloud-init drive or a CD-ROM. */

@@ -22,7 +22,7 @@ export class Files {
     // The cluster's constructor has declared every file by the time that the ledger answers.
     const kept = clusterId.apply(() => pulumi.all(this.ids));
     const inputs = { access, clusterId, kept, spared: settings.maintenance.hosts };
-    this.sweeper = apiResource("FileSweeper", fileSweeper, `${name}-files`, inputs, { parent, dependsOn: [ready] });
+    this.sweeper = apiResource(fileSweeper, `${name}-files`, inputs, { parent, dependsOn: [ready] });
   }
 
   /** A host that is out of service gets no file until it is back. */

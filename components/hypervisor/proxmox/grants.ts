@@ -1,4 +1,4 @@
-// What users may do with single VMs. Dynamic providers store this code in state. Keep it small.
+// What users may do with single VMs.
 import { type Access, callApi } from "./api";
 
 export interface VmGrant {

@@ -69,7 +69,6 @@ function identity(
 ): Identity {
   const id = pulumi.interpolate`${program}-${clusterId}`;
   const remover = apiResource(
-    "IdentityRemover",
     identityRemover,
     `${name}-remover`,
     { access, identityId: id },
@@ -94,7 +93,7 @@ function identity(
       ? []
       : new proxmoxve.Acl(`${name}-grant${path.replaceAll("/", "-")}`, grant, opts);
   });
-  const scoped = apiResource("VmScope", vmScope, `${name}-scope`, scope, { parent, dependsOn: acls });
+  const scoped = apiResource(vmScope, `${name}-scope`, scope, { parent, dependsOn: acls });
   const token = new proxmoxve.user.Token(
     `${name}-token`,
     { userId, tokenName: program, privilegesSeparation: false, comment },

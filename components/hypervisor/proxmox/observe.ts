@@ -1,4 +1,3 @@
-// Dynamic providers store this code in state. Keep it small.
 import { readBirthNote, remarkIn } from "../birth-note";
 import type { MachineClaim, ObservedHost, ObservedMachine } from "../control";
 import {

@@ -1,4 +1,3 @@
-// Dynamic providers store this code in state. Keep it small.
 import {
   type Access,
   inBatches,

@@ -15,7 +15,7 @@ export function podAccess(
   parent: pulumi.Resource,
 ): pulumi.Output<PodAccess> {
   const inputs = { access, certificate: "", endpoint: proxmox.endpoint[0]! };
-  const found = apiResource("HostAuthority", hostAuthority, `${name}-authority`, inputs, {
+  const found = apiResource(hostAuthority, `${name}-authority`, inputs, {
     parent,
     dependsOn: [ready],
   });

@@ -1,4 +1,3 @@
-// Dynamic providers store this code in state. Keep it small.
 import { setTimeout } from "node:timers/promises";
 import { type Access, callApi, type ListedVm, listVms, readConfig, runTask, vmPath } from "./api";
 

@@ -73,7 +73,7 @@ function existingTemplate(
   // The provider overwrites this first guess with what it finds.
   const layout = { ...OUR_LAYOUT, vmId: Number(template) || 0, host: proxmox.hosts[0]! };
   const inputs = { access, template, layout, copies: [], path: `${path}.template` };
-  const found = apiResource("SourceTemplate", sourceTemplate, name, inputs, { parent, dependsOn: [ready] });
+  const found = apiResource(sourceTemplate, name, inputs, { parent, dependsOn: [ready] });
   const layouts = pulumi.all([found.layout, unlessAbsent(found.copies)]);
   const on = (host: pulumi.Input<string>): pulumi.Output<Layout> =>
     pulumi.all([layouts, host]).apply(([[first, copies = []], known]) => layoutOn([first, ...copies], known));

@@ -30,19 +30,13 @@ export function createTemplate(
   const ours = { access, clusterId, nodePrefix: autoscaling?.nodePrefix };
 
   const noticed = { ...ours, vintage: JSON.stringify(spec.versionAndToken) };
-  apiResource("CloneNotice", cloneNotice, `${name}-notice`, noticed, {
+  apiResource(cloneNotice, `${name}-notice`, noticed, {
     parent,
     dependsOn: after(ready, spec.prerequisites),
   });
-  const watch = apiResource("CloneWatch", cloneWatch, `${name}-clones`, ours, { parent, dependsOn: [ready] });
+  const watch = apiResource(cloneWatch, `${name}-clones`, ours, { parent, dependsOn: [ready] });
   const clones = ours.nodePrefix
-    ? apiResource(
-        "Fleet",
-        fleet,
-        `${name}-fleet`,
-        { ...ours, nodePrefix: ours.nodePrefix },
-        { parent, dependsOn: [watch] },
-      )
+    ? apiResource(fleet, `${name}-fleet`, { ...ours, nodePrefix: ours.nodePrefix }, { parent, dependsOn: [watch] })
     : watch;
 
   // With the host in the name, two hosts never share one file on shared storage.
@@ -71,7 +65,7 @@ export function createTemplate(
     const edition = pulumi.jsonStringify([snippet, ...disks]);
     const { cloudInitDrive } = factory.sourceOf(planned).layoutOn(host);
     const kept = { ...ours, vmId, losses: 0, edition, isAway, cloudInitDrive, slotFor: cloudInitDrive };
-    const keeper = apiResource("TemplateKeeper", templateKeeper, `${name}-${vmId}-keeper`, kept, {
+    const keeper = apiResource(templateKeeper, `${name}-${vmId}-keeper`, kept, {
       parent,
       dependsOn: [clones],
     });
@@ -100,7 +94,7 @@ export function createTemplate(
       ),
     );
     const toRemove = { access, clusterId, vmId, resourceId: vm(({ id }) => id) };
-    const remover = apiResource("TemplateRemover", templateRemover, `${name}-${vmId}-remover`, toRemove, {
+    const remover = apiResource(templateRemover, `${name}-${vmId}-remover`, toRemove, {
       parent,
       deletedWith: keeper,
     });

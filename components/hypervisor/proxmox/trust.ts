@@ -1,4 +1,3 @@
-// Dynamic providers store this code in state. Keep it small, and import only Node's own modules.
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import * as tls from "node:tls";

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
+import type { Provider } from "../../../pulumi/provider-values";
 import type { Access } from "../api";
 import { isAutoscaled, isClone, namesOf, retired, type TemplateOrClone, templatesAndClones, unneeded } from "../clones";
 import { removeVm } from "../power";
@@ -23,8 +23,8 @@ function nameHandClones(family: TemplateOrClone[], { nodePrefix }: CloneWatch, f
 }
 
 /** Names the clones made by hand that a new version or token leaves behind, at every preview until it is rolled out. */
-export const cloneNotice: StoredProvider<CloneNotice> = {
-  file: __filename,
+export const cloneNotice: Provider<CloneNotice> = {
+  kind: "CloneNotice",
   async check(olds, news) {
     if (olds.vintage && olds.vintage !== news.vintage && typeof news.access === "object") {
       const family = await templatesAndClones(news.access, news.clusterId);
@@ -40,8 +40,8 @@ export const cloneNotice: StoredProvider<CloneNotice> = {
  * Clones are outside the state. This names the ones made by hand that a destroy leaves behind,
  * and removes a retired template once its last linked clone has gone.
  */
-export const cloneWatch: StoredProvider<CloneWatch> & Deleting = {
-  file: __filename,
+export const cloneWatch: Provider<CloneWatch> & Deleting = {
+  kind: "CloneWatch",
   configure(request) {
     this.currentToken = tokenIn(request);
     return Promise.resolve();

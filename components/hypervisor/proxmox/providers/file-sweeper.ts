@@ -1,5 +1,4 @@
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { isUnknown } from "../../../pulumi/provider-values";
+import { isUnknown, type Provider } from "../../../pulumi/provider-values";
 import type { Access } from "../api";
 import { type Sweep, sweepFiles } from "../sweep";
 
@@ -17,8 +16,8 @@ function wantedNow(): Record<string, FileSweeper> {
  * Deletes the files that are no longer wanted. The provider only forgets them, since it would fail on a dead host.
  * Every file depends on this, and the work is done as a replaced one goes: so state never holds a file that is gone.
  */
-export const fileSweeper: StoredProvider<FileSweeper> = {
-  file: __filename,
+export const fileSweeper: Provider<FileSweeper> = {
+  kind: "FileSweeper",
   check(_olds, inputs) {
     wantedNow()[inputs.clusterId] = inputs;
     return Promise.resolve({ inputs });

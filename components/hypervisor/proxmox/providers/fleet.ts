@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
+import type { Provider } from "../../../pulumi/provider-values";
 import { type Access, callApi, inBatches, readResources, type VmConfig, vmPath } from "../api";
 import { isAutoscaled, templatesAndClones, unneeded } from "../clones";
 import { removeVm } from "../power";
@@ -28,8 +28,8 @@ async function isCloning(access: Access): Promise<boolean> {
  * Stands for the autoscaler's clones. When it goes it removes them, and the retired templates that they rested on.
  * By then no template has the name that the autoscaler seeks.
  */
-export const fleet: StoredProvider<Fleet> & Deleting = {
-  file: __filename,
+export const fleet: Provider<Fleet> & Deleting = {
+  kind: "Fleet",
   configure(request) {
     this.currentToken = tokenIn(request);
     return Promise.resolve();

@@ -3,8 +3,7 @@ import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { Agent, get } from "node:https";
 import type { TLSSocket } from "node:tls";
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { failures, hasUnknowns } from "../../../pulumi/provider-values";
+import { failures, hasUnknowns, type Provider } from "../../../pulumi/provider-values";
 import type { Access } from "../api";
 import { answeringEndpoint, connectionFix } from "../connection";
 import { trust } from "../trust";
@@ -47,8 +46,8 @@ function forPods(endpoint: string, addresses: string[]): string {
   return address && !/[.:]/.test(hostname) ? endpoint.replace(`//${hostname}`, `//${address}`) : endpoint;
 }
 
-export const hostAuthority: StoredProvider<HostAuthority> = {
-  file: __filename,
+export const hostAuthority: Provider<HostAuthority> = {
+  kind: "HostAuthority",
   async check(_olds, inputs) {
     const { access } = inputs;
     if (hasUnknowns(access)) return { inputs };

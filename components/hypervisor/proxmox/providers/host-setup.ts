@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
+import type { Provider } from "../../../pulumi/provider-values";
 import { type Access, callApi } from "../api";
 import { noDriftIfRevoked } from "./current-access";
 
@@ -45,8 +45,8 @@ async function createPool(access: Access, poolid: string): Promise<void> {
 }
 
 /** Adds the content types and the pool that a fresh host lacks. It takes nothing away, since others may rely on them. */
-export const hostSetup: StoredProvider<HostSetup> = {
-  file: __filename,
+export const hostSetup: Provider<HostSetup> = {
+  kind: "HostSetup",
   diff: async (_id, _olds, news) => ({
     changes:
       typeof news.access === "object" && (await callsNeeded(news).then((calls) => calls.length > 0, noDriftIfRevoked)),

@@ -1,5 +1,4 @@
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { failures } from "../../../pulumi/provider-values";
+import { failures, type Provider } from "../../../pulumi/provider-values";
 import { type Access, awaitBackup, hasQuorum, vmPath } from "../api";
 import { type Claim, holdersOf } from "../ownership";
 
@@ -35,8 +34,8 @@ async function look(
 }
 
 /** Guards other people's VMs at every preview and `up`, even with the preflight off. Every VM waits for it. */
-export const idCheck: StoredProvider<IdCheck> = {
-  file: __filename,
+export const idCheck: Provider<IdCheck> = {
+  kind: "IdCheck",
   async check(olds, inputs) {
     // In a preview, a token that another resource will make is not known yet.
     if (typeof inputs.access !== "object") return { inputs };

@@ -1,4 +1,4 @@
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
+import type { Provider } from "../../../pulumi/provider-values";
 import { type Access, callApi } from "../api";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
@@ -9,8 +9,8 @@ interface IdentityRemover {
 }
 
 /** Deletes an add-on's user with its token and grants, and its role. The provider would try one endpoint only. */
-export const identityRemover: StoredProvider<IdentityRemover> & Deleting = {
-  file: __filename,
+export const identityRemover: Provider<IdentityRemover> & Deleting = {
+  kind: "IdentityRemover",
   configure(request) {
     this.currentToken = tokenIn(request);
     return Promise.resolve();

@@ -1,5 +1,4 @@
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { failures } from "../../../pulumi/provider-values";
+import { failures, type Provider } from "../../../pulumi/provider-values";
 import type { Options } from "../../control";
 import { type Access, callApi, type ListedVm, readVms, type VmConfig } from "../api";
 import { boardOf } from "../devices";
@@ -78,8 +77,8 @@ async function layoutOf(
 }
 
 /** Looks up `image.template`. Live nodes do not need it, so one that has since been deleted is remembered. */
-export const sourceTemplate: StoredProvider<SourceTemplate> = {
-  file: __filename,
+export const sourceTemplate: Provider<SourceTemplate> = {
+  kind: "SourceTemplate",
   async check(olds, news) {
     const remembered = { ...news, layout: olds.layout ?? news.layout, copies: olds.copies ?? [] };
     if (typeof news.access !== "object") return { inputs: remembered };

@@ -1,4 +1,4 @@
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
+import type { Provider } from "../../../pulumi/provider-values";
 import { say, warn } from "../../../pulumi/engine";
 import { type Access, runTask, vmPath } from "../api";
 import { findTemplate, linkedTo, namesOf, templatesAndClones } from "../clones";
@@ -39,8 +39,8 @@ async function countLoss({ losses }: Partial<TemplateKeeper>, news: TemplateKeep
 }
 
 /** Stands between one template and its linked clones: it refuses a remake under their feet, and does the deletion. */
-export const templateKeeper: StoredProvider<TemplateKeeper> & Deleting = {
-  file: __filename,
+export const templateKeeper: Provider<TemplateKeeper> & Deleting = {
+  kind: "TemplateKeeper",
   configure(request) {
     this.currentToken = tokenIn(request);
     return Promise.resolve();

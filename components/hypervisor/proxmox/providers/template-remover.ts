@@ -1,5 +1,4 @@
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { isUnknown } from "../../../pulumi/provider-values";
+import { isUnknown, type Provider } from "../../../pulumi/provider-values";
 import type { Access } from "../api";
 import { findTemplate } from "../clones";
 import { removeVm } from "../power";
@@ -14,8 +13,8 @@ interface TemplateRemover {
 }
 
 /** Deletes a template that is about to be made anew. The provider would fail on one that is gone, or has moved. */
-export const templateRemover: StoredProvider<TemplateRemover> & Deleting = {
-  file: __filename,
+export const templateRemover: Provider<TemplateRemover> & Deleting = {
+  kind: "TemplateRemover",
   configure(request) {
     this.currentToken = tokenIn(request);
     return Promise.resolve();

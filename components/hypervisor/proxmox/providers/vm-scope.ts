@@ -1,5 +1,4 @@
-import type { StoredProvider } from "../../../pulumi/dynamic-resource";
-import { hasUnknowns } from "../../../pulumi/provider-values";
+import { hasUnknowns, type Provider } from "../../../pulumi/provider-values";
 import { type Access, readResources, readVms } from "../api";
 import { familyIn } from "../clones";
 import { grant, readGrants, type VmGrant } from "../grants";
@@ -52,12 +51,10 @@ async function apply(inputs: VmScope): Promise<VmScope> {
 }
 
 /** Keeps an add-on's login to this cluster's VMs. Its grants go with its user. */
-export const vmScope: StoredProvider<VmScope> = {
-  file: __filename,
+export const vmScope: Provider<VmScope> = {
+  kind: "VmScope",
   diff: async (_id, _olds, news) => ({
-    changes:
-      hasUnknowns({ ...news, __provider: "" }) ||
-      (await differences(news).then((lists) => lists.flat().length > 0, noDriftIfRevoked)),
+    changes: hasUnknowns(news) || (await differences(news).then((lists) => lists.flat().length > 0, noDriftIfRevoked)),
   }),
   create: async (inputs) => ({ id: "scope", outs: await apply(inputs) }),
   update: async (_id, _olds, inputs) => ({ outs: await apply(inputs) }),

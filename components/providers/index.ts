@@ -1,0 +1,60 @@
+// What the pointer in state leads to. One process runs all of these, apart from the program.
+import type { dynamic } from "@pulumi/pulumi";
+import { download } from "../addons/download-provider";
+import { cloneNotice, cloneWatch } from "../hypervisor/proxmox/providers/clone-watch";
+import { fileSweeper } from "../hypervisor/proxmox/providers/file-sweeper";
+import { fleet } from "../hypervisor/proxmox/providers/fleet";
+import { hostAuthority } from "../hypervisor/proxmox/providers/host-authority";
+import { hostSetup } from "../hypervisor/proxmox/providers/host-setup";
+import { idCheck } from "../hypervisor/proxmox/providers/id-check";
+import { identityRemover } from "../hypervisor/proxmox/providers/identity-remover";
+import { sourceTemplate } from "../hypervisor/proxmox/providers/source-template";
+import { templateKeeper } from "../hypervisor/proxmox/providers/template-keeper";
+import { templateRemover } from "../hypervisor/proxmox/providers/template-remover";
+import { vmScope } from "../hypervisor/proxmox/providers/vm-scope";
+import { guard } from "../node/guard-provider";
+import { preparation } from "../node/preparation-provider";
+import { rejoin } from "../node/rejoin-provider";
+import { rollout } from "../node/rollout-provider";
+import { teardown } from "../node/teardown-provider";
+import { ledger } from "../plan/ledger-provider";
+import type { Provider } from "../pulumi/provider-values";
+
+type Stored = { __provider?: string };
+
+/** A kind stays here for as long as any released state may name it. */
+const PROVIDERS = [
+  cloneNotice,
+  cloneWatch,
+  download,
+  fileSweeper,
+  fleet,
+  guard,
+  hostAuthority,
+  hostSetup,
+  idCheck,
+  identityRemover,
+  ledger,
+  preparation,
+  rejoin,
+  rollout,
+  sourceTemplate,
+  teardown,
+  templateKeeper,
+  templateRemover,
+  vmScope,
+] as unknown as Provider<Stored>[];
+
+export function provider(kind: string): dynamic.ResourceProvider<Stored> {
+  const found = PROVIDERS.find((it) => it.kind === kind);
+  if (!found) throw new Error(`a newer release has run this stack, and has left a ${kind}; upgrade kubestead`);
+  if (!found.diff) return found;
+  // A deletion runs what the outputs point to, and only an update writes those.
+  return {
+    ...found,
+    async diff(id, olds, news) {
+      const diff = await found.diff!(id, olds, news);
+      return { ...diff, changes: diff.changes || olds.__provider !== news.__provider };
+    },
+  };
+}
