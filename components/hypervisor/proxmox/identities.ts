@@ -22,6 +22,7 @@ interface IdentitySpec {
   grants: Grants;
   /** The ids of the machines that it is to reach, beside the template's clones. */
   vmIds: number[];
+  reachesNodes?: boolean;
   /** Where a grant really goes. A resource's name cannot wait for that. */
   pathFor?: (path: string) => pulumi.Input<string>;
 }
@@ -56,7 +57,7 @@ export function volumesIdentity(name: string, datacenter: Datacenter, parent: pu
   return identity(
     name,
     datacenter,
-    { program: "csi", title: "CSI plugin", grants: volumeGrants(settings), vmIds },
+    { program: "csi", title: "CSI plugin", grants: volumeGrants(settings), vmIds, reachesNodes: true },
     parent,
   );
 }
@@ -64,7 +65,7 @@ export function volumesIdentity(name: string, datacenter: Datacenter, parent: pu
 function identity(
   name: string,
   { settings, access, clusterId, provider, ready }: Datacenter,
-  { program, title, grants, vmIds, pathFor = (path) => path }: IdentitySpec,
+  { program, title, grants, vmIds, reachesNodes = false, pathFor = (path) => path }: IdentitySpec,
   parent: pulumi.Resource,
 ): Identity {
   const id = pulumi.interpolate`${program}-${clusterId}`;
@@ -86,7 +87,7 @@ function identity(
     { ...opts, ignoreChanges: ["acls"] },
   );
   const isOpen = settings.autoscaler !== undefined;
-  const scope = { access, clusterId, user: userId, role: roleId, vmIds, isOpen };
+  const scope = { access, clusterId, user: userId, role: roleId, vmIds, reachesNodes, isOpen };
   const acls = grants.flatMap(([path]) => {
     const grant = { path: pathFor(path), roleId, userId, propagate: true };
     return path === "/vms" && !isOpen

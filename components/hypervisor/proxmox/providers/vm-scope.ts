@@ -2,6 +2,7 @@ import { hasUnknowns, type Provider } from "../../../pulumi/provider-values";
 import { type Access, readResources, readVms } from "../api";
 import { familyIn } from "../clones";
 import { grant, readGrants, type VmGrant } from "../grants";
+import { ownershipIn } from "../ownership";
 import { noDriftIfRevoked } from "./current-access";
 
 interface VmScope {
@@ -11,6 +12,8 @@ interface VmScope {
   role: string;
   /** Of the machines in the settings that it is to reach. The template's clones are found. */
   vmIds: number[];
+  /** Then also each node that has left the settings. The CSI plugin takes a VM that it cannot see for one that is gone. */
+  reachesNodes: boolean;
   /**
    * It has its role on all of /vms, and is shut out of each other VM instead. Proxmox drops the grants on an id with
    * its VM, so a grant on the ids that the autoscaler's clones take would last for one clone.
@@ -24,12 +27,17 @@ async function differences({
   user,
   role,
   vmIds,
+  reachesNodes,
   isOpen,
 }: VmScope): Promise<[missing: VmGrant[], surplus: VmGrant[]]> {
   // Listed first: a clone that is made meanwhile must not pass for someone else's.
   const { vms: all, isUp } = await readResources(access);
   const [read, grants] = await Promise.all([readVms(access), readGrants(access)]);
-  const ours = new Set([...vmIds, ...familyIn(read, clusterId).map(({ vmid }) => vmid)]);
+  const nodes = read.filter(({ vmid, config }) => {
+    const ownership = ownershipIn(config.description);
+    return reachesNodes && ownership?.clusterId === clusterId && ownership.vmId === vmid;
+  });
+  const ours = new Set([...vmIds, ...[...nodes, ...familyIn(read, clusterId)].map(({ vmid }) => vmid)]);
   const beingCloned = read.flatMap(({ vmid, config }) => (config.lock === "clone" ? vmid : []));
   const present = grants.filter((it) => it.user === user);
   const wanted = isOpen
