@@ -1,5 +1,5 @@
 import { API_PORT } from "../components/distribution/contract";
-import type { Condition, Diagnosis } from "../components/plan/diagnosis";
+import { type Condition, type Diagnosis, imageOf } from "../components/plan/diagnosis";
 import type { Situation } from "../components/plan/situation";
 import { Kube } from "./kube";
 import { observeNodes } from "./observe";
@@ -35,6 +35,7 @@ interface Status {
 const STATES: Record<Condition, string> = {
   ready: "Ready",
   away: "away",
+  reimaged: "half rebuilt",
   new: "not joined",
   off: "off",
   silent: "no answer",
@@ -74,13 +75,9 @@ export async function status(flags: StackFlags & { json?: boolean }): Promise<nu
   return Number(isNodeDown || volumes.some(({ diskExists }) => diskExists === false));
 }
 
-function nodeStatus(
-  { node, machine, report, kubeNode, condition }: Diagnosis,
-  { rollout }: StoredCluster,
-  { wanted }: Situation,
-): NodeStatus {
-  const isRebuilt = node.isDue && machine?.identity === node.identity;
-  const image = isRebuilt ? node.image.wanted : node.image.made;
+function nodeStatus(diagnosis: Diagnosis, { rollout }: StoredCluster, { wanted }: Situation): NodeStatus {
+  const { node, machine, report, kubeNode, condition } = diagnosis;
+  const image = imageOf(diagnosis);
   const isHostDown = machine?.isOutOfReach && !wanted.awayHosts.includes(machine.host!);
   return {
     name: node.name,

@@ -1,12 +1,14 @@
 // A cluster as its stack's state has it.
+import { upgradeAccess } from "../components/compat/command";
 import { distributionOf } from "../components/distribution";
-import type { RolloutState } from "../components/node/rollout-provider";
+import type { Contact } from "../components/hypervisor/birth-note";
+import type { Moves, RolloutState } from "../components/node/rollout-provider";
 import type { Profile } from "../components/profile";
-import type { SshTarget } from "../components/shell/ssh";
 import { readStack, type StackFlags, stackName } from "./pulumi";
 import { unknownName, UsageError } from "./usage-error";
 
-export interface StoredNode extends SshTarget {
+export interface StoredNode extends Contact {
+  name: string;
   role: "server" | "worker";
 }
 
@@ -24,7 +26,7 @@ interface Resource {
   type: string;
   parent?: string;
   inputs?: unknown;
-  outputs?: { profile?: Profile; target?: StoredNode } & Pick<
+  outputs?: { profile?: Profile; target?: StoredNode; moves?: Partial<Moves> } & Pick<
     StoredCluster,
     "kubeconfig" | "oidcKubeconfig" | "template"
   >;
@@ -47,13 +49,19 @@ export async function findCluster(stack: string, name?: string): Promise<StoredC
   for (const resource of resources) if (family.has(resource.parent!)) family.set(resource.urn, resource);
   const parts = [...family.values()];
   const outputs = parts.filter(({ type }) => type.startsWith("kubestead:")).map((part) => part.outputs ?? {});
-  const nodes = outputs.flatMap(({ target }) => target ?? []);
+  const step = parts.find(({ type }) => type.endsWith("kubestead:Rollout"));
+  // A node that the last run has rebuilt may have a newer address and host key than its target.
+  const nodes = outputs.flatMap(({ target }) =>
+    target ? { ...target, ...step?.outputs?.moves?.contacts?.[target.name] } : [],
+  );
   const profile = root.outputs!.profile!;
-  const { ssh, access, summary } = profile;
+  const { ssh, summary } = profile;
+  const access = upgradeAccess(profile.access);
   const { scripts } = distributionOf({ kubernetes: summary });
-  const rollout = parts.find(({ type }) => type.endsWith("kubestead:Rollout"))?.inputs as RolloutState | undefined;
+  const rollout = step?.inputs as RolloutState | undefined;
   return {
     ...profile,
+    access,
     nodes,
     rollout: rollout && { ...rollout, ssh, access, scripts, logins: withTargets(rollout.logins, nodes) },
     kubeconfig: outputs.find((it) => it.kubeconfig)?.kubeconfig,
@@ -62,7 +70,7 @@ export async function findCluster(stack: string, name?: string): Promise<StoredC
   };
 }
 
-/** A rebuilt node has a newer address and host key than the rollout was given. */
+/** The targets are stored even by an `up` that fails. */
 function withTargets(logins: RolloutState["logins"], nodes: StoredNode[]): RolloutState["logins"] {
   return Object.fromEntries(
     Object.entries(logins).map(([name, login]) => [name, { ...login, ...nodes.find((node) => node.name === name) }]),

@@ -1,17 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
 import { RandomPassword } from "@pulumi/random";
 import { withDownloads } from "./addons/downloads";
+import { readLedger, type Remembered } from "./compat/ledger-outputs";
 import { distributionOf } from "./distribution";
 import type { Birth, Distribution } from "./distribution/contract";
 import { createHypervisor, hypervisorAccess } from "./hypervisor";
 import type { HypervisorAccess } from "./hypervisor/access";
-import type { Hypervisor, MachineFacts, MachineSpec, Retention } from "./hypervisor/hypervisor";
+import type { Hypervisor, MachineFacts, MachineSpec } from "./hypervisor/hypervisor";
 import { givenKey, ownKeys } from "./node/login-keys";
 import { ownedFileRules } from "./node/owned-files";
-import { RebuildLine } from "./node/rebuild-line";
 import { teardown } from "./node/teardown-provider";
 import { rolledOutChangeRules, standingChangeRules } from "./plan/change-rules";
-import type { Entries } from "./plan/entries";
 import { Ledger } from "./plan/ledger";
 import type { MachineRecord } from "./plan/machine-records";
 import { after, type Prerequisites } from "./pulumi/after";
@@ -19,17 +18,14 @@ import { unlessAbsent } from "./pulumi/declare-late";
 import { DynamicResource } from "./pulumi/dynamic-resource";
 import { Protection } from "./pulumi/protection";
 import { report } from "./pulumi/report";
+import { RUN_ID } from "./pulumi/run-id";
 import { readSettings } from "./read-settings";
 import type { ClusterArgs } from "./settings/args";
 import { groupSettings } from "./settings/group-settings";
-import { inheritanceOf, type Inherited } from "./settings/inherited";
 import { fixedNodes, type MachinePlan, planMachines, type PlannedMachine } from "./settings/plan";
 import { leakRules } from "./settings/rules/leaks";
 import type { Settings } from "./settings/schema";
 import { volumeOwnerOf } from "./settings/volumes";
-
-/** The machine that the rollout works towards. */
-export type Aim = pulumi.Output<{ identity: string; host: string; isDue: boolean; image: string }>;
 
 /** The settings as they are for one group's machines. */
 export interface GroupContext {
@@ -57,16 +53,11 @@ export class ClusterContext {
   /** The same as `resolvedSettings`, with each address under `manifests` downloaded. */
   readonly withManifests: pulumi.Output<Settings>;
   readonly birth: pulumi.Output<Birth>;
-  readonly inherited: pulumi.Output<Inherited>;
-  readonly retention: pulumi.Output<Retention>;
-  readonly rebuildLine = new RebuildLine();
+  readonly remembered: Remembered;
 
   private readonly publicKeys: pulumi.Output<string[]>;
   private readonly groups = new Map<string, GroupContext>();
   private readonly holdsData: (pulumi.Resource | Prerequisites)[] = [];
-  /** Absent while state has an earlier format. */
-  private readonly records: pulumi.Output<Pick<Entries, "machines" | "reviewedAt"> | undefined>;
-  private readonly startedAt = Date.now();
 
   constructor(
     private readonly name: string,
@@ -81,7 +72,6 @@ export class ClusterContext {
       machines: { settings, plan, access },
       restores: settings.controlPlane?.restore !== undefined,
       rotates: settings.rotate.agentToken > 0,
-      inheritable: inheritanceOf(settings),
     };
     const ledger = new Ledger(`${name}-ledger`, entries, { parent });
     const { privateKeys, publicKeys } = settings.guest.privateKey
@@ -94,27 +84,14 @@ export class ClusterContext {
     this.distribution = distributionOf(settings);
     this.access = access;
     this.ledger = ledger;
-    // Outside a preview, Pulumi fills an output that state lacks with the input: the ledger's first guess.
-    this.records = pulumi
-      .all([ledger.bornAt, unlessAbsent(ledger.reviewedAt), unlessAbsent(ledger.machines)])
-      .apply(([bornAt, reviewedAt = 0, machines = {}]) =>
-        bornAt && !reviewedAt ? undefined : { machines, reviewedAt },
-      );
-    // `destroy --run-program` does not bring the ledger up to date.
-    const inherited = pulumi
-      .all([ledger.inherited, this.records])
-      .apply(([known, records]) => ({ ...entries.inheritable, ...(records && known) }));
-    this.inherited = inherited;
+    this.remembered = readLedger(ledger, settings);
+    const { allowances, retention, birth } = this.remembered;
     const { clusterId, placement } = ledger;
     const endpoint = unlessAbsent(ledger.endpoint).apply((known = "") => known);
-    const retention = pulumi
-      .all([this.records, unlessAbsent(ledger.unretainedOn)])
-      .apply(([records, unretainedOn = []]) => ({ isRetained: records !== undefined, unretainedOn }));
-    this.retention = retention;
     const [afterTeardown, setTeardown] = pulumi.deferredOutput<never[]>();
     this.hypervisor = createHypervisor(
       name,
-      { settings, resolvedSettings, plan, clusterId, placement, inherited, endpoint, retention, afterTeardown },
+      { settings, resolvedSettings, plan, clusterId, placement, allowances, endpoint, retention, afterTeardown },
       parent,
     );
     this.teardown = this.declareTeardown();
@@ -122,9 +99,7 @@ export class ClusterContext {
     this.privateKeys = privateKeys.map((key) => pulumi.secret(key));
     this.publicKeys = publicKeys;
     this.withManifests = withDownloads(name, settings, resolvedSettings, parent);
-    this.birth = pulumi
-      .all([clusterId, inherited])
-      .apply(([id, { isBeforeFormat4 }]) => ({ clusterId: id, isBeforeFormat4 }));
+    this.birth = birth;
   }
 
   groupOf(machine: PlannedMachine): GroupContext {
@@ -143,41 +118,11 @@ export class ClusterContext {
     return this.ledger.placement.apply((placement) => placement[machine.key]!);
   }
 
-  /** An output stays in state through runs that change nothing, so one that holds for a single run carries its time. */
-  isThisRun(time = 0): boolean {
-    return this.startedAt <= time && time <= Date.now();
-  }
-
   machineSpec(planned: PlannedMachine): Omit<MachineSpec, "protect"> {
-    const { rebuildLine, teardown } = this;
-    const facts = this.factsOf(planned);
-    const record = facts.apply(({ present, successor }) =>
-      successor
-        ? rebuildLine.includes(planned.key).apply((isIn) => (isIn ? successor : present))
-        : pulumi.output(present),
-    );
-    // `destroy --run-program` makes no teardown for state of an earlier format, and passes over whatever waits for one.
-    const prerequisites = facts.apply(({ present, successor }) =>
-      after(...(present.isRetained ? [teardown] : []), ...(successor ? [rebuildLine.vacated(planned.key)] : [])),
-    );
-    const isDue = facts.apply(({ successor }) => successor !== undefined);
-    const host = this.hostOf(planned);
-    return {
-      planned,
-      host,
-      keys: this.groupOf(planned).authorizedKeys,
-      present: facts.present,
-      isDue,
-      record,
-      prerequisites,
-    };
-  }
-
-  aimFor(planned: PlannedMachine): Aim {
-    return this.factsOf(planned).apply(({ present, successor }) => {
-      const { identity, host } = successor ?? present;
-      return { identity, host, isDue: successor !== undefined, image: present.build?.image ?? "" };
-    });
+    const record = this.factsOf(planned);
+    // `destroy --run-program` makes no teardown where state has none, and passes over whatever waits for one.
+    const prerequisites = record.apply(({ isRetained }) => (isRetained ? after(this.teardown) : after()));
+    return { planned, host: this.hostOf(planned), keys: this.groupOf(planned).authorizedKeys, record, prerequisites };
   }
 
   /** Lower case only: k3s would take a secret that opens with K10 for a full token. */
@@ -207,42 +152,24 @@ export class ClusterContext {
     new Protection(`${name}-protect-all`, protect, after(rolledOut, ...guards), parent);
   }
 
-  private factsOf({ key }: PlannedMachine): pulumi.Output<{ present: MachineFacts; successor?: MachineFacts }> {
-    return pulumi.all([this.records, this.ledger.placement]).apply(([known, hosts]) => {
-      const isFresh = this.isThisRun(known?.reviewedAt);
-      const factsIn = (record: Partial<MachineRecord> = {}): MachineFacts => {
-        const { identity = "", host = hosts[key]!, isRemade = false, hasMoved = false, origin, hostKey } = record;
-        const ofThisRun = isFresh ? { isRemade, formerIdentity: record.formerIdentity } : { isRemade: false };
-        const { build, isSetUp = false } = record;
-        return {
-          identity,
-          host,
-          hasMoved,
-          origin,
-          hostKey,
-          build,
-          isSetUp,
-          isRetained: known !== undefined,
-          ...ofThisRun,
-        };
-      };
-      const { successor, ...present } = known?.machines[key] ?? {};
-      // The ledger's outputs stay as they are once the successor has taken over.
-      if (!isFresh || !successor) return { present: factsIn(successor ?? present) };
-      return { present: factsIn(present), successor: factsIn(successor) };
+  private factsOf({ key }: PlannedMachine): pulumi.Output<MachineFacts> {
+    return pulumi.all([this.remembered.records, this.ledger.placement]).apply(([known, hosts]) => {
+      const record: Partial<MachineRecord> = known?.machines[key] ?? {};
+      const { identity = "", host = hosts[key]!, hasMoved = false, isSetUp = false, hostKey, contact, build } = record;
+      const { isRemade = false, rebuild } = known?.reviewedIn === RUN_ID ? record : {};
+      const [trigger, isRetained] = [record.origin ?? identity, known !== undefined];
+      return { identity, trigger, host, hasMoved, hostKey, contact, build, isSetUp, isRetained, isRemade, rebuild };
     });
   }
 
   private declareTeardown(): pulumi.Resource {
     const { clusterId, claims, machines } = this.ledger;
     const identities = machines.apply((records) =>
-      Object.fromEntries(
-        fixedNodes(this.plan).map(({ key }) => [key, (records[key]?.successor ?? records[key])?.identity ?? ""]),
-      ),
+      Object.fromEntries(fixedNodes(this.plan).map(({ key }) => [key, records[key]?.identity ?? ""])),
     );
-    const passed = pulumi.all([this.resolvedSettings, this.inherited]).apply(([known, inherited]) => {
+    const passed = pulumi.all([this.resolvedSettings, this.remembered.allowances]).apply(([known, allowances]) => {
       report(
-        [...leakRules(known, inherited), ...ownedFileRules(known, inherited)],
+        [...leakRules(known, allowances), ...ownedFileRules(known, allowances)],
         "These settings need mending:",
         this.parent,
       );

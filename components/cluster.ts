@@ -58,14 +58,10 @@ export class ClusterComponent extends pulumi.ComponentResource {
 
     const isPlaybookFirst = settings.ansible?.when === "beforeInstall";
     const prepared = after(...groups.map((group) => group.prepared));
-    const present = nodes.map(({ planned, presentLogin, lineage }) => ({
-      planned,
-      login: presentLogin,
-      identity: lineage,
-    }));
+    const rolledOut = nodes.map((node) => ({ ...node, login: rollout.loginOf(node), trigger: rollout.systemOf(node) }));
     const playbookRun = isPlaybookFirst
-      ? { nodes: present, prerequisites: prepared }
-      : { nodes, prerequisites: rolled };
+      ? { nodes: nodes.map((node) => ({ ...node, trigger: node.record.trigger })), prerequisites: prepared }
+      : { nodes: rolledOut, prerequisites: rolled };
     const playbook = runPlaybook(name, { context, ...playbookRun }, this);
     openInstall(isPlaybookFirst ? after(...playbook) : after());
 
@@ -74,7 +70,7 @@ export class ClusterComponent extends pulumi.ComponentResource {
       settings.workerTemplate &&
       new WorkerTemplate(`${name}-template`, { context, cluster, prerequisites: rolled, templateName }, children);
     const part = { context, cluster: cluster!, rollout, template };
-    const addons = controlPlane ? installAddons(name, { ...part, anyLogin: nodes[0]!.presentLogin }, this) : [];
+    const addons = controlPlane ? installAddons(name, { ...part, anyLogin: nodes[0]!.login }, this) : [];
     const ofServers = controlPlane
       ? [controlPlane.readKubeconfig(rollout), ...controlPlane.proveBucket(rollout, addons)]
       : [];
@@ -88,13 +84,9 @@ export class ClusterComponent extends pulumi.ComponentResource {
     this.serverToken = controlPlane?.serverToken;
     this.sshPrivateKey = context.privateKeys[0]!;
     this.apiEndpoint = controlPlane?.apiEndpoint ?? cluster?.endpoint;
-    this.nodes = pulumi
-      .all([pulumi.all(nodes.map((node) => node.info)), rollout.migrations])
-      .apply(([infos, hosts]) =>
-        infos.map((info, index) => ({ ...info, host: hosts[nodes[index]!.planned.key] || info.host })),
-      );
+    this.nodes = pulumi.all(nodes.map((node) => rollout.infoOf(node)));
     this.workerTemplate = template?.info;
-    this.ansibleInventory = ansibleInventory(context, nodes);
+    this.ansibleInventory = ansibleInventory(context, rolledOut);
     this.plan = rollout.plan;
     this.registerOutputs({ profile: profileOf(context) });
   }

@@ -88,7 +88,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       .all([this.nodeToken, serverSecret])
       .apply((known) => context.distribution.serverToken(...known));
 
-    const address = kubernetes.apiAddress ? withoutPrefix(kubernetes.apiAddress) : this.first.machine.address;
+    const address = kubernetes.apiAddress ? withoutPrefix(kubernetes.apiAddress) : this.first.login.address;
     const endpoint = pulumi.interpolate`https://${address}:${API_PORT}`;
     this.apiEndpoint = kubernetes.apiHostname
       ? pulumi.output(`https://${kubernetes.apiHostname}:${API_PORT}`)
@@ -113,7 +113,7 @@ export class ControlPlane extends pulumi.ComponentResource {
         context,
         cluster: this.membership,
         rollout,
-        anyLogin: this.first.presentLogin,
+        anyLogin: this.first.login,
         template: undefined,
       };
       const addons = installAddons(name, part, this);
@@ -158,7 +158,7 @@ export class ControlPlane extends pulumi.ComponentResource {
 
   private warnOfCrowding(servers: Node[]): void {
     const { proxmox, maintenance } = this.context.settings;
-    pulumi.all(servers.map(({ aim }) => aim.host)).apply((hosts) => {
+    pulumi.all(servers.map(({ host }) => host)).apply((hosts) => {
       const crowded = hosts.find((host) => hosts.filter((other) => other === host).length > hosts.length / 2);
       const others = proxmox?.hosts.filter((host) => host !== crowded && !maintenance.hosts.includes(host)) ?? [];
       if (!crowded || hosts.length === 1 || others.length === 0) return;
@@ -179,14 +179,14 @@ export class ControlPlane extends pulumi.ComponentResource {
       .apply(([desired, wasRestored]) => bootstrapScript(desired, !wasRestored));
     return new RemoteScript(
       `${this.name}-bootstrap`,
-      { login: first.presentLogin, text, runs: "once", triggers: [restore] },
+      { login: first.login, text, runs: "once", triggers: [restore] },
       { parent: this, dependsOn: restore.includes("/") ? this.uploadSnapshot(restore, prerequisites) : prerequisites },
     );
   }
 
   private uploadSnapshot(file: string, prerequisites: Prerequisites): Prerequisites {
-    const { presentLogin: login, lineage, planned } = this.first;
-    const triggers = [lineage, file];
+    const { login, record, planned } = this.first;
+    const triggers = [record.trigger, file];
     const text = snapshotFolderScript(this.context.settings, planned);
     const folder = new RemoteScript(
       `${this.name}-snapshot-folder`,

@@ -47,7 +47,7 @@ async function configured(stack: string): Promise<Pick<Deployed, "summary" | "ac
   return { summary, access: settings.proxmox && accessTo(settings.proxmox) };
 }
 
-/** A stack of an earlier state format has only its stack file and its outputs. */
+/** Where state has no profile, the stack file and the outputs stand in for it. */
 export async function readDeployed(flags: StackFlags): Promise<Deployed> {
   const stack = await stackName(flags);
   const [stored, outputs, fromConfig] = await Promise.all([

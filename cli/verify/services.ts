@@ -1,4 +1,5 @@
 // The checks of what runs in the cluster.
+import { knowsReleases } from "../../components/compat/command";
 import { addonInWords } from "../../components/plan/addons";
 import { ailmentsOf } from "../../components/plan/releases";
 import { type VolumeStatus, volumesOf } from "../volumes";
@@ -8,8 +9,7 @@ import { fail, NEEDS_A_RUN, ok, skip, type Verdict, warn } from "./verdict";
 const NO_SERVER = "no server answers over SSH";
 
 export async function charts({ rollout, observe }: Deployed): Promise<Verdict> {
-  // The script of an earlier state format does not look at releases.
-  if (!observe || rollout?.outcome.certificatesEnd === undefined) return NEEDS_A_RUN;
+  if (!observe || !knowsReleases(rollout!.outcome)) return NEEDS_A_RUN;
   const { wanted, seen } = (await observe()).situation;
   if (!seen.cluster) return fail(NO_SERVER);
   const ailments = ailmentsOf(wanted, seen.cluster).map(({ addon, why }) => `${addonInWords(addon)}: ${why}`);

@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { ClusterContext } from "../cluster-context";
+import { disarmRemovalScript } from "../compat/delete-scripts";
 import type { Membership } from "../node/membership";
 import type { Rollout } from "../node/rollout";
 import { chartAddon } from "../plan/addons";
 import { after, type Prerequisites } from "../pulumi/after";
-import { unlessAbsent } from "../pulumi/declare-late";
 import { type Login, RemoteScript } from "../pulumi/remote-script";
 import { inInstallOrder } from "../settings/charts";
 import type { Settings } from "../settings/schema";
@@ -19,9 +19,6 @@ import { oidcRoles } from "./oidc";
 import { proxmoxCsi } from "./proxmox-csi";
 import { applyScript, removeScript, unplannedScript } from "./scripts";
 import { wantedAddons, wantedReferences } from "./wanted";
-
-/** The add-ons that earlier state formats knew. */
-const RELEASED = ["autoscaler", "flux", "manifests"];
 
 export interface AddonsPart {
   context: ClusterContext;
@@ -44,19 +41,6 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     .all([outcome, withManifests])
     .apply(([{ references }, known]) => references.join() === wantedReferences(known).join());
 
-  /** Earlier state formats have a script of this name, which removes the add-on when it is dropped. */
-  function disarm(script: string): void {
-    const blank = { login: part.anyLogin, runs: "once", text: "" } as const;
-    const guarded = pulumi
-      .all([context.retention, unlessAbsent(ledger.hadDeleteScripts)])
-      .apply(([{ isRetained }, had]) => {
-        if (isRetained && had) new RemoteScript(script, blank, { parent });
-        // Until an `up` has blanked it, a destroy must pass over it, and one that spares the ledger must spare it too.
-        return isRetained ? after() : after(new RemoteScript(script, blank, { parent, deletedWith: ledger }));
-      });
-    context.protect(guarded);
-  }
-
   function install(
     addonName: string,
     addon: pulumi.Output<Addon>,
@@ -72,7 +56,7 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     const opts = { parent, dependsOn: after(rollout.done, ...prerequisites) };
     const applied = new RemoteScript(`${name}-${addonName}`, { login, runs: "onChange", text }, opts);
     installed.push(applied);
-    if (RELEASED.includes(addonName)) disarm(`${name}-${addonName}-removal`);
+    disarmRemovalScript(context, { name, login: part.anyLogin, parent }, addonName);
     return applied;
   }
 
@@ -123,9 +107,9 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
   // Last, since another add-on may be about to take an object over.
   const text = pulumi
     .all([resolvedSettings, outcome, ledger.clusterId])
-    .apply(([known, { droppedAddons, plannedAt }, clusterId]) => {
+    .apply(([known, { droppedAddons, plannedIn }, clusterId]) => {
       const dropped = droppedAddons.filter((addon) => !wantedAddons(settings).includes(addon));
-      return dropped.length > 0 ? removeScript(known, dropped, nodePrefix(settings, clusterId), String(plannedAt)) : "";
+      return dropped.length > 0 ? removeScript(known, dropped, nodePrefix(settings, clusterId), String(plannedIn)) : "";
     });
   const opts = { parent, dependsOn: after(rollout.done, ...installed) };
   return [...installed, new RemoteScript(`${name}-dropped-addons`, { login, runs: "onChange", text }, opts)];

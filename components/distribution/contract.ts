@@ -27,11 +27,14 @@ export interface WorkerCredentials {
 /** What a cluster keeps for life, whatever the defaults become. */
 export interface Birth {
   clusterId: string;
-  isBeforeFormat4: boolean;
+  /** With kubeadm. A k3s server tells for itself. */
+  encryptsSecrets: boolean;
+  /** In its bucket, unless the settings name one. */
+  hasOwnFolder: boolean;
 }
 
 /** For paths and digests, which need not tell one cluster from another. */
-export const ANY_BIRTH: Birth = { clusterId: "", isBeforeFormat4: false };
+export const ANY_BIRTH: Birth = { clusterId: "", encryptsSecrets: true, hasOwnFolder: true };
 
 /** One node, or any clone of the template, with every value known. */
 export interface Member {
@@ -41,8 +44,8 @@ export interface Member {
   credentials: Credentials;
   /** Stays the same for one name in one cluster. A clone has none. */
   password?: string;
-  /** Asks for its files as state format 1 had them. */
-  isFormer?: boolean;
+  /** Asks for its files with the registries just as the settings have them. */
+  hasBareRegistries?: boolean;
 }
 
 export interface NodeFile {
@@ -98,8 +101,8 @@ export interface Distribution {
   files(member: Member): NodeFile[];
   /** These take effect at the node's next restart, and never cause one. A mend for live nodes goes here. */
   dropIns(node: Pick<Member, "settings" | "machine" | "birth">): NodeFile[];
-  /** In words: what those mend, for these settings, on a node that was set up without them. */
-  mends(settings: Settings, machine: PlannedMachine): string[];
+  /** In words: what those fix, for these settings, on a node that was set up without them. */
+  pendingFixes(settings: Settings, machine: PlannedMachine): string[];
   /** The token that the first server printed, for another agent secret. */
   withAgentSecret(nodeToken: string, agentSecret: string): string;
   serverToken(nodeToken: string, serverSecret: string): string;

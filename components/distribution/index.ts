@@ -1,5 +1,6 @@
+import { createHash } from "node:crypto";
 import type { Settings } from "../settings/schema";
-import type { Distribution } from "./contract";
+import type { Distribution, Member } from "./contract";
 import { k3s } from "./k3s";
 import { kubeadm } from "./kubeadm";
 import { kubeadmOnlyRules } from "./kubeadm/rules";
@@ -11,4 +12,12 @@ const distributions: Record<Settings["kubernetes"]["distribution"], Distribution
 
 export function distributionOf(settings: { kubernetes: Pick<Settings["kubernetes"], "distribution"> }): Distribution {
   return distributions[settings.kubernetes.distribution];
+}
+
+/** As observe.sh works it out from the files on the node. */
+export function filesDigest(member: Member): string {
+  const contents = distributionOf(member.settings)
+    .files(member)
+    .map(({ content }) => `${content}\0`);
+  return createHash("sha256").update(contents.join("")).digest("hex");
 }

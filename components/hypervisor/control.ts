@@ -1,5 +1,5 @@
 // What is seen of a live machine, and what can be done to one.
-import type { BirthNote } from "./birth-note";
+import type { BirthNote, Rebuild } from "./birth-note";
 
 /** Where one of the stack's nodes may be found. */
 export interface MachineClaim {
@@ -29,8 +29,8 @@ export interface ObservedMachine extends MachineClaim, BirthNote {
   lock?: string;
   isProtected?: boolean;
   hasHaFailed?: boolean;
-  /** What earlier state formats took for its identity: the MAC address, or the UUID. */
-  formerIdentity: string;
+  /** Its first MAC address, or libvirt's UUID. */
+  hardwareId: string;
   hardware: FixedAtBoot;
   bootSlot: string;
   /** Its own, in GiB by slot. */
@@ -125,6 +125,26 @@ export interface Shape {
   variables?: string;
 }
 
+/** What a rebuild puts on a machine. It has the part of its own hypervisor. */
+export interface System {
+  /** Absent where it cannot be delivered, and then it is learned at the first login. */
+  hostKey?: string;
+  proxmox?: ProxmoxSystem;
+  /** The image and the seed, as shell variables. */
+  libvirt?: string;
+}
+
+export interface ProxmoxSystem {
+  host: string;
+  /** The volume of a cloud image, or the template to copy. */
+  source: string | { vmId: number; host: string };
+  bootDisk: { slot: string; datastore: string; iothread: boolean };
+  controller: string;
+  /** A slot, or empty for none. */
+  cloudInitDrive: string;
+  cloudInit: Options;
+}
+
 /** All that is done to a live machine. Pulumi's providers only make one. */
 export interface Control {
   /** Ours alone, by key. It never takes a machine that it cannot see or read for one that is gone. */
@@ -134,7 +154,16 @@ export interface Control {
   applyDetails(machine: ObservedMachine, shape: Shape): Promise<void>;
   /** Grows the disks, shuts the machine down, and starts it with the new hardware. */
   reboot(machine: ObservedMachine, shape: Shape): Promise<void>;
-  remove(machine: ObservedMachine, options?: { isRemade: boolean }): Promise<void>;
+  /** Gives the same machine new disks, keeps the old ones aside, and starts it. It notes `rebuild` first. */
+  reimage(machine: ObservedMachine, shape: Shape, system: System, rebuild: Rebuild): Promise<void>;
+  /** Takes that back from any point, and leaves the machine off. */
+  restoreDisks(machine: ObservedMachine): Promise<void>;
+  freeOldDisks(machine: ObservedMachine): Promise<void>;
+  /** Undefined while it has none. Absent where a rebuilt machine is sure to get its old lease. */
+  leaseOf?(machine: ObservedMachine): Promise<string | undefined>;
+  editNotes(machine: ObservedMachine, edit: (ourLine: string) => string): Promise<void>;
+  shutDown(machine: ObservedMachine): Promise<void>;
+  remove(machine: ObservedMachine): Promise<void>;
   /** For when the cluster goes: removes our files, and the disks that have outlived their machines. */
   removeRemains(): Promise<unknown>;
   /** Absent where there is only one host. */
@@ -145,7 +174,6 @@ export interface HostControl {
   observe(): Promise<ObservedHost[]>;
   /** The API address that answers. */
   endpoint(): Promise<string>;
-  shutDown(machine: ObservedMachine): Promise<void>;
   /** Pulls the plug. */
   stop(machine: ObservedMachine): Promise<void>;
   /** Takes these disks of the CSI plugin out of the VM. Their data stays. */

@@ -1,11 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Prerequisites } from "../pulumi/after";
-import type { Inherited } from "../settings/inherited";
+import type { Allowances } from "../settings/allowances";
 import type { Placement } from "../settings/placement";
 import type { MachinePlan, PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import { birthNote, type Build } from "./birth-note";
-import type { Shape } from "./control";
+import { birthNote, type Build, type Contact } from "./birth-note";
+import type { Shape, System } from "./control";
 
 export interface HypervisorArgs {
   settings: Settings;
@@ -15,7 +15,7 @@ export interface HypervisorArgs {
   /** Marks what is ours. Whatever is made from it waits for the ledger's consent. */
   clusterId: pulumi.Output<string>;
   placement: pulumi.Output<Placement>;
-  inherited: pulumi.Output<Inherited>;
+  allowances: pulumi.Output<Allowances>;
   /** The address of the API that the ledger found answering. Empty if it does not know. */
   endpoint: pulumi.Output<string>;
   retention: pulumi.Output<Retention>;
@@ -24,7 +24,7 @@ export interface HypervisorArgs {
 }
 
 export interface Retention {
-  /** False only while state has an earlier format, which lets the provider delete machines and files. */
+  /** False while state would still have the provider delete machines and files. */
   isRetained: boolean;
   /** Hosts that have been out of service since then, so that the provider may still try to delete a file there. */
   unretainedOn: string[];
@@ -45,10 +45,11 @@ export interface MachineFacts {
   host: string;
   hasMoved: boolean;
   isRetained: boolean;
-  /** In a rebuild: the old machine's MAC address, or its UUID. */
-  formerIdentity?: string;
-  /** Set by a rebuild: the identity of the first machine in the line. */
-  origin?: string;
+  /** Set in a run that is to rebuild it. */
+  rebuild?: { build: Build; host: string };
+  /** What the steps that run once for each machine are tied to. */
+  trigger: string;
+  contact?: Contact;
   /** As the machine's notes have it. */
   hostKey?: string;
   build?: Build;
@@ -56,7 +57,7 @@ export interface MachineFacts {
   isSetUp: boolean;
 }
 
-/** `keys` and `cloudConfig` count at first boot only: no later change to them touches the machine. */
+/** `keys` and `cloudConfig` count at first boot only: nothing but a rebuild brings a change of them to the machine. */
 export interface MachineSpec extends Placed {
   /** Public keys for `guest.user`. */
   keys: pulumi.Output<string[]>;
@@ -64,36 +65,19 @@ export interface MachineSpec extends Placed {
   /** The public half of the one in `cloudConfig`. */
   hostKey?: pulumi.Output<string>;
   protect: boolean;
-  /** As this run finds it. */
-  present: pulumi.Output<MachineFacts>;
-  /** True when `maintenance.rebuild` asks for a new one. That is declared only after the rollout has begun. */
-  isDue: pulumi.Output<boolean>;
-  /** As this run leaves it. */
   record: pulumi.Output<MachineFacts>;
   prerequisites: Prerequisites;
 }
 
-/** For whatever the rollout waits for, which must not wait for a machine that is due in its turn. */
-export function unlessDue<Value>(
-  isDue: pulumi.Output<boolean>,
-  value: pulumi.Output<Value>,
-  otherwise: pulumi.Input<Value>,
-): pulumi.Output<Value> {
-  return isDue.apply((due) => (due ? otherwise : value) as pulumi.Output<Value>);
-}
-
 /** A machine that state had lost has another key than the one that state has made for it since. Its notes tell. */
-export function hostKeyOf(
-  { hostKey }: MachineSpec,
-  facts: pulumi.Input<MachineFacts>,
-): pulumi.Output<string> | undefined {
-  return hostKey && pulumi.output(facts).apply((known) => (known.hostKey ? pulumi.output(known.hostKey) : hostKey));
+export function hostKeyOf({ hostKey, record }: MachineSpec): pulumi.Output<string> | undefined {
+  return hostKey && record.apply((known) => (known.hostKey ? pulumi.output(known.hostKey) : hostKey));
 }
 
 export function birthNoteOf(spec: MachineSpec, record: MachineFacts): pulumi.Output<string> {
   const { identity, build, isSetUp } = record;
   return pulumi
-    .output(hostKeyOf(spec, record) ?? record.hostKey)
+    .output(hostKeyOf(spec) ?? record.hostKey)
     .apply((hostKey) => birthNote({ identity, build, hostKey, isBlank: !isSetUp }));
 }
 
@@ -121,8 +105,8 @@ export interface Machine {
   address: pulumi.Output<string>;
   devices: pulumi.Output<Devices>;
   shape: WantedShape;
-  /** For its successor in a rebuild, where that differs. */
-  nextShape?: WantedShape;
+  /** Secret. What a rebuild would put on it. */
+  system(): pulumi.Output<System>;
 }
 
 /** Each part is known by itself, so that one which a preview cannot know hides no other. */

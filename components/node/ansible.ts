@@ -2,86 +2,46 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { yaml } from "../../cloudinit/yaml";
 import type { ClusterContext } from "../cluster-context";
 import type { Prerequisites } from "../pulumi/after";
 import type { Login } from "../pulumi/remote-script";
 import type { PlannedMachine } from "../settings/plan";
-import type { Settings } from "../settings/schema";
-import { bashScript } from "../shell/script";
+import { inventoryOf, playbookScript } from "./playbook";
+import { sshSettingsOf } from "./reach";
 
-interface Target {
+export interface Target {
   planned: PlannedMachine;
   login: Login;
-  identity: pulumi.Output<string>;
+  /** A new one runs the playbook again. */
+  trigger: pulumi.Output<string>;
 }
 
-/** Groups: `servers`, and `workers` with a child `pool_<name>` for each pool. */
 export function ansibleInventory({ settings }: ClusterContext, nodes: Target[]): pulumi.Output<string> {
-  return pulumi.all(nodes.map(({ login }) => login.address)).apply((addresses) => {
-    const group = (path: string): object => {
-      const hosts = nodes.flatMap(({ planned }, index) =>
-        planned.path === path ? [[planned.name, { ansible_host: addresses[index] }] as const] : [],
-      );
-      return { hosts: Object.fromEntries(hosts) };
-    };
-    const pools = Object.keys(settings.workers).map(
-      (pool) => [`pool_${pool.replaceAll("-", "_")}`, group(`workers.${pool}`)] as const,
-    );
-    const children = { servers: group("controlPlane"), workers: { children: Object.fromEntries(pools) } };
-    return yaml({ all: { vars: { ansible_user: settings.guest.user }, children } });
-  });
+  const hosts = nodes.map(({ planned: { name, path }, login: { address } }) => ({ name, group: path, address }));
+  return pulumi.output(hosts).apply((known) => inventoryOf(known, Object.keys(settings.workers), settings.guest.user));
 }
 
-interface PlaybookRun {
-  context: ClusterContext;
-  nodes: Target[];
-  prerequisites: Prerequisites;
-  /** Then an edit of the playbook does not run it again. */
-  isOnce?: boolean;
-}
-
-/** A machine that a rebuild makes comes too late for the run on all nodes, and gets one of its own. */
-export function prepareWithPlaybook(
-  name: string,
-  context: ClusterContext,
-  node: Target & pulumi.Resource,
-  made: Prerequisites,
-): pulumi.Resource[] {
-  if (context.settings.ansible?.when !== "beforeInstall") return [];
-  return runPlaybook(name, { context, nodes: [node], prerequisites: made, isOnce: true }, node);
-}
-
-/** Runs `ansible.playbook`, if there is one. */
+/** Runs `ansible.playbook` on all nodes, if there is one. */
 export function runPlaybook(
   name: string,
-  { context, nodes, prerequisites, isOnce }: PlaybookRun,
+  { context, nodes, prerequisites }: { context: ClusterContext; nodes: Target[]; prerequisites: Prerequisites },
   parent: pulumi.Resource,
 ): pulumi.Resource[] {
-  const { ansible } = context.settings;
+  const { ansible, workers } = context.settings;
   if (!ansible) return [];
-  const inventory = ansibleInventory(context, nodes);
-  const knownHosts = pulumi.all(nodes.map(({ login }) => pulumi.interpolate`${login.address} ${login.hostKey}\n`));
+  const hosts = nodes.map(({ planned, login: { address, hostKey } }) => {
+    return { name: planned.name, group: planned.path, address, hostKey: hostKey! };
+  });
   const stdin = pulumi
-    .all([context.resolvedSettings, context.privateKeys[0]!, inventory, knownHosts])
-    .apply(([{ bastion }, key, hosts, known]) => {
-      const variables = {
-        PLAYBOOK: ansible.playbook,
-        INVENTORY: hosts,
-        PRIVATE_KEY: String(key),
-        BASTION_KEY: bastion?.privateKey ?? "",
-        KNOWN_HOSTS: known.join("") + (bastion ? `bastion ${bastion.hostKey}\n` : ""),
-        SSH_CONFIG: sshConfig(bastion),
-      };
-      return bashScript(["node/ansible"], variables, "run_playbook");
-    });
+    .output({ hosts, ssh: sshSettingsOf(context) })
+    .apply((known) => playbookScript({ file: ansible.playbook, pools: Object.keys(workers) }, known.hosts, known.ssh));
   const playbookHash = createHash("sha256").update(readFileSync(ansible.playbook)).digest("hex");
   const command = new local.Command(
     `${name}-playbook`,
     {
       create: "bash -s",
       stdin,
-      triggers: [...(isOnce ? [] : [playbookHash, inventory]), ...nodes.map(({ identity }) => identity)],
+      triggers: [playbookHash, ansibleInventory(context, nodes), ...nodes.map(({ trigger }) => trigger)],
       logging: "stderr",
       addPreviousOutputInEnv: false,
     },
@@ -94,24 +54,4 @@ export function runPlaybook(
     },
   );
   return [command];
-}
-
-/** The script puts its private folder in place of @FOLDER@. */
-function sshConfig(bastion: Settings["bastion"]): string {
-  const jump = bastion && [
-    "Host bastion",
-    `HostName ${bastion.host}`,
-    `Port ${bastion.port}`,
-    `User ${JSON.stringify(bastion.user)}`,
-    "HostKeyAlias bastion",
-    ...(bastion.privateKey ? ['IdentityFile "@FOLDER@/bastion-key"'] : []),
-  ];
-  const toNodes = [
-    "Host * !bastion",
-    'IdentityFile "@FOLDER@/key"',
-    "IdentitiesOnly yes",
-    ...(jump ? ["ProxyJump bastion"] : []),
-  ];
-  const toAll = ["Host *", 'UserKnownHostsFile "@FOLDER@/known_hosts"', "StrictHostKeyChecking yes"];
-  return [...(jump ?? []), ...toNodes, ...toAll, ""].join("\n");
 }

@@ -2,11 +2,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { templateName } from "../addons/kproximate";
 import type { ClusterContext } from "../cluster-context";
+import { withoutInherited } from "../compat/frozen-hashes";
 import { AUTOSCALED } from "../plan/autoscaled";
 import { after, type Prerequisites } from "../pulumi/after";
 import { unlessAbsent } from "../pulumi/declare-late";
 import { DynamicResource } from "../pulumi/dynamic-resource";
-import { withoutInherited } from "../settings/inherited";
 import { guard } from "./guard-provider";
 import type { Membership } from "./membership";
 import type { Outcome } from "./rollout-provider";
@@ -14,7 +14,12 @@ import type { Outcome } from "./rollout-provider";
 export function autoscalerTemplateName(context: ClusterContext, { nodeToken }: Membership): pulumi.Output<string> {
   const planned = context.plan.templates[0]!;
   const name = pulumi
-    .all([context.groupOf(planned).resolvedSettings, context.inherited, nodeToken, unlessAbsent(context.ledger.patch)])
+    .all([
+      context.groupOf(planned).resolvedSettings,
+      context.remembered.inherited,
+      nodeToken,
+      unlessAbsent(context.ledger.patch),
+    ])
     .apply(([known, inherited, token, patch]) =>
       templateName(withoutInherited(known, inherited), planned.name, token, patch),
     );

@@ -56,6 +56,12 @@ cordon_nodes() {
   for name in "${NODES[@]}"; do cordon "$name"; done
 }
 
+# For a rebuilt node that its owner had cordoned.
+cordon_on_arrival() {
+  progress 'cordoning it again' 'it has not joined'
+  within "$READY_TIMEOUT" kube cordon "$NODE"
+}
+
 # A node that someone else cordoned stays cordoned.
 uncordon() {
   local by_us

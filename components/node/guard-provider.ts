@@ -26,9 +26,9 @@ export const guard: Provider<Guard> = {
     return Promise.resolve({ inputs });
   },
   diff(_id, olds, news) {
-    const { declared, present, replaceable, rebuilds = [] } = thisRun(news.clusterId);
+    const { declared, present, replaceable } = thisRun(news.clusterId);
     // Before it replaces a resource, Pulumi asks each dependent what an unknown id would mean to it.
-    if (isUnknown(news.resourceId) && !declared.has(news.key) && !rebuilds.includes(news.key)) {
+    if (isUnknown(news.resourceId) && !declared.has(news.key)) {
       // Then this may be a targeted destroy of the whole cluster, which skips `delete`. Any other run fails there.
       if (!present) return Promise.resolve({ changes: true, replaces: ["resourceId"], deleteBeforeReplace: true });
       const how = "to make it anew, use maintenance.rebuild";
@@ -36,7 +36,7 @@ export const guard: Provider<Guard> = {
         throw withoutStack(`${olds.name} is not replaced, since its disks and local volumes would go; ${how}`);
       if (olds.isServer && !replaceable!.includes(olds.key)) throw withoutStack(`${olds.name} is gone: ${NEVER_EMPTY}`);
     }
-    const fields = ["clusterId", "name", "identity", "__provider"] as (keyof Guard)[];
+    const fields = ["clusterId", "name", "identity"] as const;
     return Promise.resolve({ changes: fields.some((field) => olds[field] !== news[field]) });
   },
   create: (inputs) => Promise.resolve({ id: "guard", outs: inputs }),

@@ -46,6 +46,14 @@ export interface Operations {
   /** Takes the node out of etcd, and deletes its Node. A VM that still has volumes is stopped first. */
   deregister(step: Step): Promise<void>;
   deleteMachine(step: Step): Promise<void>;
+  /** Starts the machine from new disks, and keeps the old ones aside. */
+  reimage(step: Step): Promise<void>;
+  /** Waits for the new system, and prepares it. Gives the step with the machine as it is now. */
+  awaitNewSystem(step: Step): Promise<Step>;
+  /** Takes a rebuild back, and starts the old system. */
+  restoreDisks(step: Step): Promise<void>;
+  /** Frees the old disks. */
+  endRebuild(step: Step): Promise<void>;
 }
 
 interface Phase {
@@ -63,8 +71,18 @@ interface Phase {
 
 const upgrades = (step: Step, situation: Situation): boolean => isUpgraded(step.diagnosis!, situation);
 
+/** Workers need only the API of a lone server that has started the cluster. They need not wait until it is Ready. */
+function joinsBesideOthers({ role, diagnosis }: Step, { wanted }: Situation): boolean {
+  if (role === "worker") return true;
+  const { report, node } = diagnosis!;
+  const isAsWanted =
+    report?.isApiReady === true && report.files === node.files && report.installed?.version === wanted.version;
+  return isAsWanted && !wanted.hasApiAddress && wanted.nodes[1]?.role !== "server";
+}
+
 const LIFECYCLE: Phase[] = [
   // Bring back what is down. An edit in place comes early: it needs no other node, and may be the cure.
+  { work: ["restoreDisks"], run: inLanes((step, act) => act.restoreDisks(step)), looksAgain: true },
   { work: ["powerOn"], run: together((step, act) => act.powerOn(step)), isAttempt: true, looksAgain: true },
   { work: ["unplug"], run: together((step, act) => act.unplug(step)), looksAgain: true },
   { work: ["update"], run: inLanes((step, act) => act.update(step)) },
@@ -93,16 +111,17 @@ const LIFECYCLE: Phase[] = [
   { work: ["roll"], role: "server", when: upgrades, run: ([first], act) => act.takeSnapshot(first!) },
 
   // The servers, and then the workers. New nodes come first, so that pods have somewhere to go.
-  { work: ["join"], role: "server", run: inLanes((step, act) => act.join(step)) },
+  { work: ["join"], when: (...both) => !joinsBesideOthers(...both), run: inLanes((step, act) => act.join(step)) },
   { work: ["roll", "patch"], role: "server", run: inLanes(roll) },
-  { work: ["join"], role: "worker", run: together((step, act) => act.join(step)) },
+  { work: ["join"], when: joinsBesideOthers, run: together((step, act) => act.join(step)) },
   { work: ["label"], run: (steps, act) => inTurn(byGroup(steps), 1, (group) => act.label(group)) },
   { work: ["locate"], run: (steps, act) => act.locate(steps) },
   { work: ["repair"], role: "worker", run: inLanes(roll) },
   { work: ["roll", "patch"], role: "worker", run: inLanes(roll) },
 
-  // The run pauses after a rebuild has deleted a machine, since Pulumi makes the next. That one then joins as above.
-  { work: ["rebuild"], run: inLanes(vacate), needsFreshLook: true },
+  // One machine for each look at the cluster. Its old disks go once a look has found it Ready.
+  { work: ["endRebuild"], run: inLanes((step, act) => act.endRebuild(step)) },
+  { work: ["rebuild"], run: ([first], act) => rebuild(first!, act), needsFreshLook: true, looksAgain: true },
 
   // A host that goes out of service is emptied.
   { work: ["cordon"], run: (steps, act) => act.cordon(steps), needsFreshLook: true },
@@ -126,9 +145,13 @@ async function renew(step: Step, act: Operations): Promise<void> {
   await act.awaitReady(step);
 }
 
-async function vacate(step: Step, act: Operations): Promise<void> {
-  if (step.role === "server") await act.takeSnapshot(step);
-  await retire(step, act);
+/** The old system leaves the cluster only once the new one has answered. */
+async function rebuild(planned: Step, act: Operations): Promise<void> {
+  if (planned.role === "server") await act.takeSnapshot(planned);
+  await onceVacated(planned, act, () => act.reimage(planned));
+  const step = await act.awaitNewSystem(planned);
+  await act.deregister(step);
+  await act.join(step);
 }
 
 async function park(step: Step, act: Operations): Promise<void> {
@@ -136,13 +159,17 @@ async function park(step: Step, act: Operations): Promise<void> {
 }
 
 async function retire(step: Step, act: Operations): Promise<void> {
+  await onceVacated(step, act, () => act.deregister(step));
+  await act.deleteMachine(step);
+}
+
+async function onceVacated(step: Step, act: Operations, work: () => Promise<void>): Promise<void> {
   await act.checkLosses(step);
   await whileDrained(step, act, async () => {
     // A drain takes minutes, and a pod may have been given a volume meanwhile.
     await act.checkLosses(step);
-    await act.deregister(step);
+    await work();
   });
-  await act.deleteMachine(step);
 }
 
 async function whileDrained(step: Step, act: Operations, work: () => Promise<void>): Promise<void> {
@@ -155,36 +182,25 @@ async function whileDrained(step: Step, act: Operations, work: () => Promise<voi
 }
 
 const MOST_PASSES = 20;
+const PASSES_PER_REBUILD = 4;
 
-export interface Stage {
-  /** The last, which says what had to be left. */
-  plan: RunPlan;
-  /** The machine whose turn it was has been deleted, and the rest waits for its successor. */
-  isPaused: boolean;
-}
-
-/** Observes, plans and acts until nothing is left to do. `turn` is the key of the machine to rebuild, if any. */
-export async function rollOut(act: Operations, announce: (plan: RunPlan) => Promise<void>, turn = ""): Promise<Stage> {
-  const progress: Progress = { tried: [], failures: {}, retired: [], turn };
-  for (let pass = 0; pass < MOST_PASSES; pass++) {
+/** Observes, plans and acts until nothing is left to do. Gives the last plan, which says what had to be left. */
+export async function rollOut(act: Operations, announce: (plan: RunPlan) => Promise<void>): Promise<RunPlan> {
+  const progress: Progress = { tried: [], failures: {}, retired: [] };
+  for (let pass = 1; ; pass++) {
     const situation = await act.observe(progress);
     const plan = makePlan(situation);
     if (plan.refusals.length > 0) throw new Error(plan.refusals.join("\n"));
     await announce(plan);
     progress.tried.push(...plan.steps.filter(({ work }) => work === "notice"));
-    if (plan.steps.every(({ work }) => work === "notice")) return { plan, isPaused: false };
-    if ((await carryOut(plan, situation, act, progress)) === "rebuild") return { plan, isPaused: true };
+    if (plan.steps.every(({ work }) => work === "notice")) return plan;
+    if (pass > MOST_PASSES + PASSES_PER_REBUILD * situation.wanted.nodes.filter(({ nextBuild }) => nextBuild).length)
+      throw new Error("the nodes keep changing under this run; is something else editing them, or their labels?");
+    await carryOut(plan, situation, act, progress);
   }
-  throw new Error("the nodes keep changing under this run; is something else editing them, or their labels?");
 }
 
-/** Gives the work at which it stopped. */
-async function carryOut(
-  plan: RunPlan,
-  situation: Situation,
-  act: Operations,
-  progress: Progress,
-): Promise<Work | undefined> {
+async function carryOut(plan: RunPlan, situation: Situation, act: Operations, progress: Progress): Promise<void> {
   let last: Work | undefined;
   for (const { work, role, when, run, isAttempt, looksAgain, needsFreshLook } of LIFECYCLE) {
     const steps = plan.steps.filter(
@@ -198,12 +214,10 @@ async function carryOut(
     // A migration fills the hosts' network, so those go one by one.
     await (isAttempt ? inTurn(steps, last === "migrate" ? 1 : steps.length, attempt) : run(steps, act));
     progress.retired.push(...steps.flatMap(({ name, action }) => (action === "remove" ? name : [])));
-    if (looksAgain) progress.tried.push(...steps);
-    if (looksAgain || last === "rebuild") return last;
+    if (looksAgain) return void progress.tried.push(...steps);
   }
   // A server that has restarted may leave other nodes NotReady for a while.
   progress.tried = progress.tried.filter(({ work }) => work !== "awaitReady");
-  return last;
 }
 
 type Task = (step: Step, act: Operations) => Promise<void>;

@@ -1,7 +1,8 @@
 // Asks the hypervisor, every node, and the cluster through whichever server answers. It changes nothing.
+import { upgradeReport } from "../compat/reports";
 import type { Control, ObservedMachine } from "../hypervisor/control";
 import { readClusterView, readLocalData, readReport } from "../plan/read-observation";
-import type { ClusterView, Observation, Progress, Situation, WantedNode } from "../plan/situation";
+import type { ClusterView, Observation, WantedNode } from "../plan/situation";
 import { inTurn } from "../pulumi/in-turn";
 import { hasUnknowns } from "../pulumi/provider-values";
 import type { RolloutInputs } from "./rollout-inputs";
@@ -12,14 +13,16 @@ const NODES_AT_ONCE = 50;
 const NODE_SECONDS = 8;
 const CLUSTER_SECONDS = 300;
 
+/** `known` stands in for a look at the machines. */
 export async function observe(
   inputs: RolloutInputs,
   control: Control,
   scripts: Scripts,
-  progress: Progress,
-): Promise<Situation> {
-  const { wanted, earlierMembers: members } = inputs;
-  const [machines, hosts = []] = await Promise.all([control.observe(inputs.claims), control.hosts?.observe()]);
+  known?: Observation["machines"],
+): Promise<Observation> {
+  const { wanted } = inputs;
+  const [machines, hosts = []] = await Promise.all([known ?? control.observe(inputs.claims), control.hosts?.observe()]);
+  scripts.followAll(machines);
   const reports: Observation["reports"] = {};
   const isUp = ({ key }: WantedNode): boolean => machines[key]?.isRunning === true;
   await inTurn(wanted.nodes.filter(isUp), NODES_AT_ONCE, async (node) => {
@@ -39,12 +42,16 @@ export async function observe(
         return undefined;
       });
   }
-  scripts.hangUp();
 
-  const stays = ({ key }: ObservedMachine): boolean => wanted.nodes.some((node) => node.key === key && !node.isDue);
+  const stays = ({ key }: ObservedMachine): boolean => wanted.nodes.some((node) => node.key === key && !node.nextBuild);
   const going = Object.values(machines).filter((machine) => machine.isRunning && !stays(machine));
   const localData = await observeLocalData(inputs, scripts, wanted.hasServers ? [] : going.map(({ name }) => name));
-  return { wanted, members, progress, seen: { machines, reports, localData, cluster, hosts } };
+  const seen = { machines, reports, localData, cluster, hosts };
+  for (const node of wanted.nodes) {
+    const report = reports[node.name];
+    if (typeof report === "object") reports[node.name] = upgradeReport(report, node, seen);
+  }
+  return seen;
 }
 
 export async function observeLocalData(
@@ -67,11 +74,11 @@ export async function observeLocalData(
 }
 
 async function observeNode(
-  { logins, filePaths, wanted }: RolloutInputs,
+  { filePaths, wanted }: RolloutInputs,
   scripts: Scripts,
   { name, role }: WantedNode,
 ): Promise<Observation["reports"][string]> {
-  const { address, hostKey } = logins[name]!;
+  const { address, hostKey } = scripts.contactOf(name);
   if (hasUnknowns([address, hostKey]) || !address || !hostKey) return "its address or host key is not known yet";
   const variables = {
     NODE: name,
@@ -80,7 +87,7 @@ async function observeNode(
     ASKS_FOR_ITS_NODE: Number(!wanted.hasServers),
   };
   return scripts
-    .ask(name, "observe_node", variables, { limitSeconds: NODE_SECONDS, staysOpen: role === "server" })
+    .ask(name, "observe_node", variables, { limitSeconds: NODE_SECONDS })
     .then(readReport, ({ message }: Error) => message);
 }
 

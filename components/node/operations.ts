@@ -1,34 +1,51 @@
 // The lifecycle's operations on a real cluster: scripts over SSH, and calls to the hypervisor.
+import { isLeftToPulumi } from "../compat/retention";
 import type { Control } from "../hypervisor/control";
 import { judgeDeparture } from "../plan/departures";
 import { OUR_LABELS, OUR_TAINTS } from "../plan/diagnosis";
 import { judgeRebuild } from "../plan/rebuilds";
-import type { Applied, Progress, Situation } from "../plan/situation";
+import type { Applied, Observation, Progress, Situation } from "../plan/situation";
 import type { Step } from "../plan/steps";
 import { thisRun } from "../plan/this-run";
 import type { Variables } from "../shell/variables";
 import { appliedAtJoin, appliedInPlace, appliedMeanwhile } from "./applied";
 import type { Operations } from "./lifecycle";
 import { observe, observeCluster, observeLocalData } from "./observe";
+import { Reimaging } from "./reimaging";
 import type { RolloutInputs } from "./rollout-inputs";
 import type { Scripts } from "./scripts";
 
 /** For a node that was up a moment ago, or that nothing has been done to. */
 const SHORT_WAIT_SECONDS = 30;
 
+/** What this run has only just seen, so that the first look need not. */
+export interface HeadStart {
+  machines?: Observation["machines"];
+  observation?: Observation;
+}
+
 export class LiveOperations implements Operations {
   /** As last seen. */
   situation!: Situation;
   private hasStartedAny = false;
+  private readonly reimaging: Reimaging;
 
   constructor(
     private readonly inputs: RolloutInputs,
     private readonly control: Control,
     private readonly scripts: Scripts,
-  ) {}
+    private headStart: HeadStart = {},
+  ) {
+    this.reimaging = new Reimaging(inputs, control, scripts);
+  }
 
   async observe(progress: Progress): Promise<Situation> {
-    return (this.situation = await observe(this.inputs, this.control, this.scripts, progress));
+    const { inputs, control, scripts } = this;
+    const { machines, observation } = this.headStart;
+    this.headStart = {};
+    if (observation) scripts.followAll(observation.machines);
+    const seen = observation ?? (await observe(inputs, control, scripts, machines));
+    return (this.situation = { wanted: inputs.wanted, members: inputs.earlierMembers, progress, seen });
   }
 
   async powerOn(step: Step): Promise<void> {
@@ -102,21 +119,21 @@ export class LiveOperations implements Operations {
   async join(step: Step): Promise<void> {
     const { machine, condition } = step.diagnosis!;
     if (!machine) throw new Error(`${step.name}: its VM has not been made; run \`pulumi up\` with no --target`);
-    if (machine.isBlank) {
-      // No preparation has waited for a machine that was made in the course of the rollout.
-      if (!machine.isRunning) await this.control.start(machine);
-      await this.onNode(step, "prepare", {}, this.inputs.timeouts.connect);
-    }
-    await this.control.markSetUp(machine, this.inputs.logins[step.name]!.hostKey);
+    if (!machine.isRunning) await this.control.start(machine);
+    if (machine.isBlank) await this.onNode(step, "prepare", {}, this.inputs.timeouts.connect);
+    await this.control.markSetUp(machine, machine.rebuild ? undefined : this.scripts.contactOf(step.name).hostKey);
     await this.applyDetails(step);
     if (condition === "evicted") await this.onNode(step, "forget_membership");
     const applied = appliedAtJoin(step.diagnosis!);
     const { reports, cluster } = this.situation.seen;
-    await this.onNode(step, "join_as_fixed_node", {
+    const joining = this.onNode(step, "join_as_fixed_node", {
       APPLIED: JSON.stringify(applied),
       HAS_DEVICES: Number(applied.hardware !== ""),
       ENCRYPTS_SECRETS: Number(Object.values(reports).some((it) => typeof it === "object" && it.encryptsSecrets)),
     });
+    // Beside the join, so that the new Node is cordoned before it is Ready.
+    const isCordoned = cluster && machine.rebuild?.wasCordoned;
+    await Promise.all([joining, isCordoned && this.onAdmin("cordon_on_arrival", { NODE: step.name }, step.name)]);
     // The next drain may send it pods with volumes.
     if (cluster?.attachments.length && this.inputs.wanted.services.datastores.length > 0)
       await this.onAdmin("await_volume_driver", { NODE: step.name });
@@ -195,7 +212,7 @@ export class LiveOperations implements Operations {
 
   async shutDown({ name, diagnosis }: Step): Promise<void> {
     await this.scripts.announce(name, "shutting down");
-    await this.control.hosts!.shutDown(diagnosis!.machine!);
+    await this.control.shutDown(diagnosis!.machine!);
   }
 
   async restart(step: Step): Promise<void> {
@@ -254,18 +271,44 @@ export class LiveOperations implements Operations {
     for (const script of this.inputs.bootstrapCharts) await this.scripts.run(name, script, SHORT_WAIT_SECONDS);
   }
 
-  async deleteMachine({ key, name, work }: Step): Promise<void> {
+  async deleteMachine({ key, name }: Step): Promise<void> {
     const machine = this.situation.seen.machines[key];
     const remove = async (): Promise<void> => {
       if (machine?.name !== name || machine.isOutOfReach) return;
       await this.scripts.announce(name, "deleting the VM");
-      await this.control.remove(machine, { isRemade: work === "rebuild" });
+      await this.control.remove(machine);
     };
-    if (work === "rebuild") return remove();
-    // State of an earlier format may still have the provider delete it, which fails for a VM that is gone.
-    const isLeftToPulumi = machine && !machine.identity;
-    if (!isLeftToPulumi) await remove();
-    thisRun(this.inputs.clusterId).released.set(key, isLeftToPulumi ? remove : () => Promise.resolve());
+    if (!isLeftToPulumi(machine)) await remove();
+    thisRun(this.inputs.clusterId).released.set(key, isLeftToPulumi(machine) ? remove : () => Promise.resolve());
+  }
+
+  async reimage(step: Step): Promise<void> {
+    const { name, role } = step;
+    const { cluster } = this.situation.seen;
+    if (role === "server") this.hasStartedAny = true;
+    // Should the old system come back, it does so with the new hardware.
+    const { applied } = step.diagnosis!.report ?? {};
+    if (applied) await this.onNode(step, "record_applied", { APPLIED: JSON.stringify({ ...applied, hardware: "" }) });
+    await this.reimaging.swapDisks(step.diagnosis!, async () => {
+      const attachments = cluster?.attachments.flatMap((it) => (it.node === name ? it.name : [])) ?? [];
+      if (cluster) await this.onAdmin("give_up_volumes", { NODE: name, ATTACHMENTS: attachments }, name);
+    });
+  }
+
+  async awaitNewSystem(step: Step): Promise<Step> {
+    const machine = await this.reimaging.awaitNewSystem(step.diagnosis!);
+    return { ...step, diagnosis: { ...step.diagnosis!, machine, condition: "new" } };
+  }
+
+  async restoreDisks(step: Step): Promise<void> {
+    this.hasStartedAny = true;
+    // The new system may have got as far as etcd.
+    if (step.diagnosis!.machine!.rebuild!.contact) await this.deregister(step);
+    await this.reimaging.takeBack(step.diagnosis!);
+  }
+
+  endRebuild(step: Step): Promise<void> {
+    return this.reimaging.end(step.diagnosis!);
   }
 
   /** The add-ons' own steps delete what `manifests` has dropped. This puts that in an order which can end. */
@@ -290,7 +333,7 @@ export class LiveOperations implements Operations {
     const { etcdMembers } = this.situation.seen.cluster!;
     return this.inputs.wanted.nodes.flatMap((node) =>
       node.role === "server" && node.name !== name && etcdMembers.includes(node.name)
-        ? this.inputs.logins[node.name]!.address
+        ? this.scripts.contactOf(node.name).address
         : [],
     );
   }
@@ -298,9 +341,9 @@ export class LiveOperations implements Operations {
   private async beginEdit(step: Step, after: Applied): Promise<void> {
     const diagnosis = step.diagnosis!;
     const machine = diagnosis.machine!;
-    // An earlier release has noted no host key. No edit waits or fails for that.
-    if (machine.isBlank || (!machine.hostKey && !machine.lock)) {
-      const noting = this.control.markSetUp(machine, this.inputs.logins[step.name]!.hostKey);
+    // No edit waits or fails for a host key that the notes lack.
+    if (machine.isBlank || (!machine.hostKey && !machine.lock && !machine.rebuild)) {
+      const noting = this.control.markSetUp(machine, this.scripts.contactOf(step.name).hostKey);
       await (machine.isBlank ? noting : noting.catch(() => {}));
     }
     await this.onNode(step, "record_applied", { APPLIED: JSON.stringify(appliedMeanwhile(diagnosis, after)) });

@@ -2,7 +2,7 @@
 import { distributionOf } from "../distribution";
 import { ANY_BIRTH } from "../distribution/contract";
 import { allGiven } from "../settings/group-settings";
-import type { Inherited } from "../settings/inherited";
+import type { Allowances } from "../settings/allowances";
 import { allMachines, planMachines, type PlannedMachine } from "../settings/plan";
 import type { Problem } from "../settings/problems";
 import type { Settings } from "../settings/schema";
@@ -42,7 +42,7 @@ export function ownedPathsOf(settings: Settings, machine: PlannedMachine): strin
 }
 
 /** A stack that is older than this check is only warned. */
-export function* ownedFileRules(settings: Settings, { isBeforeFormat4 }: Inherited): Iterable<Problem> {
+export function* ownedFileRules(settings: Settings, { editsOwnedFiles }: Allowances): Iterable<Problem> {
   const given = allGiven(settings, "guest").flatMap(([section, { files, cloudConfig }]) => [
     ...files.map(({ path }, index) => [`${section}.files[${index}].path`, path] as const),
     ...((cloudConfig.write_files ?? []) as ({ path?: unknown } | null)[]).map(
@@ -58,7 +58,7 @@ export function* ownedFileRules(settings: Settings, { isBeforeFormat4 }: Inherit
     const setting = SETTING_FOR.find(([pattern]) => pattern.test(file))?.[1] ?? "another path";
     yield {
       path,
-      warning: isBeforeFormat4,
+      warning: editsOwnedFiles,
       fix: `kubestead writes ${file} itself, so yours has no lasting effect; use ${setting}`,
     };
   }

@@ -6,7 +6,7 @@ import type { Reach } from "./rollout-inputs";
 import { Scripts } from "./scripts";
 
 export interface PreparationInputs extends Reach {
-  /** Of each machine, in the order of `claims`. A rebuild keeps it, since the rollout prepares that machine. */
+  /** Of each machine, in the order of `claims`. */
   identities: string[];
 }
 

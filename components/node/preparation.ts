@@ -18,8 +18,8 @@ export function prepare(
   const inputs = {
     ...reachOf(context, logins),
     claims: nodes.map(({ planned: { key, name, vmId } }) => ({ key, name, vmId })),
-    identities: nodes.map(({ lineage }) => lineage),
+    identities: nodes.map(({ record }) => record.trigger),
   };
-  const dependsOn = after(...nodes.map(({ isPresent }) => isPresent));
+  const dependsOn = after(...nodes.map(({ machine }) => machine.made));
   return new DynamicResource(preparation, `${name}-preparation`, inputs, { parent, dependsOn });
 }

@@ -17,7 +17,7 @@ export function reachOf(
   const groups = [...new Set(nodes.map(({ node }) => node.planned.path))].map((group) => {
     const members = nodes.filter(({ node }) => node.planned.path === group);
     const parts = pulumi.secret(pulumi.all(members.map(({ variables }) => variables)).apply(sharedAndOwn));
-    const logins = members.map(({ node: { planned, presentLogin: login } }, index) => {
+    const logins = members.map(({ node: { planned, login } }, index) => {
       const variables = parts.apply(({ own }) => own[index]!);
       return [planned.name, { address: login.address, hostKey: login.hostKey!, group, variables }] as const;
     });

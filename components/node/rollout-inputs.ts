@@ -1,14 +1,13 @@
 import type { Distribution } from "../distribution/contract";
 import type { HypervisorAccess } from "../hypervisor/access";
-import type { MachineClaim } from "../hypervisor/control";
+import type { Contact } from "../hypervisor/birth-note";
+import type { MachineClaim, System } from "../hypervisor/control";
 import type { Member, WantedCluster } from "../plan/situation";
 import type { Settings } from "../settings/schema";
 import type { SshSettings } from "../shell/ssh";
 
 /** How one node is reached, and what its scripts are told. */
-export interface NodeLogin {
-  address: string;
-  hostKey: string;
+export interface NodeLogin extends Contact {
   /** The path of its settings, and a key of `variables`. */
   group: string;
   /** Those that differ from the rest of its group's. */
@@ -41,6 +40,10 @@ export interface RolloutInputs extends Reach {
   filePaths: Record<string, string[]>;
   /** Secret. The scripts that deploy the charts with `bootstrap`, in their order. */
   bootstrapCharts: string[];
+  /** Secret. By key, for the machines that are to be rebuilt. */
+  systems: Record<string, System & { isOnDhcp: boolean }>;
+  /** One that runs before the install, and so in the middle of a rebuild. */
+  playbook?: { file: string; pools: string[] };
   /** Filled in by `check`, from the last rollout that ran to its end. */
   earlierMembers: Member[];
 }

@@ -1,26 +1,31 @@
 // Observes and plans in `check`, which runs in a preview too, and acts in `create` and `update`.
 import { isDeepStrictEqual } from "node:util";
 import { controlOf } from "../hypervisor/access";
+import type { Contact } from "../hypervisor/birth-note";
+import type { ObservedMachine } from "../hypervisor/control";
+import { Recent, recentMachines } from "../hypervisor/recent";
 import { droppedAddons } from "../plan/addons";
 import { AUTOSCALED } from "../plan/autoscaled";
 import { departingOf, isAbandoned } from "../plan/departures";
 import { makePlan } from "../plan/plan";
 import { ailmentsOf } from "../plan/releases";
-import { type Member, NO_PROGRESS, type Situation } from "../plan/situation";
+import { type Member, NO_PROGRESS, type Observation, type Situation } from "../plan/situation";
 import type { RunPlan } from "../plan/steps";
-import { type Successor, thisRun } from "../plan/this-run";
+import { thisRun } from "../plan/this-run";
 import { entriesOf, inWords, leftInWords, notesInWords, type PlanEntry } from "../plan/words";
 import { say, warn } from "../pulumi/engine";
 import { failures, hasUnknowns, isUnknown, plain, type Provider } from "../pulumi/provider-values";
 import { rollOut } from "./lifecycle";
-import { LiveOperations } from "./operations";
+import { type HeadStart, LiveOperations } from "./operations";
 import type { RolloutInputs } from "./rollout-inputs";
 import { Scripts } from "./scripts";
 
 export interface Outcome {
   plan: PlanEntry[];
-  /** Milliseconds since 1970. An outcome stays in state through the runs that have nothing to do. */
-  plannedAt: number;
+  /** The id of that run. An outcome stays in state through the runs that have nothing to do. */
+  plannedIn: string;
+  /** By key: how often a machine has been rebuilt. */
+  reimages?: Record<string, number>;
   left: string[];
   /** The server that answered, by name. */
   adminServer: string;
@@ -39,29 +44,42 @@ export interface Outcome {
 export interface RolloutState extends RolloutInputs {
   /** Unknown in the preview of a run that starts or restores the cluster. */
   bootstrapId: string;
+  runId: string;
   members: Member[];
   hasWork: boolean;
   outcome: Outcome;
-  /** Apart from the outcome, of which a preview may not know all. Each holds only in the run of its `plannedAt`. */
+  /** Apart from the outcome, of which a preview may not know all. */
   moves: Moves;
 }
 
 export interface Moves {
-  /** The keys of the machines to rebuild, in their order. */
-  rebuilds: string[];
-  /** By key: where a migration takes the machine. */
+  /** By key: where a migration or a rebuild takes the machine. */
   hosts: Record<string, string>;
-  plannedAt: number;
+  /** By name, as the machines' notes have them. */
+  contacts: Record<string, Contact>;
+  /** They hold only in that run. The next has them from the ledger. */
+  plannedIn: string;
 }
 
 const DAY_SECONDS = 86_400;
 
+const lookOfCheck = new Recent<Observation>(5);
+
+/** As the ledger found them, unless Pulumi has had one to make, to start or to wait for since. */
+function untouchedMachines({ clusterId, wanted }: RolloutInputs): HeadStart["machines"] {
+  const machines = recentMachines.get(clusterId) ?? {};
+  const isInService = ({ isRunning, isBlank, lock }: ObservedMachine): boolean => isRunning && !isBlank && !lock;
+  const areAll = wanted.nodes.every(({ key }) => key in machines) && Object.values(machines).every(isInService);
+  return areAll ? recentMachines.get(clusterId) : undefined;
+}
+
 export async function withOperations<Result>(
   inputs: RolloutInputs,
   work: (operations: LiveOperations) => Promise<Result>,
+  headStart?: HeadStart,
 ): Promise<Result> {
   const scripts = new Scripts(inputs);
-  const operations = new LiveOperations(inputs, controlOf(inputs.access, inputs.clusterId), scripts);
+  const operations = new LiveOperations(inputs, controlOf(inputs.access, inputs.clusterId), scripts, headStart);
   return work(operations).finally(() => scripts.close());
 }
 
@@ -70,10 +88,9 @@ function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutSta
   const known = <Value>(value: Value, earlier: Value | undefined): Value =>
     isUnknown(value) ? (earlier ?? value) : value;
   const logins = Object.entries(news.logins).map(([name, login]) => {
-    const earlier = olds.logins?.[name];
-    // Empty for a machine that is due for a rebuild.
-    const address = known(login.address, earlier?.address) || (earlier?.address ?? "");
-    return [name, { ...login, address, hostKey: login.hostKey || (earlier?.hostKey ?? "") }] as const;
+    // In a preview, a VM that is off has no lease.
+    const earlier = olds.logins?.[name]?.address;
+    return [name, { ...login, address: known(login.address, earlier) || (earlier ?? "") }] as const;
   });
   // A node that is to go may have to be asked what it holds.
   const departing = Object.entries(olds.logins ?? {})
@@ -83,7 +100,7 @@ function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutSta
     const earlier = olds.wanted?.nodes.find(({ key, identity }) => key === node.key && identity === node.identity);
     // Today's image may leave other slots free.
     const disks = node.shape.disks.map((disk, index) => {
-      const { slot, spareSlot } = earlier?.shape.disks[index] ?? disk;
+      const { slot, spareSlot } = (node.nextBuild ? undefined : earlier?.shape.disks[index]) ?? disk;
       return { ...disk, slot, spareSlot };
     });
     const { endpoint } = node.applied.restart;
@@ -100,14 +117,24 @@ function withMemory(olds: Partial<RolloutState>, news: RolloutState): RolloutSta
   };
 }
 
-function outcomeOf(earlier: Outcome, plan: RunPlan, { wanted, seen: { cluster, reports } }: Situation): Outcome {
+function outcomeOf(
+  earlier: Outcome,
+  plan: RunPlan,
+  { wanted, seen: { cluster, reports, machines } }: Situation,
+): Outcome {
   const dropped = cluster ? droppedAddons(wanted, cluster) : [];
   const adminServer = cluster?.adminServer ?? earlier.adminServer;
   const report = reports[adminServer];
   const end = (typeof report === "object" && report.certificates?.end) || 0;
   // Servers that were made together differ a little, and any of them may be the one that answers.
   const certificatesEnd = end > earlier.certificatesEnd + DAY_SECONDS ? end : earlier.certificatesEnd;
-  return { ...earlier, left: leftInWords(plan), adminServer, droppedAddons: dropped, certificatesEnd };
+  const reimages = { ...earlier.reimages };
+  for (const { key, reimages: count = 0, isOutOfReach } of Object.values(machines)) {
+    const total =
+      count + Number(plan.steps.some((it) => it.key === key && ["rebuild", "endRebuild"].includes(it.work)));
+    if (!isOutOfReach && (total > 0 || key in reimages)) reimages[key] = total;
+  }
+  return { ...earlier, left: leftInWords(plan), adminServer, droppedAddons: dropped, certificatesEnd, reimages };
 }
 
 function reinstallsOf(olds: Partial<RolloutState>, { wanted, seen: { cluster } }: Situation): Outcome["reinstalls"] {
@@ -131,7 +158,10 @@ async function check(olds: Partial<RolloutState>, news: RolloutState): Promise<[
   // In a preview, secrets that another resource will make are not known yet.
   if (hasUnknowns(news.access)) return [{ ...news, hasWork: true }, []];
   const inputs = plain(withMemory(olds, news));
-  const situation = await withOperations(inputs, (operations) => operations.observe(NO_PROGRESS));
+  const situation = await withOperations(inputs, (operations) => operations.observe(NO_PROGRESS), {
+    machines: untouchedMachines(inputs),
+  });
+  lookOfCheck.keep(inputs.clusterId, situation.seen);
   const plan = makePlan(situation);
   const lines = entriesOf(plan).map(inWords);
   const printed = [...lines, ...notesInWords(plan)];
@@ -139,7 +169,6 @@ async function check(olds: Partial<RolloutState>, news: RolloutState): Promise<[
   for (const warning of plan.warnings) await warnOnce(inputs, warning);
 
   const run = thisRun(inputs.clusterId);
-  run.rebuilds = plan.steps.flatMap(({ key, work }) => (work === "rebuild" ? key : []));
   for (const machine of Object.values(situation.seen.machines))
     if (isAbandoned(machine, situation.seen)) run.released.set(machine.key, () => Promise.resolve());
 
@@ -147,13 +176,17 @@ async function check(olds: Partial<RolloutState>, news: RolloutState): Promise<[
   run.released.set(AUTOSCALED, () => Promise.resolve());
 
   const outcome = {
-    ...outcomeOf({ ...news.outcome, certificatesEnd: olds.outcome?.certificatesEnd ?? 0 }, plan, situation),
+    ...outcomeOf(
+      { ...news.outcome, certificatesEnd: olds.outcome?.certificatesEnd ?? 0, reimages: olds.outcome?.reimages },
+      plan,
+      situation,
+    ),
     plan: entriesOf(plan),
-    plannedAt: Date.now(),
+    plannedIn: news.runId,
     reinstalls: reinstallsOf(olds, situation),
   };
   const hosts = Object.fromEntries(plan.steps.flatMap(({ key, target }) => (target ? [[key, target]] : [])));
-  const moves = { rebuilds: run.rebuilds, hosts, plannedAt: outcome.plannedAt };
+  const moves = { hosts, contacts: contactsIn(situation), plannedIn: news.runId };
   const hasWork = lines.length + plan.steps.length + outcome.droppedAddons.length > 0 || inputs.wanted.isStarting;
   return [{ ...inputs, outcome, moves, hasWork, members: membersAfter(situation, moves) }, plan.refusals];
 }
@@ -169,17 +202,15 @@ function membersAfter(situation: Situation, { hosts }: Moves): Member[] {
   return [...staying, ...members.filter((it) => departing.some(({ name }) => name === it.name))];
 }
 
-function withSuccessor(inputs: RolloutState, { key, shape, ...login }: Successor): RolloutState {
-  const { name } = inputs.wanted.nodes.find((node) => node.key === key)!;
-  const nodes = inputs.wanted.nodes.map((node) => (node.key === key ? { ...node, shape } : node));
-  const logins = { ...inputs.logins, [name]: { ...inputs.logins[name]!, ...login } };
-  return { ...inputs, logins, wanted: { ...inputs.wanted, nodes } };
+function contactsIn({ seen }: Situation): Moves["contacts"] {
+  return Object.fromEntries(
+    Object.values(seen.machines).flatMap(({ name, contact }) => (contact ? [[name, contact]] : [])),
+  );
 }
 
 type Outputs = Pick<RolloutState, "outcome" | "moves">;
 
-/** Runs up to the next rebuild, and leaves the rest for that machine's successor to call. */
-async function act(inputs: RolloutState, [turn, ...later] = inputs.moves.rebuilds): Promise<Outputs> {
+async function act(inputs: RolloutState): Promise<Outputs> {
   const entries = [...inputs.outcome.plan];
   // What a node needs may show only once it is up.
   async function announce({ steps }: RunPlan): Promise<void> {
@@ -189,30 +220,25 @@ async function act(inputs: RolloutState, [turn, ...later] = inputs.moves.rebuild
     entries.push(...more);
     if (more.length > 0) await say(more.map(inWords).join("\n"));
   }
-  return withOperations(inputs, async (operations) => {
-    const { plan, isPaused } = await rollOut(operations, announce, turn);
-    const { situation } = operations;
-    const outcome = { ...outcomeOf(inputs.outcome, plan, situation), plan: entries };
-    const hosts = Object.keys(inputs.moves.hosts).map(
-      (key) => [key, situation.seen.machines[key]?.host ?? ""] as const,
-    );
-    const moves = { ...inputs.moves, hosts: Object.fromEntries(hosts) };
-    if (isPaused) {
-      thisRun(inputs.clusterId).resume = async (successor) => {
-        if (successor.key !== turn) return;
-        const { left } = (await act(withSuccessor({ ...inputs, outcome }, successor), later)).outcome;
-        if (left.length > 0) throw new Error(unfinished(left));
-      };
-      return { outcome: { ...outcome, left: [] }, moves };
-    }
-    for (const warning of plan.warnings) await warnOnce(inputs, warning);
-    await operations.orderDeletions();
-    // Otherwise the template and the add-ons can still take their edits, and the run fails after those.
-    const isApiLost = inputs.wanted.hasServers && !situation.seen.cluster;
-    if (turn || isApiLost || plan.left.some(({ holdsTheRest }) => holdsTheRest))
-      throw new Error(unfinished(outcome.left));
-    return { outcome, moves };
-  });
+  return withOperations(
+    inputs,
+    async (operations) => {
+      const plan = await rollOut(operations, announce);
+      const { situation } = operations;
+      const outcome = { ...outcomeOf(inputs.outcome, plan, situation), plan: entries };
+      const hosts = Object.keys(inputs.moves.hosts).map(
+        (key) => [key, situation.seen.machines[key]?.host ?? ""] as const,
+      );
+      const moves = { ...inputs.moves, hosts: Object.fromEntries(hosts), contacts: contactsIn(situation) };
+      for (const warning of plan.warnings) await warnOnce(inputs, warning);
+      await operations.orderDeletions();
+      // Otherwise the template and the add-ons can still take their edits, and the run fails after those.
+      const isApiLost = inputs.wanted.hasServers && !situation.seen.cluster;
+      if (isApiLost || plan.left.some(({ holdsTheRest }) => holdsTheRest)) throw new Error(unfinished(outcome.left));
+      return { outcome, moves };
+    },
+    { observation: lookOfCheck.get(inputs.clusterId) },
+  );
 }
 
 export function unfinished(left: string[]): string {
@@ -231,9 +257,10 @@ export const rollout: Provider<RolloutState, Outputs> = {
       it?.references,
       it?.templateName,
       it?.certificatesEnd,
+      it?.reimages,
     ];
     // A refresh hands over the stored inputs, whose work has been done.
-    const isNewWork = hasWork && outcome.plannedAt !== before.plannedAt;
+    const isNewWork = hasWork && outcome.plannedIn !== before.plannedIn;
     return Promise.resolve({ changes: isNewWork || !isDeepStrictEqual(forAddons(before), forAddons(outcome)) });
   },
   create: async (inputs) => ({ id: "rollout", outs: await act(inputs) }),

@@ -4,6 +4,8 @@ import { FIXED_WORKER, nodePrefix } from "../addons/kproximate";
 import { userManifests } from "../addons/manifest-files";
 import { wantedAddons, wantedReferences, wantedServices } from "../addons/wanted";
 import type { ClusterContext } from "../cluster-context";
+import { forUpgradeOfReport } from "../compat/frozen-hashes";
+import { filesDigest } from "../distribution";
 import type { WantedNode } from "../plan/situation";
 import type { PlanEntry } from "../plan/words";
 import { after, type Prerequisites } from "../pulumi/after";
@@ -11,20 +13,21 @@ import { unlessAbsent } from "../pulumi/declare-late";
 import { DynamicResource, type Inputs } from "../pulumi/dynamic-resource";
 import { PlainError } from "../pulumi/plain-error";
 import { type Login, loginTo } from "../pulumi/remote-script";
+import { RUN_ID } from "../pulumi/run-id";
 import { digest } from "../settings/digest";
 import { asksForReboot } from "../settings/guest";
 import { imageLabel } from "../settings/image";
 import { hardwareOf } from "../settings/machines";
 import { autoscalerTemplateName, plannedName } from "./autoscaling";
-import { digestsOf, filesDigest, formerDigests, inPlaceDigests, restartDigests } from "./digests";
+import { digestsOf, inPlaceDigests, restartDigests } from "./digests";
 import type { Group, Membership } from "./membership";
-import type { Node } from "./node";
+import type { Node, NodeInfo } from "./node";
 import { memberVariables } from "./node-scripts";
 import { filePathsOf } from "./owned-files";
 import { reachOf } from "./reach";
 import { type Moves, type Outcome, rollout, type RolloutState, unfinished } from "./rollout-provider";
 
-const NO_MOVES: Moves = { rebuilds: [], hosts: {}, plannedAt: 0 };
+const NO_MOVES: Moves = { hosts: {}, contacts: {}, plannedIn: "" };
 
 export interface RolloutArgs {
   context: ClusterContext;
@@ -43,9 +46,8 @@ export class Rollout {
   readonly done: Prerequisites;
   /** With the autoscaler: the name of its template, as the plan has passed it. */
   readonly templateName?: pulumi.Output<string>;
-  /** By key: the host that a migration in this run has taken a machine to. */
-  readonly migrations: pulumi.Output<Record<string, string>>;
 
+  private readonly moves: pulumi.Output<Moves>;
   private readonly context: ClusterContext;
   private readonly servers: Node[];
 
@@ -64,11 +66,13 @@ export class Rollout {
 
     const references = pulumi.unsecret(withManifests.apply(wantedReferences));
     const templateName = settings.autoscaler && autoscalerTemplateName(context, cluster!);
+    const { ansible, workers } = settings;
     const { patch, hosts: awayHosts } = settings.maintenance;
     const adminServer = this.servers[0]?.planned.name ?? "";
     const firstGuess: Omit<Outcome, "references"> = {
       plan: [],
-      plannedAt: 0,
+      plannedIn: "",
+      reimages: {},
       left: [],
       adminServer,
       droppedAddons: [],
@@ -81,6 +85,9 @@ export class Rollout {
       filePaths: context.birth.apply((birth) =>
         Object.fromEntries(firsts.map((planned) => [planned.role, filePathsOf(settings, planned, birth)])),
       ),
+      runId: RUN_ID,
+      systems: pulumi.secret(Object.fromEntries(members.map(({ node }) => [node.planned.key, systemFor(node)]))),
+      playbook: ansible?.when === "beforeInstall" ? { file: ansible.playbook, pools: Object.keys(workers) } : undefined,
       bootstrapId: cluster?.bootstrapId ?? "",
       bootstrapCharts: cluster?.bootstrapId ? bootstrapChartScripts(context, cluster.bootstrapId) : [],
       wanted: {
@@ -118,17 +125,32 @@ export class Rollout {
     const resource = new DynamicResource(rollout, `${name}-rollout`, inputs, { parent, dependsOn });
 
     const outputs = resource as unknown as { outcome: pulumi.Output<Outcome>; moves: pulumi.Output<Moves> };
-    const moves = pulumi
+    this.moves = pulumi
       .unsecret(unlessAbsent(outputs.moves))
-      .apply((known = NO_MOVES) => (context.isThisRun(known.plannedAt) ? known : NO_MOVES));
-    context.rebuildLine.open(moves.rebuilds);
-    this.migrations = moves.hosts;
+      .apply((known = NO_MOVES) => (known.plannedIn === RUN_ID ? known : NO_MOVES));
     this.outcome = outputs.outcome;
     this.templateName = templateName && plannedName(templateName, this.outcome);
-    this.plan = pulumi.unsecret(
-      this.outcome.apply(({ plan, plannedAt }) => (context.isThisRun(plannedAt) ? plan : [])),
-    );
-    this.done = after(resource, context.rebuildLine.ended);
+    this.plan = pulumi.unsecret(this.outcome.apply(({ plan, plannedIn }) => (plannedIn === RUN_ID ? plan : [])));
+    this.done = after(resource);
+  }
+
+  /** As the rollout leaves it. A rebuild may bring a new lease, or a new host key. */
+  loginOf({ planned, login }: Node): Login {
+    const latest = (part: "address" | "hostKey"): pulumi.Output<string> =>
+      this.moves.apply(({ contacts }) => pulumi.output(contacts[planned.name]?.[part] ?? login[part]!));
+    return loginTo({ ...login, address: planned.address ?? latest("address"), hostKey: latest("hostKey") });
+  }
+
+  infoOf(node: Node): pulumi.Output<NodeInfo> {
+    const { key, name, role, vmId: id } = node.planned;
+    const host = pulumi.all([this.moves, node.record]).apply(([{ hosts }, record]) => hosts[key] || record.host);
+    return pulumi.output({ name, role: role as NodeInfo["role"], address: this.loginOf(node).address, host, id });
+  }
+
+  /** Changes whenever the node gets a new system, by a rebuild or with a new machine. */
+  systemOf({ planned, record }: Node): pulumi.Output<string> {
+    const count = pulumi.unsecret(this.outcome.apply(({ reimages }) => reimages?.[planned.key] ?? 0));
+    return pulumi.all([record, count]).apply(([{ identity }, known]) => (known ? `${identity} ${known}` : identity));
   }
 
   /** Of the server that answered. */
@@ -140,24 +162,28 @@ export class Rollout {
       ),
     );
     const pick = (part: "address" | "hostKey"): pulumi.Output<string> =>
-      server.apply((index) => pulumi.output(this.servers[index]!.login[part]!));
+      server.apply((index) => pulumi.output(this.loginOf(this.servers[index]!)[part]!));
     const { privateKeys, resolvedSettings: settings } = this.context;
     return loginTo({ address: pick("address"), hostKey: pick("hostKey"), privateKey: privateKeys[0]!, settings });
   }
 
   /** Once all else that is safe has been done, it fails the run if a node had to be left. */
   verdict(allElse: Prerequisites): Prerequisites {
-    return pulumi.all([this.outcome, allElse]).apply(([{ left, plannedAt }]) => {
-      if (left.length > 0 && this.context.isThisRun(plannedAt) && !pulumi.runtime.isDryRun())
-        throw new PlainError(unfinished(left));
+    return pulumi.all([this.outcome, allElse]).apply(([{ left, plannedIn }]) => {
+      if (left.length > 0 && plannedIn === RUN_ID && !pulumi.runtime.isDryRun()) throw new PlainError(unfinished(left));
       return [];
     });
   }
 }
 
+function systemFor({ planned, record, machine }: Node): pulumi.Output<RolloutState["systems"][string]> {
+  const system = (): pulumi.Output<object> => machine.system().apply((it) => ({ ...it, isOnDhcp: !planned.address }));
+  return record.apply(({ rebuild }) => rebuild && system()) as never;
+}
+
 /** Each digest is an output of its own, so that one which a preview cannot know hides no other. */
 function wantedNode(
-  { planned, aim, machine: { shape } }: Node,
+  { planned, record, host, machine: { shape } }: Node,
   member: ReturnType<Node["member"]>,
   cluster: Membership,
   context: ClusterContext,
@@ -170,18 +196,15 @@ function wantedNode(
     const resolved = own.resolvedSettings.apply((known) => digests(known, planned));
     return Object.fromEntries(Object.keys(digests(own.settings, planned)).map((it) => [it, resolved[it]!]));
   };
-  const former = pulumi
-    .all([member, context.ledger.bornAt, context.inherited])
-    .apply((known) => formerDigests(...known));
   return {
     key,
     name,
     role,
-    identity: aim.identity,
-    host: aim.host,
+    identity: record.identity,
+    host,
     hosts: planned.hosts,
-    isDue: aim.isDue,
-    image: { made: aim.image, wanted: imageLabel(own.settings.image) },
+    nextBuild: record.apply(({ rebuild }) => rebuild?.build),
+    image: { made: record.apply(({ build }) => build?.image ?? ""), wanted: imageLabel(own.settings.image) },
     group: path,
     maxUnavailable: context.settings.workers[path.replace("workers.", "")]?.maxUnavailable ?? 1,
     labels: { ...(role === "worker" && context.settings.autoscaler && FIXED_WORKER), ...settings.labels },
@@ -198,8 +221,12 @@ function wantedNode(
       hardware: digest([hardwareOf(settings), shape.hardware.digest]),
     },
     rebootsFor: (["commands", "afterJoin"] as const).filter((list) => asksForReboot(own.settings.guest[list])),
-    mends: context.distribution.mends(own.settings, planned),
     files: member.apply(filesDigest),
-    former: { disruption: former.disruption, files: former.files },
+    ...forUpgradeOfReport(
+      member,
+      context.ledger.bornAt,
+      context.remembered.inherited,
+      context.distribution.pendingFixes(own.settings, planned),
+    ),
   };
 }

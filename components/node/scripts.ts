@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Contact } from "../hypervisor/birth-note";
+import type { ObservedMachine } from "../hypervisor/control";
 import { requireEngine, showStatus } from "../pulumi/engine";
 import { bashProgram } from "../shell/script";
 import { type RunOptions, type ScriptError, Ssh } from "../shell/ssh";
@@ -12,9 +14,27 @@ const REDIAL_MS = 3000;
 /** Puts a script together from our shell functions, a node's variables and a step's own, and runs it. */
 export class Scripts {
   private readonly ssh: Ssh;
+  private readonly contacts = new Map<string, Contact | undefined>();
 
   constructor(private readonly reach: Reach) {
     this.ssh = new Ssh(reach.ssh);
+  }
+
+  contactOf(name: string): Contact {
+    return this.contacts.get(name) ?? this.reach.logins[name]!;
+  }
+
+  /** A rebuilt machine may be reached otherwise than the program has it. */
+  follow(name: string, contact: Contact | undefined): void {
+    this.contacts.set(name, contact);
+  }
+
+  followAll(machines: Record<string, ObservedMachine>): void {
+    for (const { name, rebuild, contact } of Object.values(machines)) this.follow(name, rebuild?.contact ?? contact);
+  }
+
+  learnHostKey(name: string, address: string): Promise<string> {
+    return this.ssh.learnHostKey(name, address, { patienceSeconds: this.reach.timeouts.connect });
   }
 
   /** Every step is safe to repeat, so one that a reboot has cut short is run again. */
@@ -44,19 +64,16 @@ export class Scripts {
     name: string,
     question: string,
     variables: Variables,
-    options: Pick<RunOptions, "limitSeconds" | "staysOpen">,
+    options: Pick<RunOptions, "limitSeconds">,
   ): Promise<string> {
     const script = scriptOf(observerLibraries(this.reach), assignments(variables), `${question} </dev/null`);
-    return this.ssh.run({ name, ...this.reach.logins[name]! }, script, { patienceSeconds: 0, ...options });
+    return this.ssh.run({ name, ...this.contactOf(name) }, script, { patienceSeconds: 0, ...options });
   }
 
-  /** For work that is no script. */
+  /** For work that is no script, and that the machine's connection may not outlast. */
   announce(name: string, activity: string): Promise<void> {
+    this.ssh.hangUp(name);
     return showStatus(`${name}: ${activity}`);
-  }
-
-  hangUp(): void {
-    this.ssh.hangUp();
   }
 
   close(): void {
@@ -67,7 +84,7 @@ export class Scripts {
     // This fails once the engine has gone, so that no step begins after a `pulumi up` has been killed.
     await requireEngine();
     const onProgress = (line: string): void => void showStatus(line).catch(() => {});
-    return this.ssh.run({ name, ...this.reach.logins[name]! }, script, { patienceSeconds, onProgress });
+    return this.ssh.run({ name, ...this.contactOf(name) }, script, { patienceSeconds, onProgress });
   }
 }
 

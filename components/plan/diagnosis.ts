@@ -1,15 +1,26 @@
 // How one node is, and how it differs from what is wanted.
 import { type FixedAtBoot, type ObservedMachine, type Shape, slotOn } from "../hypervisor/control";
 import { deviceEdits } from "../hypervisor/devices";
+import { isRaised } from "./machine-records";
 import type { Digests, KubeNode, NodeReport, Situation, WantedNode } from "./situation";
 
 /**
  * away: its host is out of service. new: it has yet to join. off: its VM is. silent: its VM runs, and SSH does not answer.
  * evicted: a server that etcd has let go. stopped: its service is. unregistered: the cluster does not hear of it.
- * unknown: it looks well, and no API can confirm that.
+ * reimaged: a rebuild has begun, and the new system has not joined. unknown: it looks well, and no API can confirm that.
  */
 export type Condition =
-  "away" | "new" | "off" | "silent" | "evicted" | "stopped" | "unregistered" | "notReady" | "unknown" | "ready";
+  | "away"
+  | "reimaged"
+  | "new"
+  | "off"
+  | "silent"
+  | "evicted"
+  | "stopped"
+  | "unregistered"
+  | "notReady"
+  | "unknown"
+  | "ready";
 
 export interface Diagnosis {
   node: WantedNode;
@@ -26,7 +37,7 @@ export interface Diagnosis {
   rebootsItself?: boolean;
   /** Its packages have yet to be upgraded for `maintenance.patch`. */
   needsPatch: boolean;
-  /** `maintenance.rebuild` asks for another machine in the place of this one. */
+  /** `maintenance.rebuild` asks for a new system on it. */
   isDue: boolean;
 }
 
@@ -41,15 +52,15 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
   const kubeNode = cluster?.nodes.find(({ name }) => name === node.name) ?? report?.ownNode ?? undefined;
   const found = { node, machine, report, kubeNode };
   const condition = conditionOf(found, situation);
-  const isDue = node.isDue && machine !== undefined && machine.identity !== node.identity;
-  if (condition === "new" || condition === "away" || !machine || !report)
+  // A rebuild counts as done once the new system has joined.
+  const made = (condition === "reimaged" ? undefined : machine?.rebuild?.build) ?? machine?.build;
+  const isDue = machine !== undefined && node.nextBuild !== undefined && isRaised(made, node.nextBuild);
+  if (["new", "away", "reimaged"].includes(condition) || !machine || !report)
     return { ...found, condition, isDue, inPlace: [], labels: [], restart: [], reboot: [], needsPatch: false };
 
-  const { applied } = report;
-  const formerDisruption = report.disruption ?? kubeNode?.annotations["kubestead.io/disruption"];
-  const isAsBefore = !applied && formerDisruption === node.former.disruption;
+  const { applied, unrecorded } = report;
   // Hardware that differs for another reason, such as a transform or an edit by hand, stays as it is.
-  const isHardwareEdited = applied ? applied.hardware !== node.applied.hardware : !isAsBefore;
+  const isHardwareEdited = unrecorded?.isHardwareEdited ?? applied!.hardware !== node.applied.hardware;
   const hardware = [
     ...(isHardwareEdited ? hardwareEdits(machine, node.shape) : []),
     ...deviceEdits(machine, node.shape),
@@ -58,12 +69,12 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
   const before = applied?.beforeReboot;
   const isDiskUnused = before?.bootId === report.bootId && before.disk < machine.disks[machine.bootSlot]!;
   const ofHardware = hardware.length === 0 && isDiskUnused ? ["its file system has yet to grow"] : hardware;
-  // A machine that is about to go needs no patch.
+  // A system that is about to go needs no patch.
   const patch = isDue ? undefined : situation.wanted.patch;
   const inPlace = [
     ...(applied
       ? differing({ ...applied.inPlace, ...applied.details }, { ...node.applied.inPlace, ...node.applied.details })
-      : ["this release of kubestead"]),
+      : unrecorded!.inPlace),
     // The provider writes a clone's notes again when it takes up a VM that state had lost.
     ...(machine.isBlank ? ["its notes"] : []),
   ];
@@ -77,7 +88,7 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
     needsPatch: patch !== undefined && !report.patches.includes(patch.digest),
     inPlace: rebootsItself ? [] : inPlace,
     labels: cluster && kubeNode ? labelEdits(node, kubeNode) : [],
-    restart: [...restartEdits(node, report, situation, isAsBefore), ...(rebootsItself ? inPlace : [])],
+    restart: [...restartEdits(node, report, situation), ...(rebootsItself ? inPlace : [])],
     reboot: [...ofHardware, ...(patch && report.owesRebootFor === patch.digest ? [`patch ${patch.text}`] : [])],
   };
 }
@@ -87,10 +98,10 @@ type Found = Pick<Diagnosis, "node" | "machine" | "report" | "kubeNode">;
 function conditionOf({ node, machine, report, kubeNode }: Found, { wanted, seen }: Situation): Condition {
   if (machine?.host && wanted.awayHosts.includes(machine.host)) return "away";
   if (!machine || (machine.isBlank && !report?.hasJoined)) return "new";
+  if (machine.rebuild && (!machine.rebuild.contact || report?.hasJoined === false)) return "reimaged";
   if (!machine.isRunning) return "off";
   if (!report) return "silent";
-  // A machine of an earlier state format has joined with no record of what it took.
-  if (!report.hasJoined || (!report.applied && machine.identity)) return "new";
+  if (!report.hasJoined || !(report.applied ?? report.unrecorded)) return "new";
   const isApiDown = node.role === "server" && !report.isApiReady;
   if (isApiDown && seen.cluster?.etcdMembers.includes(node.name) === false) return "evicted";
   if (report.service === "stopped") return "stopped";
@@ -109,12 +120,11 @@ function differing(applied: Digests, wanted: Digests): string[] {
 const IN_NO_FILE = ["proxy", "trustedCas", "networks"];
 
 /** A restart takes both an edited setting and a file that differs, so a release that rewords a file causes none. */
-function restartEdits(node: WantedNode, report: NodeReport, { wanted }: Situation, isAsBefore: boolean): string[] {
-  const { installed, applied, files } = report;
-  const ofFormer = isAsBefore || files === node.former.files ? [] : ["configuration"];
+function restartEdits(node: WantedNode, report: NodeReport, { wanted }: Situation): string[] {
+  const { installed, applied, unrecorded, files } = report;
   const edits = [
     ...(installed && installed.version !== wanted.version ? [`${installed.version} to ${wanted.version}`] : []),
-    ...(files === node.files ? [] : applied ? differing(applied.restart, node.applied.restart) : ofFormer),
+    ...(files === node.files ? [] : applied ? differing(applied.restart, node.applied.restart) : unrecorded!.restart),
     ...IN_NO_FILE.filter((name) => applied?.restart[name] !== node.applied.restart[name]),
   ];
   return edits.length === 0 && report.owesRestart ? ["an edit stopped half-way"] : [...new Set(edits)];
@@ -154,4 +164,9 @@ export function keepsLargerDisk({ machine, node, isDue }: Diagnosis): boolean {
   return (
     !isDue && node.shape.disks.some((disk) => machine && (machine.disks[slotOn(machine, disk)] ?? 0) >= disk.size + 1)
   );
+}
+
+/** The label of the image that its system was made from. */
+export function imageOf({ machine, node }: Diagnosis): string {
+  return machine?.build?.image ?? node.image.made;
 }

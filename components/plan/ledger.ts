@@ -1,15 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
+import { inheritanceOf } from "../compat/inherited";
+import { firstLegacy, type StoredLedger } from "../compat/ledger";
 import type { HypervisorAccess } from "../hypervisor/access";
 import type { MachineClaim } from "../hypervisor/control";
 import { DynamicResource } from "../pulumi/dynamic-resource";
+import { RUN_ID } from "../pulumi/run-id";
 import type { ChangeRule } from "../settings/change-rule";
 import { groupSettings } from "../settings/group-settings";
 import { imageLabel } from "../settings/image";
-import { type Inherited, NOTHING_INHERITED } from "../settings/inherited";
 import { groupsOf, place, type Placement } from "../settings/placement";
 import { fixedNodes, type MachinePlan, type PlannedMachine, rebuildKeysOf } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import { type Entries, STATE_FORMAT } from "./entries";
 import { ledger } from "./ledger-provider";
 import { type MachineRecord, newRecord, type NodeClaim } from "./machine-records";
 import { withoutRepeats } from "./review";
@@ -20,32 +21,28 @@ export interface LedgerArgs {
   machines?: { settings: Settings; plan: MachinePlan; access: pulumi.Output<HypervisorAccess> };
   restores?: boolean;
   rotates?: boolean;
-  inheritable?: Inherited;
 }
 
 /**
  * Remembers what is deployed, which a program cannot see, notices a machine that has gone or moved, and refuses at
- * preview an edit that would do harm. `destroy --run-program` updates nothing, so there an earlier format lacks outputs.
+ * preview an edit that would do harm.
  */
-export class Ledger extends DynamicResource<Entries> {
+export class Ledger extends DynamicResource<StoredLedger> {
   /** Random, and stored before any VM exists. It marks our VMs and files. */
   declare readonly clusterId: pulumi.Output<string>;
   /** Milliseconds since 1970. */
   declare readonly bornAt: pulumi.Output<number>;
-  declare readonly reviewedAt: pulumi.Output<number>;
+  declare readonly reviewedIn: pulumi.Output<string>;
   declare readonly placement: pulumi.Output<Placement>;
   declare readonly wasRestored: pulumi.Output<boolean>;
   declare readonly hasRotated: pulumi.Output<boolean>;
-  declare readonly hadDeleteScripts: pulumi.Output<boolean>;
-  declare readonly inherited: pulumi.Output<Inherited | undefined>;
   declare readonly endpoint: pulumi.Output<string>;
-  declare readonly unretainedOn: pulumi.Output<string[]>;
   declare readonly patch: pulumi.Output<string>;
   declare readonly claims: pulumi.Output<MachineClaim[]>;
   declare readonly machines: pulumi.Output<Record<string, MachineRecord>>;
 
   constructor(name: string, args: LedgerArgs, opts: pulumi.CustomResourceOptions) {
-    const { changeRules, machines, restores = false, rotates = false, inheritable = NOTHING_INHERITED } = args;
+    const { changeRules, machines, restores = false, rotates = false } = args;
     const groups = machines ? groupsOf(machines.plan) : [];
     const planned = machines ? fixedNodes(machines.plan) : [];
     const nodes = planned.map((node) => claimOf(node, machines!.settings));
@@ -56,16 +53,14 @@ export class Ledger extends DynamicResource<Entries> {
       placement,
       clusterId: "00000000",
       bornAt: 0,
-      reviewedAt: 0,
-      inherited: NOTHING_INHERITED,
-      hadDeleteScripts: false,
+      reviewedIn: "",
       endpoint: "",
-      unretainedOn: [],
       claims: withoutRepeats(nodes),
       machines: Object.fromEntries(nodes.map(({ key, build }) => [key, newRecord(placement[key]!, build, "00000000")])),
     };
     const entries = {
-      format: STATE_FORMAT,
+      ...firstLegacy(machines && inheritanceOf(machines.settings)),
+      runId: RUN_ID,
       facts: changeRules,
       groups,
       nodes,
@@ -73,7 +68,6 @@ export class Ledger extends DynamicResource<Entries> {
       hosts: proxmox?.hosts ?? [],
       awayHosts: maintenance?.hosts ?? [],
       patch: maintenance?.patch ?? "",
-      inheritable,
       wasRestored: restores,
       hasRotated: rotates,
       ...guesses,

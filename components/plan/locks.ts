@@ -2,14 +2,14 @@
 import type { Situation } from "./situation";
 import type { Step } from "./steps";
 
-function deletesVm({ losses, work }: Step): boolean {
-  return losses !== undefined && work !== "notice";
+function deletesDisks({ losses, work }: Step): boolean {
+  return losses !== undefined || work === "restoreDisks" || work === "endRebuild";
 }
 
 /** Whether the step stops, starts, moves or deletes the VM. */
 export function touchesVm(step: Step): boolean {
   const reboots = ["roll", "repair", "patch"].includes(step.work) && step.diagnosis!.reboot.length > 0;
-  return reboots || deletesVm(step) || ["powerOn", "migrate", "shutDown", "unplug"].includes(step.work);
+  return reboots || deletesDisks(step) || ["powerOn", "migrate", "shutDown", "unplug"].includes(step.work);
 }
 
 export function withBackupWait(step: Step, { seen }: Situation): Step {
@@ -23,7 +23,7 @@ export function lockRefusals(step: Step, { seen }: Situation): string[] {
   const { name, vmId, lock, isProtected, hasHaFailed } = machine;
   const obstacles = [
     lock && lock !== "backup" && `it is locked (${lock}); let that task end, or run \`qm unlock ${vmId}\` on its host`,
-    isProtected && deletesVm(step) && `it is protected; run \`qm set ${vmId} --protection 0\` on its host`,
+    isProtected && deletesDisks(step) && `it is protected; run \`qm set ${vmId} --protection 0\` on its host`,
     hasHaFailed &&
       `HA has it in the state error; run \`ha-manager set vm:${vmId} --state disabled\`, and mend the cause`,
   ];

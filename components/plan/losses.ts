@@ -112,10 +112,10 @@ export function takesAlong({ kind, name, namespace }: DroppedObject, claim: Clai
 function machineConsent({ name, machine }: DoomedMachine, losses: Loss[], { members }: Situation): string {
   // A VM on a host that is down does not show its notes.
   const remembered = members.find((member) => member.name === name)?.identity;
-  const identity = machine && (machine.identity ?? remembered ?? machine.formerIdentity);
+  const identity = machine && (machine.identity ?? remembered ?? machine.hardwareId);
   // A server leaves etcd before it is deleted, and a run that is killed in between must find the same entry.
   const data = losses.flatMap(({ kind, id }) => (kind === "etcdMember" ? [] : `${kind} ${id}`));
-  return `${name}@${shortDigest([identity, data.toSorted()])}`;
+  return `${name}@${shortDigest([identity, machine?.reimages ?? 0, data.toSorted()])}`;
 }
 
 /** The entry of `discardObjects` that allows the loss of this claim or volume. */

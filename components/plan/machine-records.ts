@@ -1,6 +1,6 @@
 // What the ledger remembers of each machine, and how that follows what is found.
 import { randomBytes } from "node:crypto";
-import type { Build } from "../hypervisor/birth-note";
+import type { Build, Contact } from "../hypervisor/birth-note";
 import type { MachineClaim, ObservedMachine } from "../hypervisor/control";
 
 export interface NodeClaim extends MachineClaim {
@@ -15,8 +15,6 @@ export interface MachineRecord {
   build: Build;
   /** Stands again if the machine turns up before it has been made anew, as from a backup. */
   earlier?: Pick<MachineRecord, "identity" | "build">;
-  /** The machine that a rebuild is to put in its place. It takes over once it is found. */
-  successor?: MachineRecord;
   isRemade: boolean;
   madeOn: string;
   host: string;
@@ -26,10 +24,12 @@ export interface MachineRecord {
   hasLeft?: boolean;
   /** The identity in its notes, where that is another: state is older than the machine, or newer. */
   notedAs?: string;
-  /** These four are as in `MachineFacts`. */
-  isSetUp?: boolean;
-  formerIdentity?: string;
+  /** In place of `identity`, for the steps that run once for each machine. */
   origin?: string;
+  /** The rest is as in `MachineFacts`. */
+  rebuild?: { build: Build; host: string };
+  contact?: Contact;
+  isSetUp?: boolean;
   hostKey?: string;
 }
 
@@ -46,22 +46,20 @@ export function laterBuild(made: Build | undefined, { image, numbers }: Build): 
 export function recordOfMissing(known: MachineRecord | undefined, host: string, wanted: Build): MachineRecord {
   const fresh = newRecord(host, laterBuild(known?.build, wanted));
   if (!known) return fresh;
-  const { identity, build, earlier = { identity, build }, hasLeft, successor } = known;
-  return { ...fresh, earlier, isRemade: true, hasLeft, formerIdentity: successor?.formerIdentity };
+  const { identity, build, earlier = { identity, build }, hasLeft } = known;
+  return { ...fresh, earlier, isRemade: true, hasLeft };
 }
 
 /** `isOutdated`: a setting has changed that counts at first boot only. */
 export function recordOfFound(
-  remembered: MachineRecord,
+  known: MachineRecord,
   found: ObservedMachine,
   { host, wanted, isOutdated }: { host: string; wanted: Build; isOutdated: boolean },
 ): MachineRecord {
-  const { successor, ...present } = remembered;
-  const known = successor && successor.identity === found.identity ? successor : present;
   const isAsRecorded = found.identity === known.identity;
   if (found.isBlank && isOutdated)
     return { ...newRecord(host, laterBuild(known.build, wanted)), isRemade: true, hasLeft: known.hasLeft };
-  if (found.isBlank && !isAsRecorded) return { ...known, isRemade: true };
+  if (found.isBlank && !isAsRecorded) return { ...known, isRemade: true, rebuild: undefined };
   const { identity, build } = isAsRecorded ? known : (known.earlier ?? known);
   // One that a run unknown to this state has made may be due for nothing, though its notes do not say.
   const isUnheardOf = ![undefined, identity, known.notedAs].includes(found.identity);
@@ -79,25 +77,10 @@ export function recordOfFound(
     hasLeft: (known.hasLeft && found.isBlank) || undefined,
     origin: known.origin,
     hostKey: found.isOutOfReach ? known.hostKey : found.hostKey,
+    contact: found.isOutOfReach ? known.contact : found.contact,
   };
 }
 
-export function isRaised(made: Build, wanted: Build): boolean {
-  return Object.entries(wanted.numbers).some(([key, number]) => number > (made.numbers[key] ?? 0));
-}
-
-export function withSuccessor(
-  record: MachineRecord,
-  found: ObservedMachine,
-  host: string,
-  wanted: Build,
-): MachineRecord {
-  const { formerIdentity } = found;
-  const successor = {
-    ...newRecord(host, laterBuild(record.build, wanted)),
-    isRemade: true,
-    origin: record.origin ?? record.identity,
-    formerIdentity,
-  };
-  return { ...record, formerIdentity, successor };
+export function isRaised(made: Build | undefined, wanted: Build): boolean {
+  return Object.entries(wanted.numbers).some(([key, number]) => number > (made?.numbers[key] ?? 0));
 }

@@ -60,19 +60,23 @@ observe_local_data() {
 
 # Each answer is assigned before it is used, so that no answer at all is a failure and not an empty list.
 observe_cluster() {
-  local answer addons reference
+  local answer addons reference of_etcd of_addons
+  exec {of_etcd}< <(insist etcd_members && echo .)
+  exec {of_addons}< <(insist kube --namespace kube-system get configmaps --sort-by .metadata.creationTimestamp --output \
+    'jsonpath={range .items[*]}{.metadata.name} {end}' && echo .)
   answer=$(insist kube get nodes,namespaces,persistentvolumes,persistentvolumeclaims,storageclasses,volumeattachments \
     --all-namespaces --output json)
   say objects "$answer"
-  answer=$(insist etcd_members)
+  answer=$(cat <&"$of_etcd") addons=$(cat <&"$of_addons")
+  # The dot tells an answer from a failure.
+  [[ $answer == *. && $addons == *. ]] || return 1
+  answer=${answer%.} addons=${addons%.}
   say etcd "${answer//$'\n'/ }"
   if [[ $COUNTS_PODS == 1 ]]; then
     answer=$(insist kube get pods --all-namespaces --field-selector status.phase!=Succeeded,status.phase!=Failed --output \
       'jsonpath={range .items[*]}{.spec.nodeName}/{.metadata.ownerReferences[0].kind} {end}')
     say pods "$answer"
   fi
-  addons=$(insist kube --namespace kube-system get configmaps --sort-by .metadata.creationTimestamp --output \
-    'jsonpath={range .items[*]}{.metadata.name} {end}')
   say addons "$addons"
   [[ ! $addons =~ kubestead-(chart-|flux|autoscaler|load-balancer|volumes) ]] || observe_releases
   if [[ $addons == *kubestead-load-balancer* ]]; then

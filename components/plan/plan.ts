@@ -10,7 +10,7 @@ import { deletionsOf } from "./objects";
 import { planVolumes } from "./proxmox-volumes";
 import { planRebuilds } from "./rebuilds";
 import { planReinstalls } from "./releases";
-import { type Holds, holdsOf, isDown, isUpForRebuild, isUpgraded, NEVER_EMPTY, remedyFor } from "./safety";
+import { type Holds, holdsOf, isDown, isUpgraded, NEVER_EMPTY, remedyFor } from "./safety";
 import { type ClusterView, hasTried, type Situation } from "./situation";
 import { type Action, type PlanPart, type RunPlan, type Step, stepFor } from "./steps";
 import { locateClones, locateNode } from "./topology";
@@ -81,7 +81,7 @@ function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pla
   const leave = (why: string, holdsTheRest: boolean): void => void left.push({ name, why, holdsTheRest });
 
   const remedy = remedyFor(diagnosis, holds.isRecovery, situation);
-  if (isUpForRebuild(diagnosis, situation) && condition !== "ready" && !remedy) return {};
+  if (isDue && condition !== "ready" && condition !== "evicted" && !remedy) return {};
   if (condition === "new" || condition === "evicted") {
     const held = holds.joining(diagnosis);
     if (held) return { left: [{ name, why: `it has not joined, since ${held}` }] };
@@ -94,7 +94,7 @@ function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pla
     return { steps: [...steps, ...locateNode(diagnosis, true, situation)] };
   }
 
-  // Its successor has the new hardware from the start. But an upgrade or a token must reach the servers in their order.
+  // A rebuild brings the new hardware along. But an upgrade or a token must reach the servers in their order.
   const disruption = isDue && restart.length === 0 ? [] : [...reboot, ...restart];
   const held = holds.restarting(diagnosis);
   const rolls = disruption.length > 0 && !held;
@@ -128,8 +128,8 @@ function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pla
     role === "server" && Boolean(kubeNode?.version) && kubeNode!.version !== situation.wanted.version;
   if (isDown(diagnosis, remedy)) leave(troubleOf(diagnosis, situation), lacksVersion);
   else if (disruption.length > 0 && held) leave(`${disruption.join(", ")} must wait, since ${held}`, lacksEdit);
-  const isMendPending = report && !report.applied && !rolls && node.mends.length > 0;
-  const notes = isMendPending ? [{ about: "mended at the next restart", name, why: node.mends.join(", ") }] : [];
+  const fixes = rolls ? "" : report?.unrecorded?.pendingFixes.join(", ");
+  const notes = fixes ? [{ about: "mended at the next restart", name, why: fixes }] : [];
   return { steps: [...steps, ...locateNode(diagnosis, false, situation)], left, notes };
 }
 

@@ -1,7 +1,7 @@
 // The machines that `maintenance.rebuild` asks for anew.
-import type { Diagnosis } from "./diagnosis";
+import { type Diagnosis, imageOf } from "./diagnosis";
 import { lossesOfMachine, machineRefusal, type Verdict } from "./losses";
-import { type Holds, isUpForRebuild } from "./safety";
+import type { Holds } from "./safety";
 import type { Situation } from "./situation";
 import { type PlanPart, stepFor } from "./steps";
 
@@ -9,28 +9,31 @@ import { type PlanPart, stepFor } from "./steps";
 export function planRebuilds(nodes: Diagnosis[], holds: Holds, situation: Situation): PlanPart[] {
   const due = nodes.filter(({ isDue }) => isDue);
   const inOrder = [...due.filter((it) => holds.isDown(it)), ...due.filter((it) => !holds.isDown(it))];
-  const isOlder = ({ node, machine, isDue }: Diagnosis): boolean =>
-    machine?.isBlank === false && !isDue && !node.isDue && node.image.made !== node.image.wanted;
+  const isOlder = (it: Diagnosis): boolean =>
+    it.machine?.isBlank === false && !it.isDue && !it.machine.rebuild && imageOf(it) !== it.node.image.wanted;
   const notes = nodes.filter(isOlder).map(({ node }) => {
     return { about: "on an older image", name: node.name, why: "maintenance.rebuild makes a node anew" };
   });
-  return [{ notes }, ...inOrder.map((diagnosis) => planRebuild(diagnosis, holds, situation))];
+  const steps = nodes
+    .filter(({ machine, condition }) => machine?.rebuild && condition === "ready")
+    .map((it) => stepFor(it, "endRebuild", "rebuild", ["its old disks are freed"]));
+  return [{ notes, steps }, ...inOrder.map((diagnosis) => planRebuild(diagnosis, holds, situation))];
 }
 
 function planRebuild(diagnosis: Diagnosis, holds: Holds, situation: Situation): PlanPart {
-  const { name, image, role } = diagnosis.node;
+  const { name, image, role, host } = diagnosis.node;
   const { losses, refusal } = judgeRebuild(diagnosis, situation);
   const refusals = refusal ? [refusal] : [];
   const held = holds.rebuilding(diagnosis);
   if (held) return { refusals, left: [{ name, why: `its rebuild must wait, since ${held}` }] };
-  if (!isUpForRebuild(diagnosis, situation))
-    return situation.progress.turn ? {} : { left: [{ name, why: "its rebuild had to wait; run `pulumi up` again" }] };
+  const target = (diagnosis.machine!.host ?? host) === host ? undefined : host;
   const reasons = [
     "maintenance.rebuild",
-    ...(image.made === image.wanted ? [] : ["onto the new image"]),
+    ...(imageOf(diagnosis) === image.wanted ? [] : ["onto the new image"]),
+    ...(target ? [`on ${target}`] : []),
     ...(role === "server" ? ["after a snapshot"] : []),
   ];
-  return { refusals, steps: [{ ...stepFor(diagnosis, "rebuild", "rebuild", reasons), losses }] };
+  return { refusals, steps: [{ ...stepFor(diagnosis, "rebuild", "rebuild", reasons), losses, target }] };
 }
 
 export function judgeRebuild({ node: { name }, machine }: Diagnosis, situation: Situation): Verdict {

@@ -1,23 +1,21 @@
 // The ledger's decisions about `maintenance.rebuild`.
 import type { Build } from "../hypervisor/birth-note";
 import type { Entries, Found } from "./entries";
-import { isRaised, laterBuild, withSuccessor } from "./machine-records";
+import { isRaised, laterBuild } from "./machine-records";
 
-/** Gives a successor to each machine that is due. One on a host that is out of service waits for that. */
-export function withSuccessors({ nodes, machines, placement, awayHosts }: Entries, found: Found): Entries["machines"] {
+/** Marks each machine whose number has been raised. One on a host that is out of service waits for that. */
+export function withRebuilds({ nodes, machines, placement, awayHosts }: Entries, found: Found): Entries["machines"] {
   const due = nodes.flatMap(({ key, build }) => {
     const [record, machine] = [machines[key]!, found?.[key]];
     if (machine?.isBlank !== false || awayHosts.includes(record.host) || !isRaised(record.build, build)) return [];
     const host = awayHosts.includes(placement[key]!) ? undefined : placement[key];
-    return host ? [[key, withSuccessor(record, machine, host, build)] as const] : [];
+    return host ? [[key, { ...record, rebuild: { build: laterBuild(record.build, build), host } }] as const] : [];
   });
   return { ...machines, ...Object.fromEntries(due) };
 }
 
-export function rebuildRefusals(olds: Partial<Entries>, { nodes, machines }: Entries): string[] {
-  const due = nodes.filter(({ key }) => machines[key]!.successor);
-  if (due.length > 0 && !olds.machines)
-    return ["maintenance.rebuild: this stack's state has an earlier format; run `pulumi up` once without it"];
+export function rebuildRefusals({ nodes, machines }: Entries): string[] {
+  const due = nodes.filter(({ key }) => machines[key]!.rebuild);
   const [server, other] = nodes.filter(({ isServer }) => isServer);
   if (other || !due.includes(server!)) return [];
   return [

@@ -1,7 +1,7 @@
 // What may be done about a node that is unwell, and what must wait while one is down.
 import type { Placement } from "../settings/placement";
 import type { Diagnosis } from "./diagnosis";
-import { hasTried, type Situation, type WantedNode } from "./situation";
+import { hasTried, type NodeReport, type Situation, type WantedNode } from "./situation";
 import type { Action } from "./steps";
 import type { Remedy } from "./work";
 
@@ -19,8 +19,7 @@ interface Treatment {
 export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: Situation): Treatment | undefined {
   const { node, condition, report, restart, reboot } = diagnosis;
   const { failures } = situation.progress;
-  // It is about to be replaced, and only a cluster that is down as a whole needs it first.
-  if (isUpForRebuild(diagnosis, situation) && situation.seen.cluster) return undefined;
+  if (canBeRebuilt(diagnosis, situation)) return undefined;
   const start = (work: Remedy, reason: string): Treatment => ({ work, action: "start", reasons: [reason] });
   // A node that is down loses nothing by a restart, and the edit may be what mends it. But no upgrade begins there.
   const isMendable = [...restart, ...reboot].length > 0 && (report!.owesRestart || !isUpgraded(diagnosis, situation));
@@ -45,6 +44,7 @@ export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: 
   ];
   const byCondition: Partial<Record<Diagnosis["condition"], Treatment[]>> = {
     off: [start("powerOn", "its VM is off")],
+    reimaged: diagnosis.isDue ? [] : [start("restoreDisks", "its rebuild is taken back, and it gets its old disks")],
     silent: wait,
     stopped: revive("its service has stopped"),
     unregistered: revive("the cluster does not hear from it"),
@@ -59,14 +59,22 @@ export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: 
   );
 }
 
-export function isUpForRebuild({ node, isDue }: Diagnosis, { progress: { turn } }: Situation): boolean {
-  return isDue && (turn === undefined || turn === node.key);
+/** Then a rebuild needs no remedy first. But an upgrade waits for all nodes, and a server's rebuild for all servers. */
+function canBeRebuilt({ node, isDue }: Diagnosis, { wanted, seen: { cluster, reports } }: Situation): boolean {
+  if (!isDue || !cluster) return false;
+  const isBehind = (report: NodeReport | string): boolean =>
+    typeof report === "object" && (report.installed?.version ?? wanted.version) !== wanted.version;
+  const isUnwell = ({ name, role }: WantedNode): boolean =>
+    role === "server" && name !== node.name && cluster.nodes.some((it) => it.name === name && !it.isReady);
+  return !Object.values(reports).some(isBehind) && (node.role === "worker" || !wanted.nodes.some(isUnwell));
 }
 
 /** Unwell, with nothing to try but waiting. */
-export function isDown({ condition }: Diagnosis, remedy: Treatment | undefined): boolean {
+export function isDown({ condition, isDue }: Diagnosis, remedy: Treatment | undefined): boolean {
+  // It is not to join before its rebuild.
+  if (condition === "new") return isDue;
   return (
-    !["new", "evicted", "unknown", "ready"].includes(condition) &&
+    !["evicted", "unknown", "ready"].includes(condition) &&
     (!remedy || remedy.work === "awaitAnswer" || remedy.work === "awaitReady")
   );
 }
@@ -148,7 +156,7 @@ export function holdsOf(nodes: Diagnosis[], targets: Placement, situation: Situa
         diagnosis,
         downServers.filter((it) => it !== diagnosis),
       );
-    const staying = down.filter((it) => !isUpForRebuild(it, situation) || rebuilding(it));
+    const staying = down.filter((it) => !it.isDue || rebuilding(it));
     const { group, maxUnavailable } = diagnosis.node;
     if (staying.filter(({ node }) => node.group === group).length >= maxUnavailable) return inItsGroup(diagnosis);
     return joining(

@@ -1,4 +1,5 @@
 // All that a plan is made from. It is plain data, and holds no secret.
+import type { Build } from "../hypervisor/birth-note";
 import type { ObservedHost, ObservedMachine, Shape } from "../hypervisor/control";
 import type { Work } from "./work";
 
@@ -87,9 +88,9 @@ export interface WantedNode extends Member {
   maxUnavailable: number;
   /** The hosts that it may run on. */
   hosts: string[];
-  /** Then `identity` is that of the machine which is to take the place of the present one. */
-  isDue: boolean;
-  /** What its present machine was made from, and what a new one would be. */
+  /** Set when `maintenance.rebuild` asks for this. Then `host` is where the rebuild takes it. */
+  nextBuild?: Build;
+  /** What the ledger has it made from, and what a rebuild would use. */
   image: { made: string; wanted: string };
   labels: Record<string, string>;
   taints: string[];
@@ -97,12 +98,8 @@ export interface WantedNode extends Member {
   applied: Applied;
   /** The names in `applied.inPlace` whose commands reboot the machine. */
   rebootsFor: string[];
-  /** What a machine of an earlier state format gets only at its next restart. */
-  mends: string[];
   /** Stands for the files that its service reads as it starts. */
   files: string;
-  /** The same two as earlier state formats knew them, for a node that has no `applied` yet. */
-  former: { disruption: string; files: string };
 }
 
 export interface Observation {
@@ -124,7 +121,9 @@ export interface NodeReport {
   /** Absent until a release has been installed. */
   installed?: { version: string };
   applied?: Applied;
-  /** Only from state format 2. */
+  /** In place of `applied`, for a node that keeps no such record: its edits in words. */
+  unrecorded?: { inPlace: string[]; restart: string[]; isHardwareEdited: boolean; pendingFixes: string[] };
+  /** What compat/ works that out from. */
   disruption?: string;
   files: string;
   /** A file or a program has changed, and the restart has not yet succeeded. */
@@ -265,10 +264,8 @@ export interface Progress {
   tried: { name: string; work: Work }[];
   /** Why a node is given up, by name. */
   failures: Record<string, string>;
-  /** By name. A machine of an earlier state format outlasts its retirement until the end of the run. */
+  /** By name. A machine may outlast its retirement until the end of the run. */
   retired: string[];
-  /** The key of the one machine that may be rebuilt now, or empty for none. Absent in the plan for a whole run. */
-  turn?: string;
 }
 
 export const NO_PROGRESS: Readonly<Progress> = { tried: [], failures: {}, retired: [] };

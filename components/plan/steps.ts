@@ -30,13 +30,13 @@ export interface Step {
   /** Absent when it is only a part of another step, and so has no line. */
   action?: Action;
   reasons: string[];
-  /** With a step that deletes a machine: the data that goes with it. */
+  /** With a step that deletes a machine or its disks: the data that goes with it. */
   losses?: Loss[];
   /** Absent for a node that goes, and for a clone. */
   diagnosis?: Diagnosis;
   /** With `patch`: a reboot that it asks for has to wait. */
   isHeld?: boolean;
-  /** With `migrate`. */
+  /** With `migrate`, and with a `rebuild` on another host. */
   target?: string;
   /** With `locate`: the topology labels to set. */
   labels?: Record<string, string>;

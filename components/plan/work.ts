@@ -1,7 +1,8 @@
 // The kinds of step that a plan can have.
 
 /** For a node that is unwell. */
-export type Remedy = "powerOn" | "renewExpired" | "startService" | "recover" | "repair" | "awaitAnswer" | "awaitReady";
+export type Remedy =
+  "restoreDisks" | "powerOn" | "renewExpired" | "startService" | "recover" | "repair" | "awaitAnswer" | "awaitReady";
 
 /** node/lifecycle.ts has the order of these, and what each does. */
 export type Work =
@@ -21,6 +22,7 @@ export type Work =
   | "patch"
   | "roll"
   | "rebuild"
+  | "endRebuild"
   | "migrate"
   | "cordon"
   | "shutDown"

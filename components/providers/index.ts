@@ -14,7 +14,6 @@ import { templateRemover } from "../hypervisor/proxmox/providers/template-remove
 import { vmScope } from "../hypervisor/proxmox/providers/vm-scope";
 import { guard } from "../node/guard-provider";
 import { preparation } from "../node/preparation-provider";
-import { rejoin } from "../node/rejoin-provider";
 import { rollout } from "../node/rollout-provider";
 import { teardown } from "../node/teardown-provider";
 import { ledger } from "../plan/ledger-provider";
@@ -36,7 +35,6 @@ const PROVIDERS = [
   identityRemover,
   ledger,
   preparation,
-  rejoin,
   rollout,
   sourceTemplate,
   teardown,

@@ -9,8 +9,8 @@ export interface ChangeRule {
    * atLeast: not below what the machine was made with. grows: only upwards. counts: by one, upwards.
    * upgrades: upwards, by one minor version at most.
    * newMachines: freely, with a note that only new machines will notice. firstBoot: the same, with no note.
-   * recovers: only on a stack from state format 1, where a destroy could take what `protect` now keeps.
-   * encrypts: only on a cluster that was born with no encryption of ours.
+   * recovers: only with the allowance `savedServerToken`.
+   * encrypts: only with the allowance `ownEncryption`.
    */
   rule:
     | "permanent"

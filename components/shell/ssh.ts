@@ -18,7 +18,8 @@ export interface SshSettings {
 export interface SshTarget {
   name: string;
   address: string;
-  hostKey: string;
+  /** Or what takes any ed25519 key on trust, and is told it. */
+  hostKey: string | ((shown: string) => void);
 }
 
 export interface RunOptions {
@@ -26,8 +27,6 @@ export interface RunOptions {
   patienceSeconds: number;
   /** For a script that has no deadlines of its own. A node that was slow to let us in gets longer. */
   limitSeconds?: number;
-  /** Keeps the connection for the next script on that node, or until `hangUp`. */
-  staysOpen?: boolean;
   onProgress?: (line: string) => void;
 }
 
@@ -38,6 +37,8 @@ export type ScriptError = Error & { isCutOff?: boolean };
 const DIAL_MS = 5000;
 const LOGIN_MS = 30_000;
 const REDIAL_MS = 250;
+/** A connection serves the next script too. After longer than this, its machine may have died without a word. */
+const IDLE_MS = 2000;
 /** From OpenSSH 9.8 on, each failed login costs its address 5 s, and at 15 s sshd shuts that address out. */
 const AFTER_REFUSAL_MS = 5000;
 
@@ -54,15 +55,16 @@ const PROGRESS = /^(?!sudo|bash)\S+: /;
 /** Runs scripts on nodes. A script goes by stdin, so no error or process list can quote it. */
 export class Ssh {
   private bastion?: Promise<ssh2.Client>;
-  private readonly open = new Map<string, ssh2.Client>();
+  private readonly idle = new Map<string, { client: ssh2.Client; timer: NodeJS.Timeout }>();
+  private isClosed = false;
 
   constructor(private readonly settings: SshSettings) {}
 
   /** Gives what the script printed. */
   async run(target: SshTarget, script: string, options: RunOptions): Promise<string> {
     const began = Date.now();
-    const client = this.open.get(target.name) ?? (await this.dial(target, options));
-    this.open.delete(target.name);
+    const client = this.takeIdle(target.name) ?? (await this.dial(target, options));
+    let isSound = false;
     const limit =
       options.limitSeconds && Math.max(options.limitSeconds * 1000, (Date.now() - began) * LOGINS_PER_SCRIPT);
     const timer = limit && setTimeout(() => client.destroy(), limit);
@@ -84,25 +86,45 @@ export class Ssh {
       channel.end(script);
       const printed = await text(channel.iterator({ destroyOnReturn: false }));
       const status = (await exit) ?? REBOOTING;
-      if (status === 0) return printed;
+      isSound = status === 0;
+      if (isSound) return printed;
       if (!hasFailed && (status === REBOOTING || status > 128)) throw lost;
       throw new Error(
         report.join("\n") || `${target.name}: a script ended with the status ${status}, and gave no reason`,
       );
     } finally {
       clearTimeout(timer);
-      if (options.staysOpen) this.open.set(target.name, client);
+      if (isSound && !this.isClosed) this.keepIdle(target.name, client);
       else client.end();
     }
   }
 
-  hangUp(): void {
-    for (const client of this.open.values()) client.end();
-    this.open.clear();
+  /** The one login that is taken on trust. It carries no secret. */
+  async learnHostKey(name: string, address: string, options: RunOptions): Promise<string> {
+    let learned = "";
+    (await this.dial({ name, address, hostKey: (shown) => void (learned = shown) }, options)).end();
+    return learned;
+  }
+
+  hangUp(name: string): void {
+    this.takeIdle(name)?.end();
+  }
+
+  private keepIdle(name: string, client: ssh2.Client): void {
+    this.hangUp(name);
+    this.idle.set(name, { client, timer: setTimeout(() => this.hangUp(name), IDLE_MS) });
+  }
+
+  private takeIdle(name: string): ssh2.Client | undefined {
+    const { client, timer } = this.idle.get(name) ?? {};
+    clearTimeout(timer);
+    this.idle.delete(name);
+    return client;
   }
 
   close(): void {
-    this.hangUp();
+    this.isClosed = true;
+    for (const name of this.idle.keys()) this.hangUp(name);
     this.bastion?.then((client) => client.end()).catch(() => {});
   }
 
@@ -149,9 +171,9 @@ export class Ssh {
     return Promise.race([tunnel, sleep(DIAL_MS).then(() => Promise.reject(new Error("timed out")))]);
   }
 
-  private connect(config: ssh2.ConnectConfig, hostKey: string): Promise<ssh2.Client> {
+  private connect(config: ssh2.ConnectConfig, hostKey: SshTarget["hostKey"]): Promise<ssh2.Client> {
     const client = new ssh2.Client();
-    const [type, key] = hostKey.trim().split(" ");
+    const [type, key] = typeof hostKey === "string" ? hostKey.trim().split(" ") : ["ssh-ed25519"];
     return new Promise((resolve, reject) => {
       const silence = setTimeout(() => {
         reject(new Error("timed out"));
@@ -167,7 +189,9 @@ export class Ssh {
         algorithms: { serverHostKey: [type!.replace("ssh-rsa", "rsa-sha2-512") as ssh2.ServerHostKeyAlgorithm] },
         hostVerifier: (shown: Buffer) => {
           clearTimeout(silence);
-          return shown.toString("base64") === key;
+          if (typeof hostKey === "string") return shown.toString("base64") === key;
+          hostKey(`${type} ${shown.toString("base64")}`);
+          return true;
         },
       });
     });

@@ -4,7 +4,7 @@ import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { creation } from "./creation";
 import { deadNode } from "./dead-node";
-import { fanOut, limit, preview } from "./scale";
+import { calls, fanOut, limit, preview } from "./scale";
 import { type Bench, figures, Samples, summary } from "./samples";
 import { steadyState } from "./steady-state";
 
@@ -14,6 +14,7 @@ const scenarios: Record<string, (bench: Bench) => Promise<void>> = {
   preview,
   limit,
   fanOut,
+  calls,
   deadNode,
 };
 

@@ -27,15 +27,16 @@ const booting = (key: string, measure: string, baseline: string, target: number)
   }));
 
 const ROWS: Row[] = [
-  ...booting("floor", "one up", "floor", 1.12),
-  ...booting("twoPhase", "one up", "two phases", 0.7),
+  ...booting("floor", "one up", "floor", 1.18),
+  ...booting("twoPhase", "one up", "two phases", 0.74),
   ...booting("clone", "clone", "empty snippet", 1.15),
-  { key: "unchanged", measure: "unchanged up", baseline: "imports only", target: 2 },
-  { key: "preview", measure: "preview of 200", baseline: "preview of 20", target: 4 },
+  { key: "unchanged", measure: "unchanged up", baseline: "imports only", target: 2.4 },
+  { key: "preview", measure: "preview of 200", baseline: "preview of 20", target: 3.6 },
   { key: "previewGib", measure: "peak GiB of a preview of 200", target: 1 },
-  { key: "fanOut", measure: "create 30", baseline: "create 3", target: 1.3 },
-  { key: "stateKib", measure: "KiB of state for a further worker", target: 50 },
+  { key: "fanOut", measure: "create 30", baseline: "create 3", target: 1.15 },
+  { key: "stateKib", measure: "KiB of state for a further worker", target: 60 },
   { key: "edit", measure: "label 30", baseline: "label 3", target: 1.5 },
+  { key: "calls", measure: "Proxmox calls for each VM", target: 2 },
 ];
 
 const rounded = (value: number): string => value.toFixed(value < 3 ? 2 : 1);

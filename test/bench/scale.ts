@@ -59,3 +59,21 @@ export async function fanOut({ rounds, samples }: Bench): Promise<void> {
     samples.add("KiB of state for a further worker", (large - small) / (30 - 3) / 1024);
   }
 }
+
+/** Of an unchanged `up`: those that name a VM, ours or not. A count needs one round. */
+export async function calls({ samples }: Bench): Promise<void> {
+  await withLab({ boot: delayedGuest }, async (lab) => {
+    const { proxmox } = lab;
+    const stack = await lab.stack({ settings: pool(30) });
+    await stack.up("--skip-preview").orThrow();
+    const ours = proxmox.vms.length;
+    for (let id = 1000; id < 1200; id++)
+      await proxmox.pvesh("POST", "/nodes/london-a/qemu", { vmid: id, name: "other" });
+    const before = proxmox.requests.length;
+    await stack.up("--skip-preview", "--expect-no-changes").orThrow();
+    const made = proxmox.requests.slice(before);
+    const ofVms = made.filter(({ path, parameters }) => /\/qemu\/\d/.test(path) || "vmid" in parameters).length;
+    samples.add("Proxmox calls for each VM", ofVms / ours);
+    samples.add("other Proxmox calls", made.length - ofVms);
+  });
+}

@@ -102,10 +102,11 @@ describe(`chaos, with seed ${SEED}`, () => {
 
   /** Whatever that run does, it must make no machine anew. */
   async function upWithSameMachines() {
-    const before = cluster.lab.proxmox.vms;
+    const { proxmox } = cluster.lab;
+    const before = proxmox.vms.map(({ name }) => [name, proxmox.systemOf(name)] as const);
     await up();
-    const namesakes = cluster.lab.proxmox.vms.filter(({ name }) => before.some((vm) => vm.name === name));
-    expect(namesakes.filter((vm) => !before.includes(vm)).map(({ name }) => name)).to.eql([]);
+    const renewed = before.filter(([name, system]) => exists(name) && proxmox.systemOf(name) !== system);
+    expect(renewed.map(([name]) => name)).to.eql([]);
   }
 
   before(async () => {
@@ -213,11 +214,11 @@ describe(`chaos, with seed ${SEED}`, () => {
         victim,
         async () => {
           await settle();
-          const before = cluster.lab.proxmox.vm(victim);
+          const before = cluster.lab.proxmox.systemOf(victim);
           cluster.edit({ [`maintenance.rebuild.${victim}`]: index + 1 });
           await killedUp(number % 12);
           await up();
-          expect(cluster.lab.proxmox.vm(victim)).to.not.equal(before);
+          expect(cluster.lab.proxmox.systemOf(victim)).to.not.equal(before);
         },
       ],
       "host down": [host, () => settle().then(() => editWithout(host, number))],

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { type Lab, run, startLab } from "../lab";
 import { kubectlPath } from "../lab/lab";
@@ -72,7 +72,7 @@ describe("the installed package", () => {
       const pulumi = (...args: string[]) => new Run(args, options).orThrow();
       await pulumi("stack", "init", "london-a");
       const bin = join(consumer(name), "node_modules/.bin/kubestead");
-      return { pulumi, kubestead: (...args: string[]) => run(bin, args, options) };
+      return { pulumi, options, kubestead: (...args: string[]) => run(bin, args, options) };
     }
 
     it("lets a transform reach every child", async () => {
@@ -111,6 +111,17 @@ describe("the installed package", () => {
         expect(code, stdout + stderr).to.equal(0);
         expect(stdout).to.match(printed);
       }
+    });
+
+    it("is refreshed and destroyed from another folder, with no program and no tsx of its own", async () => {
+      const { pulumi, options } = packed;
+      await pulumi("config", "set", "--path", "controlPlane.protect", "false");
+      await pulumi("up", "--yes", "--skip-preview");
+      renameSync(options.cwd, (options.cwd = consumer("moved")));
+      renameSync(join(options.cwd, "node_modules/tsx"), join(options.cwd, "tsx"));
+      await pulumi("refresh", "--yes", "--skip-preview");
+      await pulumi("destroy", "--yes", "--skip-preview");
+      expect(lab.proxmox.vms).to.eql([]);
     });
   });
 });

@@ -8,11 +8,12 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
+  renameSync,
   rmSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { delimiter, join, resolve } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { cachePath, projectRoot, scratchDirectory } from "./paths";
 import { StackFile } from "./pulumi/driver/config";
 import { Run } from "./pulumi/driver/run";
@@ -86,7 +87,7 @@ export class Stack {
   private constructor(
     readonly name: string,
     /** Where `pulumi` runs. */
-    readonly directory: string,
+    public directory: string,
     /** All of the CLI's environment. A change applies to the next command. */
     readonly env: NodeJS.ProcessEnv,
     private readonly file: StackFile,
@@ -117,6 +118,14 @@ export class Stack {
   useCheckout(): void {
     linkProject(projectRoot, this.directory);
     this.env.TSX_TSCONFIG_PATH = join(projectRoot, "tsconfig.json");
+  }
+
+  /** As a checkout on another machine would be. The settings can no longer be edited. */
+  move(): void {
+    const elsewhere = join(scratchDirectory("elsewhere"), "further/down");
+    mkdirSync(dirname(elsewhere));
+    renameSync(this.directory, elsewhere);
+    this.directory = elsewhere;
   }
 
   /** Sets the value at a path such as `workers.small.count`. Undefined removes it. */

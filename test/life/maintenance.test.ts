@@ -69,21 +69,23 @@ for (const flavour of flavours) {
       expect((await status()).nodes.map(({ olderImage }) => olderImage)).to.eql(Array(5).fill(true));
     });
 
+    const systems = () => names.map((name) => cluster.lab.proxmox.systemOf(name));
+
     it("rebuilds every node onto it, one at a time, through a killed run", async () => {
-      const [{ nodes }, before] = [cluster.outputs, cluster.lab.proxmox.vms];
+      const [{ nodes }, before] = [cluster.outputs, systems()];
       cluster.edit({ "maintenance.rebuild": { controlPlane: 1, general: 1 } });
       expect(planIn(await cluster.stack.preview().orThrow())).to.eql([
         `rebuild, one at a time: ${names.slice(0, 3).join(", ")} (maintenance.rebuild, onto the new image, after a snapshot)`,
         `rebuild, one at a time: ${worker(0)}, ${worker(1)} (maintenance.rebuild, onto the new image)`,
       ]);
-      await cluster.killedUp(says(`${server(1)}: deleting the VM`));
-      const first = cluster.lab.proxmox.vm(server(0));
+      await cluster.killedUp(says(`${server(1)}: swapping its disks`));
+      const [first] = systems();
       expect(before).to.not.include(first);
 
       const result = await cluster.up();
-      expectInTurn(result, ["taking a snapshot", ...names.slice(2).map((name) => `${name}: deleting the VM`)]);
-      expect(cluster.lab.proxmox.vms.filter((vm) => before.includes(vm)).map(({ name }) => name)).to.eql([]);
-      expect(cluster.lab.proxmox.vm(server(0)), "rebuilt once").to.equal(first);
+      expectInTurn(result, ["taking a snapshot", ...names.slice(2).map((name) => `${name}: swapping its disks`)]);
+      expect(systems().map((system) => before.includes(system))).to.not.include(true);
+      expect(systems()[0], "rebuilt once").to.equal(first);
       expect(cluster.outputs.nodes).to.eql(nodes);
       expect(await cluster.etcdMembers()).to.eql(SERVERS);
       expect((await status()).nodes.map(({ olderImage }) => olderImage)).to.eql(Array(5).fill(false));

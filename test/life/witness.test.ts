@@ -8,9 +8,9 @@ describe("older files and states", () => {
   const rebuild = { "maintenance.rebuild": { general: 1 } };
 
   it("rebuild no node again when the state from before its rebuild comes back", async () => {
-    const [yesterday, first] = [await cluster.stack.state(), cluster.lab.proxmox.vm(worker(0))];
+    const [yesterday, first] = [await cluster.stack.state(), cluster.lab.proxmox.systemOf(worker(0))];
     await cluster.up(rebuild);
-    expect(cluster.lab.proxmox.vm(worker(0))).to.not.equal(first);
+    expect(cluster.lab.proxmox.systemOf(worker(0))).to.not.equal(first);
     const before = machines();
     await cluster.stack.importState(yesterday);
     expect(planIn(await cluster.up({}, { flags: [] })).join()).to.not.match(/rebuild|drain/);

@@ -66,9 +66,9 @@ describe("a service with an address and a volume", () => {
 
   it("keeps its address and its data when its worker is rebuilt, and then removed", async () => {
     const [name, before] = [await nodeOf(cluster, "shop"), volumes()];
-    const vm = cluster.lab.proxmox.vm(name);
+    const system = cluster.lab.proxmox.systemOf(name);
     await cluster.up({ "maintenance.rebuild": { [name]: 1 } });
-    expect(cluster.lab.proxmox.vm(name)).to.not.equal(vm);
+    expect(cluster.lab.proxmox.systemOf(name)).to.not.equal(system);
     expect(await answerAt(ADDRESS)).to.equal("hello: tea");
 
     await cluster.up({ maintenance: undefined, "workers.general.remove": [await nodeOf(cluster, "shop")] });

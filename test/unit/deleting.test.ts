@@ -46,11 +46,9 @@ describe("a machine's guard", () => {
     expect(await outcome(guard.delete!("", stored()))).to.include("the rest of the removal");
   });
 
-  it("refuses to replace a living machine, unless the plan rebuilds it", async () => {
+  it("refuses to replace a living machine", () => {
     thisRun(clusterId).present = { "pool-0": "m1" };
     expect(replace).to.throw("pool-0 is not replaced");
-    thisRun(clusterId).rebuilds = ["pool-0"];
-    expect(await replace()).to.eql({ changes: false });
   });
 
   it("refuses to replace a lost server that no others stand in for", () => {
@@ -74,6 +72,7 @@ describe("what is deleted in Proxmox", () => {
     if (path.endsWith("/nextid")) return vms[searchParams.get("vmid")!] ? undefined : "100";
     if (path.endsWith("/content")) return files.map((volid) => ({ volid }));
     if (path.endsWith("/config")) return vms[path.split("/").at(-2)!];
+    if (path.endsWith("/qemu")) return [];
     if (!path.endsWith("/resources")) return { status: "stopped" };
     const listed = Object.entries(vms).flatMap(([id, vm]) =>
       vm.isHidden ? [] : { type: "qemu", node: "a", vmid: Number(id) },

@@ -1,28 +1,35 @@
 import { expect } from "chai";
+import { allowancesOf, inheritanceOf } from "../../components/compat/inherited";
+import {
+  firstLegacy,
+  nextLegacy,
+  STATE_FORMAT,
+  type StoredLedger,
+  upgradeLedger,
+} from "../../components/compat/ledger";
 import { rolledOutChangeRules, standingChangeRules } from "../../components/plan/change-rules";
-import { type Entries, type Found, STATE_FORMAT } from "../../components/plan/entries";
+import type { Entries, Found } from "../../components/plan/entries";
 import { claimOf } from "../../components/plan/ledger";
 import { ledger } from "../../components/plan/ledger-provider";
 import { replaceableServers, review } from "../../components/plan/review";
-import { inheritanceOf, NOTHING_INHERITED } from "../../components/settings/inherited";
 import { groupsOf } from "../../components/settings/placement";
 import { fixedNodes, planMachines } from "../../components/settings/plan";
 import { accepted } from "./settings/check";
 
 type Edits = Record<string, unknown>;
 
-function entries(edits: Edits): Entries {
+function entries(edits: Edits): StoredLedger {
   const settings = accepted({ "workers.general": { count: 2, address: "192.168.100.20" }, ...edits });
   const plan = planMachines(settings);
   return {
-    ...{ format: STATE_FORMAT, inherited: NOTHING_INHERITED, inheritable: inheritanceOf(settings) },
+    ...firstLegacy(inheritanceOf(settings)),
     facts: [...standingChangeRules(settings, plan), ...rolledOutChangeRules(settings)],
     groups: groupsOf({ ...plan, templates: [] }),
     nodes: fixedNodes(plan).map((node) => claimOf(node, settings)),
-    ...{ hosts: settings.proxmox!.hosts, awayHosts: settings.maintenance.hosts, unretainedOn: [] },
+    ...{ hosts: settings.proxmox!.hosts, awayHosts: settings.maintenance.hosts },
     ...{ endpoint: "", patch: settings.maintenance.patch ?? "" },
-    ...{ placement: {}, claims: [], machines: {}, clusterId: "", bornAt: 0, reviewedAt: 0 },
-    ...{ wasRestored: false, hasRotated: false, hadDeleteScripts: false },
+    ...{ placement: {}, claims: [], machines: {}, clusterId: "", bornAt: 0, runId: "", reviewedIn: "" },
+    ...{ wasRestored: false, hasRotated: false },
   };
 }
 
@@ -34,10 +41,7 @@ function machinesOf({ nodes, machines }: Entries, changes: Record<string, object
     .filter(({ key }) => !(key in changes) || changes[key])
     .map(({ key, name, vmId }) => {
       const { identity, host } = machines[key];
-      return [
-        key,
-        { key, name, vmId, identity, host, isBlank: false, formerIdentity: `MAC of ${key}`, ...changes[key] },
-      ];
+      return [key, { key, name, vmId, identity, host, isBlank: false, hardwareId: `MAC of ${key}`, ...changes[key] }];
     });
   return Object.fromEntries(found);
 }
@@ -113,10 +117,11 @@ describe("the ledger's review of settings", () => {
 
   it("remembers what a stack had as it left format 1, and lets only such a stack take its saved token", () => {
     const { format, inherited, inheritable, ...released } = born();
-    const takenOver = review(released, entries({ "kubernetes.apiAddress": "192.168.100.2" })).entries;
-    const later = review(takenOver, entries({ "controlPlane.serverToken": "saved" }));
-    expect(later.entries.inherited).to.include({ isFromFormat1: true, apiAddress: "192.168.100.2" });
-    expect(later.refusals).to.eql([]);
+    const takenOver = { ...released, ...nextLegacy(released, entries({ "kubernetes.apiAddress": "192.168.100.2" })) };
+    const later = entries({ "controlPlane.serverToken": "saved" });
+    const allowances = allowancesOf(nextLegacy(takenOver, later).inherited);
+    expect(allowances).to.include({ savedServerToken: true, apiAddress: "192.168.100.2" });
+    expect(review(takenOver, later, undefined, [], allowances).refusals).to.eql([]);
     expect(edit({}, { "controlPlane.serverToken": "saved" }).refusals.join()).to.include("encrypts the cluster's data");
   });
 
@@ -177,9 +182,25 @@ describe("the ledger's review of machines", () => {
   it("gives a machine of format 1 the identity that its steps have had", () => {
     const { machines, claims, nodes, ...released } = born();
     const found = machinesOf(born(), { "general-1": { identity: undefined } });
-    const next = review(released, entries({ "workers.general.count": 1 }), found).entries;
+    const fewer = entries({ "workers.general.count": 1 });
+    const next = review(upgradeLedger(released, fewer, found), fewer, found).entries;
     expect(next.machines["general-1"]).to.include({ identity: "MAC of general-1", hasLeft: true });
     expect(next.claims.map(({ key }) => key)).to.include("general-1");
+  });
+
+  it("takes the successor of format 3 for the machine once that is found, and keeps its origin", () => {
+    const olds = born();
+    const successor = { ...olds.machines["general-0"], identity: "second", origin: "first" };
+    const stored = {
+      ...olds,
+      machines: { ...olds.machines, "general-0": { ...olds.machines["general-0"], successor } },
+    };
+    const recordWith = (changes = {}) => {
+      const found = machinesOf(olds, { "general-0": changes });
+      return review(upgradeLedger(stored, entries({}), found), entries({}), found).entries.machines["general-0"];
+    };
+    expect(recordWith({ identity: "second" })).to.include({ identity: "second", origin: "first" });
+    expect(recordWith()).to.include({ identity: olds.machines["general-0"].identity, origin: undefined });
   });
 
   it("lets a lost server be made anew only beside a majority, for a restore, or if it had been removed", () => {
@@ -199,9 +220,9 @@ describe("the ledger's review of machines", () => {
 
 describe("the ledger's review of maintenance", () => {
   const rebuild = (numbers: object) => ({ "maintenance.rebuild": numbers });
-  const due = ({ machines }: Entries) => Object.keys(machines).filter((key) => machines[key].successor);
+  const due = ({ machines }: Entries) => Object.keys(machines).filter((key) => machines[key].rebuild);
 
-  it("gives a successor to each machine whose own number or whose group's is raised", () => {
+  it("marks each machine whose own number or whose group's is raised", () => {
     expect(due(edit(three, rebuild({ general: 1 })).entries)).to.eql(["general-0", "general-1"]);
     expect(due(edit(three, rebuild({ "london-a-server-1": 1, general: 0 })).entries)).to.eql(["server-1"]);
     const both = rebuild({ general: 5 });

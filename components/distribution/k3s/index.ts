@@ -1,6 +1,6 @@
 import { yaml } from "../../../cloudinit/yaml";
 import { withoutPrefix } from "../../settings/addresses";
-import { bareMirrors } from "../../settings/inherited";
+import { bareMirrors } from "../../settings/mirrors";
 import { disabledParts, S3_SECRET } from "../../settings/kubernetes";
 import { kubeletMaySet } from "../../settings/labels-and-taints";
 import type { ControlPlaneSettings } from "../../settings/machines";
@@ -39,7 +39,7 @@ export const k3s: Distribution = {
   memberVariables,
   files,
   dropIns,
-  mends,
+  pendingFixes,
   withAgentSecret: (nodeToken, agentSecret) => signed(nodeToken, "node", agentSecret),
   serverToken: (nodeToken, serverSecret) => signed(nodeToken, "server", serverSecret),
 };
@@ -90,10 +90,10 @@ function bucketConfig({ controlPlane, kubernetes: { serverConfig } }: Settings):
 }
 
 /** k3s prunes whatever in the folder has a name that opens like its own snapshots'. */
-function ownSnapshots(settings: Settings, { clusterId, isBeforeFormat4 }: Birth): Config {
+function ownSnapshots(settings: Settings, { clusterId, hasOwnFolder }: Birth): Config {
   if (!hasBucket(settings)) return {};
   const name = String(settings.kubernetes.serverConfig["etcd-snapshot-name"] ?? "scheduled");
-  const hasDefaultFolder = !isBeforeFormat4 && lacksFolder(settings);
+  const hasDefaultFolder = hasOwnFolder && lacksFolder(settings);
   return { "etcd-snapshot-name": `${name}-${clusterId}`, ...(hasDefaultFolder && { "etcd-s3-folder": settings.name }) };
 }
 
@@ -107,7 +107,7 @@ function mayEncrypt({ kubernetes: { serverConfig } }: Settings): boolean {
   return !("secrets-encryption" in serverConfig) && !hasOwnEncryption(serverConfig);
 }
 
-function mends(settings: Settings, { role }: PlannedMachine): string[] {
+function pendingFixes(settings: Settings, { role }: PlannedMachine): string[] {
   const bucket = role === "server" ? bucketConfig(settings) : {};
   return [
     ...bareMirrors(settings).map((name) => `the mirror ${name}`),

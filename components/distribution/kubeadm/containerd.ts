@@ -1,6 +1,6 @@
 // @ts-expect-error: it ships CommonJS too, but describes only its ES module.
 import { stringify } from "smol-toml";
-import { bareMirrors, withoutMirrors } from "../../settings/inherited";
+import { bareMirrors, withoutMirrors } from "../../settings/mirrors";
 import type { Settings } from "../../settings/schema";
 import type { Member, NodeFile } from "../contract";
 import { registriesOf } from "../registries";

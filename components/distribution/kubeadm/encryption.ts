@@ -8,7 +8,7 @@ export const ENCRYPTION_FOLDER = "/etc/kubernetes/kubestead/encryption";
 
 /** None for a cluster that was born without. */
 export function encryptionFiles({ settings, birth, credentials }: Member): NodeFile[] {
-  if (credentials.role !== "server" || birth.isBeforeFormat4 || hasOwnEncryption(settings.kubernetes.serverConfig))
+  if (credentials.role !== "server" || !birth.encryptsSecrets || hasOwnEncryption(settings.kubernetes.serverConfig))
     return [];
   const keys = [{ name: "kubestead", secret: encryptionKey(credentials.serverSecret) }];
   const config = {

@@ -30,7 +30,7 @@ export const kubeadm: Distribution = {
   memberVariables,
   files,
   dropIns: ({ settings }) => proxyDropIns(settings, ["containerd", "kubelet"]),
-  mends: () => [],
+  pendingFixes: () => [],
   withAgentSecret: (nodeToken, agentSecret) => withToken(nodeToken, bootstrapToken(agentSecret)),
   serverToken: (nodeToken, secret) => `${withToken(nodeToken, bootstrapToken(secret))}::${certificateKey(secret)}`,
 };

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { bashProgram } from "../../shell/script";
 import { assignments, type Variables } from "../../shell/variables";
-import { birthNote, readBirthNote } from "../birth-note";
+import { afterSetUp, readBirthNote, withRebuild } from "../birth-note";
 import type { Control, MachineClaim, ObservedMachine, Shape } from "../control";
 
 export interface LibvirtAccess {
@@ -21,7 +21,10 @@ export function libvirtControl(access: LibvirtAccess, clusterId: string): Contro
   function run(step: string, variables: Variables, shape?: Shape): Promise<string> {
     const common = { SUBJECT: "libvirt", MARK: volumePrefix(clusterId), CLUSTER_ID: clusterId, NAMESPACE };
     const lastLine = `run_virsh_step ${step}\n`;
-    const program = bashProgram(["hypervisor/libvirt/virsh", "hypervisor/libvirt/domain"], lastLine);
+    const program = bashProgram(
+      ["hypervisor/libvirt/virsh", "hypervisor/libvirt/domain", "hypervisor/libvirt/reimage"],
+      lastLine,
+    );
     const script = `${program}${access.variables}${assignments({ ...common, ...variables })}${shape?.variables ?? ""}${lastLine}`;
     return new Promise((resolve, reject) => {
       const shell = execFile("timeout", ["2h", "bash", "-s"], { maxBuffer: 2 ** 28 }, (error, printed, report) =>
@@ -36,23 +39,47 @@ export function libvirtControl(access: LibvirtAccess, clusterId: string): Contro
     await run(step, { SUBJECT: name, DOMAIN: name, VOLUMES: volumes, ...variables }, shape);
   }
 
+  const print = async (claims: MachineClaim[]): Promise<string[]> =>
+    (await run("print_domains", { SOUGHT: claims.map(({ name }) => name) })).split("\0");
+
+  async function editedTitle(machine: MachineClaim, edit: (line: string) => string): Promise<Variables> {
+    const [domain] = await print([machine]);
+    if (!domain) throw new Error(`${machine.name}: its domain is gone`);
+    return { TITLE: edit(titleIn(domain)) };
+  }
+
+  const editNotes: Control["editNotes"] = async (machine, edit) =>
+    act("set_title", machine, undefined, await editedTitle(machine, edit));
+
   return {
     async observe(claims) {
-      const printed = await run("print_domains", { SOUGHT: claims.map(({ name }) => name) });
-      const domains = printed.split("\0");
+      const domains = await print(claims);
       const found = claims.flatMap((claim, index) => (domains[index] ? readDomain(claim, domains[index]) : []));
       return Object.fromEntries(found.map((machine) => [machine.key, machine]));
     },
     start: (machine) => act("start", machine),
     async markSetUp(machine) {
-      if (machine.isBlank)
-        await act("set_title", machine, undefined, { TITLE: birthNote({ ...machine, isBlank: false }) });
+      if (machine.isBlank) await editNotes(machine, afterSetUp);
     },
+    editNotes,
     applyDetails: (machine, shape) => act("redefine", machine, shape),
     reboot: (machine, shape) => act("reboot_domain", machine, shape),
+    async reimage(machine, shape, system, rebuild) {
+      const title = await editedTitle(machine, (line) => withRebuild(line, rebuild));
+      await act("reimage", machine, { ...shape, variables: `${shape.variables}${system.libvirt}` }, title);
+    },
+    async restoreDisks(machine) {
+      if (machine.rebuild) await act("restore_disks", machine, undefined, await editedTitle(machine, withRebuild));
+    },
+    freeOldDisks: (machine) => act("free_old_disks", machine),
+    shutDown: (machine) => act("stop", machine),
     remove: (machine) => act("domain_delete", machine),
     removeRemains: () => run("remove_remains", {}),
   };
+}
+
+function titleIn(domain: string): string {
+  return /<title>(.*)<\/title>/.exec(domain)?.[1]?.replaceAll("&apos;", "'") ?? "";
 }
 
 /** The domain's XML, and then a line for each disk. Text in the XML has its brackets escaped, so it matches nothing here. */
@@ -62,8 +89,8 @@ function readDomain(claim: MachineClaim, printed: string): ObservedMachine {
   return {
     ...claim,
     isRunning: /<domain [^>]* id='\d/.test(printed),
-    ...readBirthNote(found(/<title>(.*)<\/title>/)),
-    formerIdentity: found(/<uuid>(.*)<\/uuid>/),
+    ...readBirthNote(titleIn(printed)),
+    hardwareId: found(/<uuid>(.*)<\/uuid>/),
     hardware: {
       cores: Number(found(/<topology [^>]*cores='(\d+)/)),
       sockets: Number(found(/<topology [^>]*sockets='(\d+)/)),

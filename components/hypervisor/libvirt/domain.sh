@@ -31,12 +31,10 @@ make_domain() {
   used=$(paths_in_use)
   [[ $used != *"$VOLUMES"* ]] || fail 'another domain uses its volumes; if that is this one renamed, rename it back'
   if ! volume_exists "${DISKS[0]}"; then
-    progress 'making the boot disk' "if the base volume is gone, run pulumi up --replace '**::*-libvirt-image'"
-    used=$(capacity_of "$BASE")
-    ((used <= DISKS[1] * 2 ** 30)) || fail "the image is larger than disk; give $(((used - 1) / 2 ** 30 + 1))G or more"
+    check_image
     # Pulumi records nothing of a failed create, so whatever that left would outlive a destroy.
     on_failure domain_delete
-    virsh vol-create-as "$POOL" "${DISKS[0]}" "${DISKS[1]}G" --format qcow2 --backing-vol "$BASE" --backing-vol-format qcow2
+    make_boot_disk
     is_new=1
   fi
   grow_disks
@@ -47,6 +45,17 @@ make_domain() {
   set_title
   start
   on_failure :
+}
+
+check_image() {
+  local size
+  progress 'making the boot disk' "if the base volume is gone, run pulumi up --replace '**::*-libvirt-image'"
+  size=$(capacity_of "$BASE")
+  ((size <= DISKS[1] * 2 ** 30)) || fail "the image is larger than disk; give $(((size - 1) / 2 ** 30 + 1))G or more"
+}
+
+make_boot_disk() {
+  virsh vol-create-as "$POOL" "${DISKS[0]}" "${DISKS[1]}G" --format qcow2 --backing-vol "$BASE" --backing-vol-format qcow2
 }
 
 set_title() {

@@ -7,7 +7,7 @@ import { groupSettings, imagesInUse, imageSuffix } from "../../settings/group-se
 import type { ImageSettings } from "../../settings/image";
 import { libvirtNetwork, type LibvirtSettings } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
-import { type HypervisorArgs, unlessDue } from "../hypervisor";
+import type { HypervisorArgs } from "../hypervisor";
 import { volumePrefix } from "./control";
 import { type Connection, Virsh } from "./virsh";
 import { poolXml } from "./xml";
@@ -19,7 +19,7 @@ export interface Host extends Connection, HypervisorArgs {
   /** The name of the volume with that machine's present image. */
   baseOf(machine: PlannedMachine): pulumi.Output<string>;
   /** Makes volumes one step after another: libvirt rereads the pool after an upload, unless it is busy with another. */
-  oneAtATime(isDue: pulumi.Output<boolean>, make: (earlier: Prerequisites) => Late<Virsh>): Late<Virsh>;
+  oneAtATime(make: (earlier: Prerequisites) => Late<Virsh>): Late<Virsh>;
   /** Done when every such step so far is. */
   idle(): Prerequisites;
   image: pulumi.Resource;
@@ -61,9 +61,9 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
     baseOf: (machine) => volumes.get(imageSuffix(settings, machine.settings.image ?? settings.image))!,
     image,
     idle: () => after(image, last),
-    oneAtATime(isDue, make) {
+    oneAtATime(make) {
       const step = make(after(image, last));
-      last = unlessDue(isDue, step(after), last);
+      last = step(after);
       return step;
     },
   };

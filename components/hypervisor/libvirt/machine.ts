@@ -6,7 +6,7 @@ import { libvirtNetwork } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
 import { assignments, type Variables } from "../../shell/variables";
 import { cardMac } from "../devices";
-import { birthNoteOf, lifeOptions, type Machine, type MachineSpec, unlessDue, type WantedShape } from "../hypervisor";
+import { birthNoteOf, lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
 import { NAMESPACE, volumePrefix } from "./control";
 import { type Host, hostFor } from "./host";
 import { seedFiles } from "./seed";
@@ -32,7 +32,7 @@ export function createMachine(name: string, shared: Host, spec: MachineSpec, par
       const machine = { name: planned.name, address: planned.address, mac: known };
       return { ...variables, BASE: base, SEED_FILES: seedFiles({ settings, keys, cloudConfig, machine }) };
     });
-  const domain = host.oneAtATime(spec.isDue, (earlier) =>
+  const domain = host.oneAtATime((earlier) =>
     declareLate(spec.record, (record) => {
       const variables = pulumi
         .all([firstBoot, birthNoteOf(spec, record)])
@@ -54,16 +54,11 @@ export function createMachine(name: string, shared: Host, spec: MachineSpec, par
       macs: planned.cards.map((_, index) => cardMac(id, planned.key, index)),
       disks: diskPathsOf(planned),
     })),
-    shape: shapeOf(
-      host,
-      planned,
-      unlessDue(
-        spec.isDue,
-        uuid,
-        spec.present.apply((it) => it.formerIdentity ?? ""),
-      ),
-    ),
-    nextShape: shapeOf(host, planned, uuid),
+    shape: shapeOf(host, planned, uuid),
+    system() {
+      const libvirt = firstBoot.apply(({ BASE, SEED_FILES }) => assignments({ BASE, SEED_FILES }));
+      return pulumi.secret({ hostKey: spec.hostKey, libvirt });
+    },
   };
 }
 

@@ -185,9 +185,12 @@ export function readConfig(access: Access, vm: ListedVm, parameters: Parameters 
 }
 
 /** Every QEMU VM with its config and its present name. A host that is down hides its own. */
-export async function readVms(access: Access): Promise<(ListedVm & { config: VmConfig })[]> {
+export async function readVms(
+  access: Access,
+  isSought = (_vm: ListedVm): boolean => true,
+): Promise<(ListedVm & { config: VmConfig })[]> {
   const { vms: listed, isUp } = await readResources(access);
-  const vms = listed.filter(({ type, node }) => type === "qemu" && isUp(node));
+  const vms = listed.filter((vm) => vm.type === "qemu" && isUp(vm.node) && isSought(vm));
   return inBatches(vms, (vm) => readConfig(access, vm).then((config) => ({ ...vm, name: config.name, config })));
 }
 

@@ -63,3 +63,10 @@ export function unneeded(family: TemplateOrClone[], { nodePrefix }: { nodePrefix
 export function namesOf(vms: ListedVm[]): string {
   return vms.map(({ name, vmid }) => `${name} (${vmid})`).join(", ");
 }
+
+/** It reads only the VMs that the list has as templates, or knows nothing of yet. */
+export async function isAnyRetired(access: Access, clusterId: string): Promise<boolean> {
+  return (
+    retired(familyIn(await readVms(access, ({ template, name }) => Boolean(template) || !name), clusterId)).length > 0
+  );
+}

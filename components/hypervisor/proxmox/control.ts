@@ -4,10 +4,11 @@ import { type Access, awaitBackup, callApi, type ListedVm, listVms, readConfig, 
 import { answeringEndpoint } from "./connection";
 import { deviceEdit } from "./devices";
 import { diskSlotsOf, driveSlotsOf } from "./drives";
-import { grant, readGrants } from "./grants";
-import { listVolumes, observeHosts, observeMachines } from "./observe";
-import { notesWith, ownershipLineIn } from "./ownership";
+import { leaseOf, listVolumes, observeHosts, observeMachines } from "./observe";
+import { editNotes, notesWith, ownershipLineIn } from "./ownership";
 import { awaitArrival, removeVm, setPower } from "./power";
+import { freeOldDisks, reimage, restoreDisks } from "./reimage";
+import { removeTemplateCopies } from "./template-copy";
 import { sweepFiles } from "./sweep";
 
 export function proxmoxControl(access: Access, clusterId: string): Control {
@@ -15,11 +16,8 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
   const configure = (vm: ListedVm, options: Record<string, string | number>): Promise<void> =>
     runTask(access, "PUT", `${vmPath(vm)}/config`, options);
 
-  async function noteHome(vm: ListedVm, home?: string): Promise<void> {
-    const { description = "" } = await readConfig(access, vm);
-    const line = ownershipLineIn(description);
-    await configure(vm, { description: description.replace(line, withRemark(line, "home", home)) });
-  }
+  const noteHome = (vm: ListedVm, home?: string): Promise<void> =>
+    editNotes(access, vm, (line) => withRemark(line, "home", home));
 
   /** Only what differs, so that options which the user has added stay. */
   async function setHardware(machine: ObservedMachine, { hardware, devices }: Shape): Promise<void> {
@@ -102,22 +100,24 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
       await start(machine, shape);
     },
 
-    async remove(machine, { isRemade } = { isRemade: false }) {
-      // Proxmox drops them with the VM, and the CSI plugin needs its own on the successor before the next drain.
-      const grants = isRemade
-        ? (await readGrants(access)).filter(
-            ({ vmId, user }) => vmId === machine.vmId && user.endsWith(`-${clusterId}@pve`),
-          )
-        : [];
-      await removeVm(access, listed(machine));
-      for (const entry of grants) await grant(access, entry);
+    async reimage(machine, shape, system, rebuild) {
+      const vm = await reimage(access, clusterId, { vm: listed(machine), shape, system: system.proxmox!, rebuild });
+      await start({ ...machine, host: vm.node }, { ...shape, isBeyondProvider: true });
     },
-    removeRemains: () => sweepFiles(access, clusterId, { kept: [], spared: [] }),
+    restoreDisks: (machine) => restoreDisks(access, listed(machine)),
+    freeOldDisks: (machine) => freeOldDisks(access, listed(machine), machine.rebuild!),
+    leaseOf: (machine) => leaseOf(access, listed(machine), machine.hardwareId),
+    editNotes: (machine, edit) => editNotes(access, listed(machine), edit),
+    shutDown: (machine) => setPower(access, listed(machine), "shutdown"),
+    remove: (machine) => removeVm(access, listed(machine)),
+    async removeRemains() {
+      await removeTemplateCopies(access, clusterId);
+      await sweepFiles(access, clusterId, { kept: [], spared: [] });
+    },
 
     hosts: {
       observe: () => observeHosts(access),
       endpoint: () => answeringEndpoint(access),
-      shutDown: (machine) => setPower(access, listed(machine), "shutdown"),
       stop: (machine) => setPower(access, listed(machine), "stop"),
       async unplug(machine, volumes) {
         const config = await readConfig(access, listed(machine));

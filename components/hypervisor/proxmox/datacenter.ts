@@ -26,7 +26,7 @@ export interface Datacenter extends HypervisorArgs {
 }
 
 export function openDatacenter(name: string, args: HypervisorArgs, parent: pulumi.Resource): Datacenter {
-  const { settings, resolvedSettings, plan, clusterId, placement, inherited, endpoint } = args;
+  const { settings, resolvedSettings, plan, clusterId, placement, allowances, endpoint } = args;
   const proxmox = settings.proxmox!;
   const { insecure, pool } = proxmox;
   const access = resolvedSettings.apply((known) => accessTo(known.proxmox!));
@@ -38,7 +38,7 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
     { parent, dependsOn: clusterId.apply(() => []) },
   );
 
-  const remembered = pulumi.output({ placement, inherited });
+  const remembered = pulumi.output({ placement, allowances });
   const passed = pulumi
     .all([resolvedSettings, clusterId, remembered])
     .apply(async (known): Promise<pulumi.Resource[]> => {

@@ -1,6 +1,6 @@
 // A VM's options and further cards, as its config has them.
 import { remarkIn, withRemark } from "../birth-note";
-import type { Card, ObservedDevices, ObservedMachine, Options, Shape } from "../control";
+import type { Card, ObservedDevices, ObservedMachine, Options, Shape, WantedDevices } from "../control";
 import { cardChanges, cardMac, givenTo, optionChanges } from "../devices";
 import type { VmConfig } from "./api";
 import { diskSlotsOf } from "./drives";
@@ -47,6 +47,27 @@ export function withGiven(line: string, given: Options): string {
   return withRemark(line, "sets", Object.keys(given).join(";"));
 }
 
+function efiDiskOn({ datastore }: WantedDevices): string {
+  return `${datastore}:1,efitype=4m`;
+}
+
+/** Only q35 starts with a PCI Express device. */
+function withoutExpress(config: VmConfig, machine: string): Options {
+  const slots = Object.keys(config).filter((it) => it.startsWith("hostpci") && propertyIn(config[it], "pcie"));
+  const edits = slots.map((slot) => [slot, withProperties(config[slot]!, { pcie: undefined })] as const);
+  return machine.includes("q35") ? {} : Object.fromEntries(edits);
+}
+
+/** The board that a new VM would get, with blank EFI variables. */
+export function boardEdit(config: VmConfig, devices: WantedDevices): Options {
+  const [present, { machine, bios }] = [boardOf(config), { ...devices.otherwise, ...devices.given }];
+  return {
+    ...(machine !== present.machine && { machine, ...withoutExpress(config, machine!) }),
+    ...(bios !== present.bios && { bios }),
+    ...(bios === "ovmf" && { efidisk0: efiDiskOn(devices) }),
+  };
+}
+
 /** One edit of the config that gives a VM what it lacks. Empty if it lacks nothing. */
 export function deviceEdit(config: VmConfig, machine: ObservedMachine, shape: Shape): Record<string, string> {
   const edit: Record<string, string> = {};
@@ -55,12 +76,8 @@ export function deviceEdit(config: VmConfig, machine: ObservedMachine, shape: Sh
     const value = property && to === UNSET[property] ? undefined : to;
     edit[option] = property ? withProperties(edit[option] ?? config[option]!, { [property]: value }) : to;
   }
-  if (edit.bios === "ovmf" && !config.efidisk0) edit.efidisk0 = `${shape.devices!.datastore}:1,efitype=4m`;
-  if (edit.machine && !edit.machine.includes("q35")) {
-    // No VM of that type starts with a PCI Express device.
-    for (const slot of Object.keys(config).filter((it) => it.startsWith("hostpci") && propertyIn(config[it], "pcie")))
-      edit[slot] = withProperties(config[slot]!, { pcie: undefined });
-  }
+  if (edit.bios === "ovmf" && !config.efidisk0) edit.efidisk0 = efiDiskOn(shape.devices!);
+  if (edit.machine) Object.assign(edit, withoutExpress(config, edit.machine));
 
   const free = CARD_SLOTS.filter((slot) => !config[slot]);
   for (const { slot = free.shift()!, to } of cardChanges(machine, shape)) {

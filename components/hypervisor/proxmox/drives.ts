@@ -36,3 +36,7 @@ export function diskGib(drive: string): number {
   const [, amount = 0, unit = ""] = /\bsize=([\d.]+)([KMGT]?)/.exec(drive) ?? [];
   return Number(amount) * 1024 ** (" KMGT".indexOf(unit || " ") - 3);
 }
+
+export function volumeIn(drive: string): string {
+  return drive.split(",", 1)[0]!;
+}

@@ -5,6 +5,7 @@ import { after, type Prerequisites } from "../../pulumi/after";
 import { declareLate } from "../../pulumi/declare-late";
 import { PlainError } from "../../pulumi/plain-error";
 import { groupSettings } from "../../settings/group-settings";
+import type { ProxmoxSystem } from "../control";
 import { cardMac } from "../devices";
 import { birthNoteOf, lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
 import type { Datacenter } from "./datacenter";
@@ -12,10 +13,10 @@ import { UNSET } from "./devices";
 import { diskPathsOf, disksOf } from "./disks";
 import type { Layout } from "./providers/source-template";
 import { snippetId } from "./snippet";
-import { boardOptions, diskOptions } from "./vm-args";
+import { boardOptions, cloudInitOptions, diskOptions } from "./vm-args";
 import type { VmFactory } from "./vm-factory";
 
-/** A change to any of these would replace or restart a live VM, or is ours to make. A new one takes the present values. */
+/** A change to any of these would replace or restart a live VM, or is ours to make. A rebuild takes the present values. */
 const SET_AT_CREATION = [
   "nodeName",
   "clone",
@@ -47,7 +48,7 @@ const EDITED_AT_HOME = [
 export function createMachine(name: string, factory: VmFactory, spec: MachineSpec, parent: pulumi.Resource): Machine {
   const { planned } = spec;
   const snippet = spec.cloudConfig && firstBootSnippet(name, factory, spec, parent);
-  const declare = factory.enqueue(planned, spec.isDue);
+  const declare = factory.enqueue(planned);
   const { datacenter } = factory;
   const { hosts: away } = datacenter.settings.maintenance;
   const layout = factory.sourceOf(planned).layoutOn(spec.host);
@@ -55,7 +56,7 @@ export function createMachine(name: string, factory: VmFactory, spec: MachineSpe
   const vm = declareLate(spec.record, (record) =>
     declare(
       name,
-      { ...spec, snippetId: snippet?.id, birthNote: birthNoteOf(spec, record), macAddress: record.formerIdentity },
+      { ...spec, snippetId: snippet?.id, birthNote: birthNoteOf(spec, record) },
       {},
       {
         ...lifeOptions(spec, record),
@@ -72,12 +73,34 @@ export function createMachine(name: string, factory: VmFactory, spec: MachineSpe
     address: planned.address ? pulumi.output(planned.address) : vm((made) => leasedAddress(made, planned.name)),
     devices: pulumi.output({ macs, disks: layout.apply((known) => diskPathsOf(datacenter, planned, known)) }),
     shape: shapeOf(datacenter, spec, layout, macs),
+    system: () => pulumi.secret({ hostKey: spec.hostKey, proxmox: systemOf(factory, spec, snippet?.id) }),
   };
+}
+
+function systemOf(
+  factory: VmFactory,
+  { planned, host, keys }: MachineSpec,
+  snippetId?: pulumi.Output<string>,
+): pulumi.Output<ProxmoxSystem> {
+  const [{ datacenter }, source] = [factory, factory.sourceOf(planned)];
+  return pulumi
+    .all([host, source.layoutOn(host), source.imageOn?.(host), keys, snippetId])
+    .apply(([name, layout, image, known, snippet]) => {
+      const { slot, datastoreId, iothread } = disksOf(datacenter, planned, layout)[0]!;
+      return {
+        host: name,
+        source: image ?? { vmId: layout.vmId, host: layout.host },
+        bootDisk: { slot, datastore: datastoreId, iothread },
+        controller: layout.controller,
+        cloudInitDrive: layout.cloudInitDrive,
+        cloudInit: cloudInitOptions(groupSettings(datacenter.settings, planned), planned, known, snippet),
+      };
+    });
 }
 
 function shapeOf(
   datacenter: Datacenter,
-  { planned, present, isDue }: MachineSpec,
+  { planned, record }: MachineSpec,
   layout: pulumi.Output<Layout>,
   macs: pulumi.Output<string[]>,
 ): WantedShape {
@@ -102,9 +125,9 @@ function shapeOf(
     disks,
     devices,
     details: { description, tags: tags.join(";"), pool },
-    isBeyondProvider: pulumi
-      .all([present, isDue])
-      .apply(([{ hasMoved, host }, due]) => hasMoved || due || datacenter.settings.maintenance.hosts.includes(host)),
+    isBeyondProvider: record.apply(
+      ({ hasMoved, host }) => hasMoved || datacenter.settings.maintenance.hosts.includes(host),
+    ),
   };
 }
 

@@ -2,6 +2,7 @@ import { readBirthNote, remarkIn } from "../birth-note";
 import type { MachineClaim, ObservedHost, ObservedMachine } from "../control";
 import {
   type Access,
+  callApi,
   findVm,
   hasQuorum,
   inBatches,
@@ -11,11 +12,11 @@ import {
   readResources,
   type Resources,
   type VmConfig,
+  vmPath,
 } from "./api";
 import { readDevices } from "./devices";
 import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf, isCsiVolume, isVolumeCopy } from "./drives";
 import { ownershipIn, ownershipLineIn, ownershipTag } from "./ownership";
-import { isRunning } from "./power";
 
 export async function observeMachines(
   access: Access,
@@ -23,6 +24,7 @@ export async function observeMachines(
   claims: MachineClaim[],
 ): Promise<Record<string, ObservedMachine>> {
   const resources = await readResources(access);
+  const isRunning = powerOf(access);
   const found = await inBatches(claims, async ({ key, name, vmId }): Promise<ObservedMachine | undefined> => {
     const vm = await findVm(access, resources.vms, vmId);
     if (vm?.type !== "qemu") return undefined;
@@ -41,12 +43,17 @@ export async function observeMachines(
     }
     if (ownership?.clusterId !== clusterId || ownership.key !== key || ownership.vmId !== vmId) return undefined;
     const line = ownershipLineIn(config.description!);
+    const [machine, note] = [readMachine(config, vm, resources), readBirthNote(line)];
+    // No refresh reaches a noted address, so this has to follow a new lease.
+    const lease =
+      note.contact && config.ipconfig0?.includes("ip=dhcp") && (await leaseOf(access, vm, machine.hardwareId));
     return {
       ...claimed,
-      ...readMachine(config, vm, resources),
-      ...readBirthNote(line),
+      ...machine,
+      ...note,
+      ...(lease && { contact: { ...note.contact!, address: lease } }),
       devices: readDevices(config, line, clusterId, key),
-      isRunning: await isRunning(access, vm),
+      isRunning: await isRunning(vm),
       home: remarkIn(line, "home"),
       lock: config.lock,
       isProtected: Number(config.protection) === 1,
@@ -56,14 +63,35 @@ export async function observeMachines(
   return Object.fromEntries(found.flatMap((machine) => (machine ? [[machine.key, machine]] : [])));
 }
 
+/** One call for each host. The cluster's own list lags by up to 10 s. */
+function powerOf(access: Access): (vm: ListedVm) => Promise<boolean> {
+  const lists = new Map<string, Promise<{ vmid: number; status: string }[]>>();
+  return async ({ node, vmid }) => {
+    if (!lists.has(node)) lists.set(node, callApi(access, "GET", `/nodes/${node}/qemu`));
+    return (await lists.get(node)!).some((vm) => Number(vm.vmid) === vmid && vm.status !== "stopped");
+  };
+}
+
+interface GuestInterface {
+  "hardware-address"?: string;
+  "ip-addresses"?: { "ip-address": string; "ip-address-type": string }[];
+}
+
+/** Undefined while the guest agent does not answer. */
+export async function leaseOf(access: Access, vm: ListedVm, mac: string): Promise<string | undefined> {
+  const path = `${vmPath(vm)}/agent/network-get-interfaces`;
+  const { result } = await callApi<{ result: GuestInterface[] }>(access, "GET", path).catch(() => ({ result: [] }));
+  return result
+    .filter((card) => card["hardware-address"]?.toLowerCase() === mac.toLowerCase())
+    .flatMap((card) => card["ip-addresses"] ?? [])
+    .find((it) => it["ip-address-type"] === "ipv4" && !it["ip-address"].startsWith("169.254."))?.["ip-address"];
+}
+
 function readMachine(
   config: VmConfig,
   { node }: ListedVm,
   { storages }: Resources,
-): Pick<
-  ObservedMachine,
-  "formerIdentity" | "hardware" | "bootSlot" | "disks" | "volumes" | "volumeCopies" | "canMigrate"
-> {
+): Pick<ObservedMachine, "hardwareId" | "hardware" | "bootSlot" | "disks" | "volumes" | "volumeCopies" | "canMigrate"> {
   const devices = Object.keys(config)
     .filter((option) => option.startsWith("hostpci"))
     .sort();
@@ -73,7 +101,7 @@ function readMachine(
   const drivesThat = (fits: (drive: string) => boolean): string[] =>
     driveSlotsOf(config).flatMap((slot) => (fits(config[slot]!) ? config[slot]!.split(",", 1) : []));
   return {
-    formerIdentity: /(\w\w:){5}\w\w/.exec(config.net0 ?? "")?.[0] ?? "",
+    hardwareId: /(\w\w:){5}\w\w/.exec(config.net0 ?? "")?.[0] ?? "",
     hardware: {
       cores: Number(config.cores ?? 1),
       sockets: Number(config.sockets ?? 1),

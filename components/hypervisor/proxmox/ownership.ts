@@ -6,7 +6,9 @@ import {
   type ListedVm,
   readConfig,
   readResources,
+  runTask,
   type VmConfig,
+  vmPath,
 } from "./api";
 
 /** An id that the stack wants, and the machine that wants it. */
@@ -38,6 +40,12 @@ export function ownershipLineIn(notes: string): string {
     .split("\n")
     .findLast((line) => ownershipIn(line))!
     .trim();
+}
+
+export async function editNotes(access: Access, vm: ListedVm, edit: (ourLine: string) => string): Promise<void> {
+  const { description = "" } = await readConfig(access, vm);
+  const line = ownershipLineIn(description);
+  await runTask(access, "PUT", `${vmPath(vm)}/config`, { description: description.replace(line, edit(line)) });
 }
 
 /** In the form that the provider reads back, or it would update a template at every run. */

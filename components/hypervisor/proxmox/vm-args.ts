@@ -4,6 +4,7 @@ import { prefixLength } from "../../settings/addresses";
 import { groupSettings } from "../../settings/group-settings";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
+import { bareKey } from "../birth-note";
 import type { Options } from "../control";
 import { cardMac, givenOptions } from "../devices";
 import type { Placed } from "../hypervisor";
@@ -21,8 +22,6 @@ export interface VmSpec extends Placed {
   birthNote?: pulumi.Output<string>;
   /** In place of the layout's. */
   cloudInitDrive?: pulumi.Output<string>;
-  /** That of the machine which it replaces, so that a reserved lease stays its own. */
-  macAddress?: string;
 }
 
 /** What nodes and templates have in common. Every block is stated, since Pulumi fills a missing one with harmful defaults. */
@@ -60,10 +59,7 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
     efiDisk: bios === "ovmf" ? layout.apply(({ hasEfiDisk }) => (hasEfiDisk ? undefined : efiDisk)) : undefined,
     memory: { dedicated: memory },
     hostpcis: pci.map((mapping, index) => ({ device: `hostpci${index}`, mapping, rombar: true, pcie })),
-    networkDevices: [
-      { bridge: proxmox.bridge, vlanId: vlan ?? proxmox.vlan, mtu: proxmox.mtu, macAddress: spec.macAddress },
-      ...cards,
-    ],
+    networkDevices: [{ bridge: proxmox.bridge, vlanId: vlan ?? proxmox.vlan, mtu: proxmox.mtu }, ...cards],
     operatingSystem: { type: "l26" },
     // Debian's and Ubuntu's images panic after a disk resize without a serial port.
     serialDevices: [{ device: "socket" }],
@@ -122,15 +118,8 @@ function initialization(
   layout: pulumi.Output<Layout>,
   spec: VmSpec,
 ): VmLegacyArgs["initialization"] {
-  const { network, guest, proxmox } = settings;
-  const { address } = spec.planned;
-  const [servers, domain] = [
-    network?.dns.length ? network.dns : undefined,
-    network?.searchDomains?.join(" ") || undefined,
-  ];
-  const ipv4 = address
-    ? { address: `${address}/${prefixLength(network!.subnet)}`, gateway: network!.gateway }
-    : { address: "dhcp" };
+  const { guest, proxmox } = settings;
+  const { ipv4, servers, domain } = networkOf(settings, spec.planned);
   return (spec.cloudInitDrive ?? layout.cloudInitDrive).apply((drive) =>
     drive === ""
       ? undefined
@@ -139,7 +128,8 @@ function initialization(
           datastoreId: proxmox!.diskDatastore,
           ipConfigs: [{ ipv4 }],
           dns: servers || domain ? { servers, domain } : undefined,
-          userAccount: { username: guest.user, keys: spec.keys.apply((keys) => keys.map(withoutComment)) },
+          // Proxmox pastes keys into YAML unquoted, where a comment such as `work: laptop` would break them all.
+          userAccount: { username: guest.user, keys: spec.keys.apply((keys) => keys.map(bareKey)) },
           // Not the user slot: that would drop the hostname that Proxmox takes from the VM's name.
           vendorDataFileId: spec.snippetId,
           upgrade: false,
@@ -147,7 +137,29 @@ function initialization(
   );
 }
 
-/** Proxmox pastes keys into YAML unquoted, where a comment such as `work: laptop` would break them all. */
-function withoutComment(key: string): string {
-  return key.split(" ", 2).join(" ");
+/** The same in the API's own words, for a rebuild. Empty stands for unset. */
+export function cloudInitOptions(settings: Settings, planned: PlannedMachine, keys: string[], snippetId = ""): Options {
+  const { ipv4, servers = [], domain = "" } = networkOf(settings, planned);
+  return {
+    ipconfig0: `ip=${ipv4.address}${ipv4.gateway ? `,gw=${ipv4.gateway}` : ""}`,
+    nameserver: servers.join(" "),
+    searchdomain: domain,
+    ciuser: settings.guest.user,
+    sshkeys: encodeURIComponent(keys.map(bareKey).join("\n")),
+    cicustom: snippetId && `vendor=${snippetId}`,
+    ciupgrade: "0",
+  };
+}
+
+function networkOf(
+  { network }: Settings,
+  { address }: PlannedMachine,
+): { ipv4: { address: string; gateway?: string }; servers?: string[]; domain?: string } {
+  return {
+    ipv4: address
+      ? { address: `${address}/${prefixLength(network!.subnet)}`, gateway: network!.gateway }
+      : { address: "dhcp" },
+    servers: network?.dns.length ? network.dns : undefined,
+    domain: network?.searchDomains?.join(" ") || undefined,
+  };
 }

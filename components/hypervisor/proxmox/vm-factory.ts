@@ -2,7 +2,6 @@ import { VmLegacy, type VmLegacyArgs } from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
 import { after, type Prerequisites } from "../../pulumi/after";
 import type { PlannedMachine } from "../../settings/plan";
-import { unlessDue } from "../hypervisor";
 import type { Datacenter } from "./datacenter";
 import type { Files } from "./files";
 import { type Snippet, uploadSnippet } from "./snippet";
@@ -35,7 +34,6 @@ export class VmFactory {
   /** Takes a place in the queues at once, since the VM itself is declared late. Gives what declares it. */
   enqueue(
     planned: PlannedMachine,
-    isDue: pulumi.Output<boolean> = pulumi.output(false),
   ): (name: string, spec: VmSpec, more: Partial<VmLegacyArgs>, opts: VmOptions) => VmLegacy {
     const [{ datacenter }, source] = [this, this.sourceOf(planned)];
     const { diskDatastore = datacenter.proxmox.diskDatastore } = planned.settings;
@@ -43,7 +41,7 @@ export class VmFactory {
     const queues = [...new Set([diskDatastore, ...extras])].map((datastore) => this.queueOf(datastore));
     const ahead = queues.flatMap((queue) => queue.at(-AT_ONCE_PER_DATASTORE) ?? []);
     const [made, setMade] = pulumi.deferredOutput<never[]>();
-    for (const queue of queues) queue.push(unlessDue(isDue, made, []));
+    for (const queue of queues) queue.push(made);
 
     return (name, spec, more, { isFrozen, ...opts }) => {
       const args = { ...vmArgs(datacenter, source, spec), ...more };
@@ -52,7 +50,7 @@ export class VmFactory {
         ...(isFrozen && { ignoreChanges: [...Object.keys(args), "clone", "started"] }),
         provider: datacenter.provider,
         dependsOn: after(datacenter.ready, source.readyOn(spec.host), ...opts.dependsOn, ...ahead),
-        // Created first, the successor would adopt the old VM by its id, and then be deleted in its place.
+        // Created first, the new one would adopt the old VM by its id, and then be deleted in its place.
         deleteBeforeReplace: true,
       });
       setMade(after(vm));

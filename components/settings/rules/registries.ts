@@ -1,5 +1,5 @@
 // containerd matches these names letter by letter, and says nothing of one that never matches.
-import { bareMirrors } from "../inherited";
+import { bareMirrors } from "../mirrors";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 

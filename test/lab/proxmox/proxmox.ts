@@ -12,7 +12,7 @@ import { GiB } from "./storage";
 import type { Task } from "./tasks";
 import { templateHardware, type TemplateShape } from "./templates";
 import { attachedVolumes } from "./vm/drives";
-import { halt, killGuest } from "./vm/power";
+import { bootDisk, halt, killGuest } from "./vm/power";
 import type { Config, Vm } from "./vm/vm";
 import { volumeId } from "./volumes";
 
@@ -63,6 +63,11 @@ export class Proxmox {
 
   vm(idOrName: number | string): Vm {
     return this.vms.find(({ id, name }) => idOrName === id || idOrName === name) ?? fail(`There is no VM ${idOrName}`);
+  }
+
+  /** What the VM boots from. A rebuild brings another. */
+  systemOf(idOrName: number | string): Disk | undefined {
+    return bootDisk(this.datacenter, this.vm(idOrName));
   }
 
   /** Snippets and images. One on shared storage is listed once, under the first host. */

@@ -1,5 +1,6 @@
 // A cluster in memory, behind the two seams of a rollout: the hypervisor's control, and scripts over SSH.
 // The product's own observation, plan, lifecycle and operations run on it. Each script does what its shell function does.
+import { readBirthNote, withRebuild } from "../../../components/hypervisor/birth-note";
 import type { Control, ObservedMachine } from "../../../components/hypervisor/control";
 import { rollOut } from "../../../components/node/lifecycle";
 import { LiveOperations } from "../../../components/node/operations";
@@ -22,6 +23,8 @@ export interface ModelSettings {
   packages: string;
   tier: string;
   discardVolumesOn: string[];
+  /** `bad` never boots. */
+  image: string;
   /** Every one asks for a reboot. */
   patch?: string;
   /** For every node but a lone server. */
@@ -34,7 +37,7 @@ export interface ModelSettings {
 const DEFAULTS: ModelSettings = {
   ...{ servers: 3, workers: 3, maxUnavailable: 1, memory: 4096, disk: 32, minor: 33 },
   ...{ serverConfig: "a", agentConfig: "a", packages: "a", tier: "web", discardVolumesOn: [] },
-  ...{ rebuild: 0, awayHosts: [] },
+  ...{ rebuild: 0, image: "good", awayHosts: [] },
 };
 
 export const HOSTS = ["h0", "h1", "h2"];
@@ -46,6 +49,10 @@ interface Vm {
   identity: string;
   /** The number of `rebuild` that it was made with. */
   built: number;
+  /** Our line in its notes, but for the build. */
+  notes: string;
+  /** The disks that a rebuild has put aside. */
+  aside?: Pick<Vm, "state" | "disk" | "hasExtraDisk">;
   host: string;
   home?: string;
   isOn: boolean;
@@ -67,9 +74,6 @@ interface KubeNode {
   annotations: Record<string, string>;
   bootId: string;
 }
-
-/** By name: the identity of the machine that is to take its place. */
-type Successors = Map<string, string>;
 
 const isServer = (name: string) => name.startsWith("server-");
 const versionOf = (minor: number) => `v1.${minor}.0`;
@@ -113,7 +117,7 @@ export class Model {
 
   async plan(settings: Partial<ModelSettings> = {}): Promise<RunPlan> {
     this.settings = { ...this.settings, ...settings };
-    return makePlan(await this.operations(this.successors()).observe(NO_PROGRESS));
+    return makePlan(await this.operations().observe(NO_PROGRESS));
   }
 
   addVolume(name: string): void {
@@ -139,18 +143,11 @@ export class Model {
     this.settings = { ...this.settings, ...settings };
     this.fuse = killAfter;
     this.makeVms();
-    const successors = this.successors();
     try {
-      const operations = this.operations(successors);
-      const { steps, refusals } = makePlan(await operations.observe(NO_PROGRESS));
+      const operations = this.operations();
+      const { refusals } = makePlan(await operations.observe(NO_PROGRESS));
       if (refusals.length > 0) return refusals.join("\n");
-      const turns = steps.flatMap(({ key, work }) => (work === "rebuild" ? key : []));
-      let stage = await rollOut(operations, () => Promise.resolve(), turns[0]);
-      for (let turn = 1; stage.isPaused; turn++) {
-        this.change(() => this.makeVms(successors));
-        stage = await rollOut(operations, () => Promise.resolve(), turns[turn]);
-      }
-      const { left } = stage.plan;
+      const { left } = await rollOut(operations, () => Promise.resolve());
       this.members = this.wantedNodes();
       if (operations.situation.seen.cluster && !left.some(({ holdsTheRest }) => holdsTheRest)) this.editTemplate();
       return left.map(({ name, why }) => `${name}: ${why}`).join("\n") || undefined;
@@ -176,7 +173,7 @@ export class Model {
         config: vm.running!.files === this.filesOf(name),
         version: vm.running!.version === versionOf(this.settings.minor),
         patch: !patch || (vm.state.patches?.includes(patch) && vm.state.reboot !== `${patch} ${this.bootIdOf(name)}`),
-        rebuild: !this.isDue(name),
+        rebuild: !this.isDue(name) && !vm.aside && !readBirthNote(vm.notes).rebuild,
         zone: node.labels["topology.kubernetes.io/zone"] === vm.host,
         label: node.labels.tier === tier,
         cordon: !node.annotations["kubestead.io/cordoned"],
@@ -187,8 +184,9 @@ export class Model {
   }
 
   private dataOn(name: string): string[] {
-    const { hasExtraDisk, identity } = this.vms.get(name) ?? {};
-    return [this.volumes.get(name) ?? [], hasExtraDisk ? `the disk of ${identity}` : []].flat();
+    const { hasExtraDisk, identity, notes = "" } = this.vms.get(name) ?? {};
+    const disk = `the disk of ${identity} after ${readBirthNote(notes).reimages} rebuilds`;
+    return [this.volumes.get(name) ?? [], hasExtraDisk ? disk : []].flat();
   }
 
   private loseDataOn(name: string): void {
@@ -216,10 +214,6 @@ export class Model {
     return this.vms.has(name) && this.vms.get(name)!.built < this.settings.rebuild && !isLone && !this.isAway(name);
   }
 
-  private successors(): Successors {
-    return new Map(this.names.filter((name) => this.isDue(name)).map((name) => [name, `m${this.made++}`]));
-  }
-
   private isUp(name: string): boolean {
     const vm = this.vms.get(name);
     return Boolean(vm?.isOn && !vm.hangs && vm.running && this.nodes.get(name)?.bootId === this.bootIdOf(name));
@@ -243,13 +237,14 @@ export class Model {
   }
 
   /** Pulumi's part, and the preparation's. */
-  private makeVms(successors?: Successors): void {
+  private makeVms(): void {
     const { memory, disk, rebuild, awayHosts } = this.settings;
     const hosts = HOSTS.filter((host) => !awayHosts.includes(host));
     for (const name of this.names.filter((it) => !this.vms.has(it))) {
       const size = disk < HUGE_DISK ? disk : DEFAULTS.disk;
       this.vms.set(name, {
-        identity: successors?.get(name) ?? `m${this.made++}`,
+        identity: `m${this.made++}`,
+        notes: "machine",
         built: rebuild,
         host: hosts[Number(name.split("-")[1]) % hosts.length],
         isOn: true,
@@ -287,7 +282,7 @@ export class Model {
     const vm = this.vms.get(name)!;
     Object.assign(vm, {
       isOn: true,
-      hangs: false,
+      hangs: vm.state.image === "bad",
       memory: this.settings.memory,
       fileSystem: vm.disk,
       boots: vm.boots + 1,
@@ -326,6 +321,7 @@ export class Model {
     };
     const steps: Record<string, () => void> = {
       await_boot: () => {},
+      prepare: () => {},
       download_release: () => {},
       await_ready: () => this.requireReady(name),
       start_services: restart,
@@ -413,7 +409,7 @@ export class Model {
   }
 
   private control(): Control {
-    const observed = ([name, { identity, isOn, memory, disk, hasExtraDisk, host, home }]: [string, Vm]): [
+    const observed = ([name, { identity, built, notes, isOn, memory, disk, hasExtraDisk, host, home }]: [string, Vm]): [
       string,
       ObservedMachine,
     ] => {
@@ -422,10 +418,22 @@ export class Model {
         bootSlot: "scsi0",
         disks: { scsi0: disk, ...(hasExtraDisk && { scsi1: 8 }) },
       };
+      const build = { image: "debian", numbers: { all: built } };
       const place = { host, home, canMigrate: this.hasSharedStorage };
       return [
         name,
-        { key: name, name, vmId: 0, identity, formerIdentity: "", isRunning: isOn, isBlank: false, ...shape, ...place },
+        {
+          key: name,
+          name,
+          vmId: 0,
+          ...readBirthNote(notes),
+          identity,
+          build,
+          hardwareId: "",
+          isRunning: isOn,
+          ...shape,
+          ...place,
+        },
       ];
     };
     const guests = [this.template ?? [], ...this.clones].flat().map((name) => ({ name, vmId: 0, memory: 0 }));
@@ -441,6 +449,36 @@ export class Model {
         this.change(() => (this.takeDown(name), (vm.isOn = false)));
         this.change(() => this.boot(name));
       },
+      shutDown: async ({ name }) =>
+        this.change(() => {
+          if (!this.isAway(name)) this.takeDown(name);
+          Object.assign(this.vms.get(name)!, { isOn: false, running: undefined });
+          if (!this.hasQuorum) this.harm.push(`etcd lost its majority with ${name}`);
+        }),
+      editNotes: async ({ name }, edit) => {
+        const vm = this.vms.get(name)!;
+        const notes = edit(vm.notes);
+        this.change(() => Object.assign(vm, { notes, built: readBirthNote(notes).build?.numbers.all ?? vm.built }));
+      },
+      reimage: async ({ name }, { disks: [{ size }] }, _system, rebuild) => {
+        const vm = this.vms.get(name)!;
+        this.change(() => (this.takeDown(name), (vm.isOn = false)));
+        this.change(() => (vm.notes = withRebuild(vm.notes, rebuild)));
+        if (size >= HUGE_DISK) throw new Error("no space left");
+        this.change(() => {
+          this.loseDataOn(name);
+          const aside = { state: vm.state, disk: vm.disk, hasExtraDisk: vm.hasExtraDisk };
+          Object.assign(vm, { aside, state: { image: this.settings.image }, disk: size, hasExtraDisk: false });
+        });
+        this.change(() => this.boot(name));
+      },
+      restoreDisks: async ({ name, rebuild }) => {
+        const vm = this.vms.get(name)!;
+        if (!rebuild) return;
+        this.change(() => (this.takeDown(name), Object.assign(vm, { isOn: false, ...vm.aside, aside: undefined })));
+        this.change(() => (vm.notes = withRebuild(vm.notes)));
+      },
+      freeOldDisks: async ({ name }) => this.change(() => (this.vms.get(name)!.aside = undefined)),
       remove: async ({ name }) =>
         this.change(() => {
           this.loseDataOn(name);
@@ -451,25 +489,20 @@ export class Model {
         observe: async () => HOSTS.map((name) => ({ name, isUp: true, isMember: true, guests })),
         awaitBackup: async () => {},
         endpoint: async () => "",
-        shutDown: async ({ name }) =>
-          this.change(() => {
-            Object.assign(this.vms.get(name)!, { isOn: false, running: undefined });
-            if (!this.hasQuorum) this.harm.push(`etcd lost its majority with ${name}`);
-          }),
         migrate: async ({ name }, host, home) =>
           this.change(() => Object.assign(this.vms.get(name)!, { host, home: home === host ? undefined : home })),
       },
     };
   }
 
-  private wantedNodes(successors?: Successors): WantedNode[] {
+  private wantedNodes(): WantedNode[] {
     const { memory, disk, packages, tier, maxUnavailable } = this.settings;
     return this.names.map((name) => ({
       ...{
         key: name,
         name,
-        identity: successors?.get(name) ?? this.vms.get(name)?.identity ?? "next",
-        isDue: successors?.has(name) ?? false,
+        identity: this.vms.get(name)?.identity ?? "next",
+        nextBuild: this.isDue(name) ? { image: "debian", numbers: { all: this.settings.rebuild } } : undefined,
         image: { made: "debian", wanted: "debian" },
         host: this.vms.get(name)?.host ?? HOSTS[0],
         hosts: HOSTS,
@@ -488,12 +521,10 @@ export class Model {
       },
       files: this.filesOf(name),
       rebootsFor: [],
-      mends: [],
-      former: { disruption: "unused", files: "unused" },
     }));
   }
 
-  private operations(successors: Successors): LiveOperations {
+  private operations(): LiveOperations {
     const { patch, awayHosts } = this.settings;
     const version = versionOf(this.settings.minor);
     const inputs = {
@@ -502,9 +533,10 @@ export class Model {
       timeouts: { connect: 1, ready: 1, drain: 1 },
       logins: Object.fromEntries(this.names.map((name) => [name, { address: name, hostKey: "key" }])),
       filePaths: {},
+      systems: Object.fromEntries(this.names.map((name) => [name, { hostKey: "key" }])),
       earlierMembers: this.members,
       wanted: {
-        ...{ nodes: this.wantedNodes(successors), version, versionSetting: version },
+        ...{ nodes: this.wantedNodes(), version, versionSetting: version },
         ...{ hasServers: true, hasApiAddress: true, isStarting: false, mayRecover: false, protect: false },
         ...{
           discardVolumesOn: this.settings.discardVolumesOn,
@@ -524,7 +556,9 @@ export class Model {
       onAdmin: async (name: string, step: string, variables: any) => this.onAdmin(name, step, variables),
       ask: async (name: string, question: string) => this.answer(name, question),
       announce: async () => {},
-      hangUp: () => {},
+      contactOf: (address: string) => ({ address, hostKey: "key" }),
+      follow: () => {},
+      followAll: () => {},
     };
     return new LiveOperations(inputs as unknown as RolloutInputs, this.control(), scripts as unknown as Scripts);
   }

@@ -122,6 +122,20 @@ describe("the plan and the lifecycle, on a model of a cluster", () => {
       { ...RUNS, numRuns: 800 },
     ));
 
+  it("give a node its old system back when the new one never boots, wherever a run is killed", () =>
+    fc.assert(
+      fc.asyncProperty(killAfter, killAfter, async (...kills) => {
+        const model = await wholeModel();
+        const systems = () => NAMES.map((name) => model.vms.get(name)!.state);
+        const before = systems();
+        expect(await model.up({ rebuild: 1, image: "bad" }, kills[0])).to.match(/killed|take the number back/);
+        await model.up({ rebuild: 0 }, kills[1]);
+        expect([await model.up(), ...model.faults(), ...model.harm]).to.eql([undefined]);
+        expect(systems()).to.have.ordered.members(before);
+      }),
+      RUNS,
+    ));
+
   it("finish a killed run, an upgrade too, in the next", () =>
     fc.assert(
       fc.asyncProperty(soundEdit, fc.constantFrom(33, 34), killAfter, async (edit, minor, kill) => {

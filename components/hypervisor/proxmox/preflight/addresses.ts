@@ -29,14 +29,14 @@ async function hostsByAddress({ access, inService }: Survey): Promise<Map<string
 }
 
 function* clashProblems(
-  { settings, inherited, machines }: Survey,
+  { settings, allowances, machines }: Survey,
   owners: Map<string | undefined, string>,
 ): Iterable<Problem> {
   const clash = (address: string): string => `${address} is the address of the Proxmox host ${owners.get(address)}`;
   const { apiAddress } = settings.kubernetes;
   if (apiAddress && owners.has(withoutPrefix(apiAddress))) {
     const fix = `${clash(withoutPrefix(apiAddress))}; give a free address`;
-    yield { path: "kubernetes.apiAddress", warning: apiAddress === inherited.apiAddress, fix };
+    yield { path: "kubernetes.apiAddress", warning: apiAddress === allowances.apiAddress, fix };
   }
   for (const value of settings.loadBalancer?.addresses ?? []) {
     const address = [...owners.keys()].find((it) => it && isIPv4(it) && covers(value, it));
@@ -56,7 +56,7 @@ function* clashProblems(
 
 /** With no name server of its own, a guest gets the host's. One on DHCP also gets that of its lease. */
 async function dnsProblems(survey: Survey, host: string): Promise<Problem[]> {
-  const { access, settings, inherited } = survey;
+  const { access, settings, allowances } = survey;
   const heirs = survey.machines.filter((machine) => machine.host === host && machine.address);
   if (heirs.length === 0 || settings.network!.dns.length > 0) return [];
   const { dns1, dns2, dns3 } = await callApi<Record<string, string | undefined>>(access, "GET", `/nodes/${host}/dns`);
@@ -65,7 +65,7 @@ async function dnsProblems(survey: Survey, host: string): Promise<Problem[]> {
 
   // An existing template, or a stack that has worked so far, may resolve names by a way of its own.
   const mayWork =
-    inherited.isFromFormat1 ||
+    allowances.unreachableDns ||
     heirs.every(({ config, settings: own }) => config ?? (own.image ?? settings.image).template);
   const cause = servers.length > 0 ? `cannot reach its name server, ${servers.join(", ")}` : "it has no name server";
   const fix = `guests inherit the DNS of ${host}, and ${cause}; give one that they can reach, such as the router`;

@@ -37,7 +37,7 @@ function trustProblems({ proxmox, settings }: Survey): Promise<Problem[]> {
   return Promise.resolve(isNeedless ? [{ path: "autoscaler.insecure", value: true, warning: true, fix }] : []);
 }
 
-async function tokenProblems({ access, settings, bridgePaths, inherited }: Survey): Promise<Problem[]> {
+async function tokenProblems({ access, settings, bridgePaths, allowances }: Survey): Promise<Problem[]> {
   const bridgePath = (bridge: string): string => bridgePaths[bridge]!;
   const { apiToken } = settings.autoscaler!;
   // A token that was given may hold its privilege on a zone that ours cannot name.
@@ -49,9 +49,10 @@ async function tokenProblems({ access, settings, bridgePaths, inherited }: Surve
         identityNeeds(autoscalerGrants(settings, bridgePath)),
         "grant that to make the autoscaler's user, or give autoscaler.apiToken",
       ];
-  // Format 1 knew neither path, and its stacks ran without them.
   const isTolerated = (gap: string): boolean =>
-    apiToken !== undefined && inherited.isFromFormat1 && / on \/(mapping\/cpu|sdn\/zones\/(?!localnetwork))/.test(gap);
+    apiToken !== undefined &&
+    allowances.narrowAutoscalerToken &&
+    / on \/(mapping\/cpu|sdn\/zones\/(?!localnetwork))/.test(gap);
   return privilegesLacking({ ...access, apiToken: apiToken ?? access.apiToken }, needs).then(
     (gaps) =>
       gaps.length > 0

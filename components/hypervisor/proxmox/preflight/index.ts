@@ -1,5 +1,5 @@
 import { allGroups } from "../../../settings/group-settings";
-import { type Inherited, NOTHING_INHERITED } from "../../../settings/inherited";
+import { type Allowances, NO_ALLOWANCES } from "../../../settings/allowances";
 import { groupsOf, place, type Placement } from "../../../settings/placement";
 import { allMachines, planMachines } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
@@ -21,14 +21,14 @@ import { volumeProblems } from "./volumes";
 /** What the ledger knows of the stack. */
 interface Remembered {
   placement: Placement;
-  inherited: Inherited;
+  allowances: Allowances;
 }
 
 /** Asks Proxmox whether it can run these settings, and gives every reason why not. It changes nothing there. */
 export async function preflight(
   settings: Settings,
   clusterId: string,
-  { placement, inherited }: Remembered = { placement: {}, inherited: NOTHING_INHERITED },
+  { placement, allowances }: Remembered = { placement: {}, allowances: NO_ALLOWANCES },
 ): Promise<Problem[]> {
   const proxmox = settings.proxmox!;
   const access = accessTo(proxmox);
@@ -43,7 +43,7 @@ export async function preflight(
     holders[index]!.isOutOfReach ? [] : { ...machine, host: hostByKey[machine.key]!, ...holders[index]!.own },
   );
   const toCreate = machines.filter(({ config }) => !config);
-  const survey: Survey = { settings, proxmox, access, clusterId, inherited, machines, toCreate, ...found };
+  const survey: Survey = { settings, proxmox, access, clusterId, allowances, machines, toCreate, ...found };
   const checks = [
     versionProblems,
     quorumProblems,

@@ -1,4 +1,4 @@
-import type { Inherited } from "../../../settings/inherited";
+import type { Allowances } from "../../../settings/allowances";
 import type { PlannedMachine } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import type { ProxmoxSettings } from "../../../settings/proxmox";
@@ -14,7 +14,7 @@ export interface Survey {
   version: string;
   /** By bridge in use: where Proxmox checks the privilege to use it. */
   bridgePaths: Record<string, string>;
-  inherited: Inherited;
+  allowances: Allowances;
   /** Those of `proxmox.hosts` that are up, and not listed for maintenance. No other is asked anything. */
   inService: string[];
   /** Without those on a host that is down. */

@@ -1,7 +1,16 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Provider } from "../../../pulumi/provider-values";
 import type { Access } from "../api";
-import { isAutoscaled, isClone, namesOf, retired, type TemplateOrClone, templatesAndClones, unneeded } from "../clones";
+import {
+  isAnyRetired,
+  isAutoscaled,
+  isClone,
+  namesOf,
+  retired,
+  type TemplateOrClone,
+  templatesAndClones,
+  unneeded,
+} from "../clones";
 import { removeVm } from "../power";
 import { type Deleting, noDriftIfRevoked, tokenIn, workingAccess } from "./current-access";
 
@@ -48,7 +57,8 @@ export const cloneWatch: Provider<CloneWatch> & Deleting = {
   },
   async diff(_id, olds, news) {
     if (!isDeepStrictEqual(olds, news)) return { changes: true };
-    const family = templatesAndClones(news.access, news.clusterId);
+    const { access, clusterId } = news;
+    const family = isAnyRetired(access, clusterId).then((is) => (is ? templatesAndClones(access, clusterId) : []));
     return { changes: await family.then((vms) => unneeded(vms, news).length > 0, noDriftIfRevoked) };
   },
   create: (inputs) => Promise.resolve({ id: "clones", outs: inputs }),

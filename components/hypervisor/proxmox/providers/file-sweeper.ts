@@ -1,3 +1,4 @@
+import { sharedWithStoredCode } from "../../../compat/stored-code";
 import { isUnknown, type Provider } from "../../../pulumi/provider-values";
 import type { Access } from "../api";
 import { type Sweep, sweepFiles } from "../sweep";
@@ -7,10 +8,8 @@ interface FileSweeper extends Sweep {
   clusterId: string;
 }
 
-/** By cluster. The deletion is run from the copy of this code that state holds, and needs this run's list. */
-function wantedNow(): Record<string, FileSweeper> {
-  return ((globalThis as { kubesteadFiles?: Record<string, FileSweeper> }).kubesteadFiles ??= {});
-}
+/** By cluster. A deletion is told only the old list, and needs this run's. */
+const wantedNow = sharedWithStoredCode<FileSweeper>("kubesteadFiles");
 
 /**
  * Deletes the files that are no longer wanted. The provider only forgets them, since it would fail on a dead host.
@@ -19,7 +18,7 @@ function wantedNow(): Record<string, FileSweeper> {
 export const fileSweeper: Provider<FileSweeper> = {
   kind: "FileSweeper",
   check(_olds, inputs) {
-    wantedNow()[inputs.clusterId] = inputs;
+    wantedNow[inputs.clusterId] = inputs;
     return Promise.resolve({ inputs });
   },
   diff(_id, olds, news) {
@@ -33,7 +32,7 @@ export const fileSweeper: Provider<FileSweeper> = {
   update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
   async delete(_id, { clusterId }) {
     // In a destroy there is none, and the teardown has taken every file.
-    const now = wantedNow()[clusterId];
+    const now = wantedNow[clusterId];
     if (now) await sweepFiles(now.access, clusterId, now);
   },
 };

@@ -1,4 +1,6 @@
 import { failures, type Provider } from "../../../pulumi/provider-values";
+import type { ObservedMachine } from "../../control";
+import { recentMachines } from "../../recent";
 import { type Access, awaitBackup, hasQuorum, vmPath } from "../api";
 import { type Claim, holdersOf } from "../ownership";
 
@@ -18,8 +20,12 @@ interface IdCheck {
 async function look(
   olds: Partial<IdCheck>,
   { access, clusterId, claims, shape }: IdCheck,
+  found: Record<string, ObservedMachine> = {},
 ): Promise<[refusals: string[], locked: string[]]> {
-  const [holders, isQuorate] = await Promise.all([holdersOf(access, clusterId, claims), hasQuorum(access)]);
+  const unsettled = claims.filter(
+    ({ key, vmId }) => found[key]?.vmId !== vmId || found[key].lock || found[key].isOutOfReach,
+  );
+  const [holders, isQuorate] = await Promise.all([holdersOf(access, clusterId, unsettled), hasQuorum(access)]);
   const wasOurs = ({ key, vmId }: Claim): boolean =>
     olds.claims?.some((it) => it.key === key && it.vmId === vmId) ?? false;
   const taken = holders.flatMap(({ claim, fix, isOutOfReach }) =>
@@ -39,7 +45,9 @@ export const idCheck: Provider<IdCheck> = {
   async check(olds, inputs) {
     // In a preview, a token that another resource will make is not known yet.
     if (typeof inputs.access !== "object") return { inputs };
-    const [refusals, locked = []] = await look(olds, inputs).catch(({ message }: Error) => [[message]]);
+    const [refusals, locked = []] = await look(olds, inputs, recentMachines.get(inputs.clusterId)).catch(
+      ({ message }: Error) => [[message]],
+    );
     return { inputs: { ...inputs, locked }, failures: failures(refusals) };
   },
   diff: (_id, _olds, { locked = [] }) => Promise.resolve({ changes: locked.length > 0 }),

@@ -19,7 +19,7 @@ export interface Layout {
   /** Every slot that holds a disk, the cloud-init drive or an ISO. */
   takenSlots: string[];
   hookScript?: string;
-  /** Its `machine` and `bios`. Absent from a layout that an earlier state format remembers. */
+  /** Its `machine` and `bios`. */
   board?: Options;
   hasEfiDisk?: boolean;
 }

@@ -1,4 +1,5 @@
 import type { Provider } from "../../../pulumi/provider-values";
+import { isTemplateRetained } from "../../../compat/retention";
 import { say, warn } from "../../../pulumi/engine";
 import { type Access, runTask, vmPath } from "../api";
 import { findTemplate, linkedTo, namesOf, templatesAndClones } from "../clones";
@@ -24,18 +25,18 @@ interface TemplateKeeper {
   slotFor: string;
 }
 
-/** An earlier release put it on the IDE bus of every board. */
 function slotOf(olds: Partial<TemplateKeeper>, news: TemplateKeeper, present = ""): string {
   const isKept = olds.edition === news.edition && (olds.slotFor ?? news.slotFor) === news.slotFor;
   return (isKept && present) || news.cloudInitDrive;
 }
 
-async function countLoss({ losses }: Partial<TemplateKeeper>, news: TemplateKeeper): Promise<number> {
-  // State of an earlier format would still have the provider delete it, which fails.
-  if (losses === undefined)
+async function countLoss(olds: Partial<TemplateKeeper>, news: TemplateKeeper): Promise<number> {
+  if (!isTemplateRetained(olds)) {
     await warn(`the template ${news.vmId} is gone; the \`pulumi up\` after this one makes it anew`);
-  else await say(`rebuild: the template ${news.vmId} (its VM is gone)`);
-  return losses === undefined ? 0 : losses + 1;
+    return 0;
+  }
+  await say(`rebuild: the template ${news.vmId} (its VM is gone)`);
+  return olds.losses! + 1;
 }
 
 /** Stands between one template and its linked clones: it refuses a remake under their feet, and does the deletion. */

@@ -98,7 +98,7 @@ function checkHardware(datacenter: Datacenter, vm: Vm, warn: (message: string) =
   }
 }
 
-function bootDisk(datacenter: Datacenter, vm: Vm): Disk | undefined {
+export function bootDisk(datacenter: Datacenter, vm: Vm): Disk | undefined {
   const { order } = parseProperties(vm.option("boot"), "legacy");
   const attached = attachedVolumes(datacenter, vm);
   const devices = order ? splitList(order) : attached.map(({ key }) => key);

@@ -92,6 +92,9 @@ export class Run implements PromiseLike<Result> {
   /** Pulls the plug once the condition holds. The stack stays locked until `pulumi cancel`. */
   killWhen(condition: (progress: Progress) => boolean): this {
     this.shouldKill = condition;
+    // The condition may be about the lab, and come true while the run prints nothing.
+    const timer = setInterval(() => this.killIfDue(), 50);
+    this.child.on("close", () => clearInterval(timer));
     return this;
   }
 
