@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { quote } from "shlex";
 import { preflight } from "../components/hypervisor/proxmox/preflight";
-import { checkSettings } from "../components/read-settings";
+import { checkSettings } from "../components/resources/read-settings";
 import { dnsLabel } from "../components/settings/fields";
 import { describeProblems, type Problem } from "../components/settings/problems";
 import { endpoints } from "../components/settings/proxmox";

@@ -1,5 +1,5 @@
 import { distributionOf } from "../components/distribution";
-import { variablesOf } from "../components/node/rollout-inputs";
+import { variablesOf } from "../components/rollout/inputs";
 import { bashProgram } from "../components/shell/script";
 import { Ssh } from "../components/shell/ssh";
 import { assignments, type Variables } from "../components/shell/variables";
@@ -18,7 +18,7 @@ export function callOn(
   variables: Variables = {},
 ): Promise<string> {
   const { scripts } = distributionOf({ kubernetes: cluster.summary });
-  const program = bashProgram(["shell/step", scripts.node, scripts.admin, "node/admin", "node/inspect"], line);
+  const program = bashProgram(["shell/step", scripts.node, scripts.admin, "guest/admin", "guest/inspect"], line);
   const defaults = assignments({ NODE: node.name, ROLE: node.role, SECRETS: [] });
   // These name the secrets that a log must not show.
   const own = cluster.rollout ? variablesOf(cluster.rollout, node.name) : "";

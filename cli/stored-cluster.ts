@@ -1,9 +1,9 @@
 // A cluster as its stack's state has it.
 import { upgradeAccess } from "../components/compat/command";
 import { distributionOf } from "../components/distribution";
-import type { Contact } from "../components/hypervisor/birth-note";
-import type { Moves, RolloutState } from "../components/node/rollout-provider";
-import type { Profile } from "../components/profile";
+import type { Contact } from "../components/hypervisor/vm-notes";
+import type { Moves, RolloutState } from "../components/providers/rollout";
+import type { Profile } from "../components/resources/profile";
 import { readStack, type StackFlags, stackName } from "./pulumi";
 import { unknownName, UsageError } from "./usage-error";
 

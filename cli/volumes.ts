@@ -1,5 +1,5 @@
 // The volumes of the Proxmox CSI plugin, as the cluster and Proxmox each know them.
-import { type Access, callApi, readResources } from "../components/hypervisor/proxmox/api";
+import { type Access, callApi, readResources } from "../components/hypervisor/proxmox/api/client";
 import { FOR_NEXT_CLAIM } from "../components/plan/releases";
 import type { Observation, ProxmoxDisk } from "../components/plan/situation";
 import { table } from "./table";

@@ -4,9 +4,9 @@ import * as template from "./worker-template";
 
 export { ClusterComponent } from "./cluster";
 export type { ControlPlaneArgs } from "./control-plane";
-export type { NodeInfo } from "./node/node";
+export type { NodeInfo } from "./resources/node";
 export type { PlanEntry } from "./plan/words";
-export { stackConfig } from "./read-settings";
+export { stackConfig } from "./resources/read-settings";
 export type * from "./settings/args";
 export type { TemplateInfo, WorkerTemplateArgs } from "./worker-template";
 

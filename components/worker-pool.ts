@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { ClusterContext } from "./cluster-context";
-import type { Group, Membership } from "./node/membership";
-import { Node } from "./node/node";
-import { prepare } from "./node/preparation";
 import { after } from "./pulumi/after";
+import type { ClusterContext } from "./resources/cluster-context";
+import type { Group, Membership } from "./resources/membership";
+import { Node } from "./resources/node";
+import { prepare } from "./resources/preparation";
 
 export interface WorkerPoolPart {
   context: ClusterContext;

@@ -1,11 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { cloneConfig } from "../cloudinit/cloud-config";
-import { nodePrefix, type Scaling } from "./addons/kproximate";
-import { ClusterContext } from "./cluster-context";
-import { existingCluster, type Membership } from "./node/membership";
-import { cloneScript, plainCloneScript } from "./node/node-scripts";
-import { wayOutAtFirstBoot } from "./node/way-out";
+import { nodePrefix } from "./addons/kproximate";
+import { wayOutAtFirstBoot } from "./guest/egress";
+import { cloneScript, plainCloneScript } from "./guest/scripts";
 import { after, type Prerequisites } from "./pulumi/after";
+import type { Autoscaling } from "./resources/addons";
+import { ClusterContext } from "./resources/cluster-context";
+import { existingCluster, type Membership } from "./resources/membership";
 import type { AddonSetting } from "./settings/addons";
 import type { ClusterArgs } from "./settings/args";
 import { withTopology } from "./settings/plan";
@@ -34,8 +35,7 @@ export class WorkerTemplate extends pulumi.ComponentResource {
   /** Secret. What a clone on the first copy's host runs at its first boot. */
   readonly cloudConfig: pulumi.Output<string>;
   readonly ready: Prerequisites;
-  /** With the autoscaler: how it finds the template, names its clones and logs in. */
-  readonly autoscaling?: { [Key in Exclude<keyof Scaling, "queuePassword">]: pulumi.Output<Scaling[Key]> };
+  readonly autoscaling?: Autoscaling;
 
   constructor(name: string, args: WorkerTemplateArgs | WorkerTemplatePart, opts?: pulumi.ComponentResourceOptions) {
     super("kubestead:index:WorkerTemplate", name, {}, opts);

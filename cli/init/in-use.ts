@@ -5,7 +5,7 @@ import {
   type ListedVm,
   type VmConfig,
   vmPath,
-} from "../../components/hypervisor/proxmox/api";
+} from "../../components/hypervisor/proxmox/api/client";
 import { type Host, interfacesOf } from "../../components/hypervisor/proxmox/preflight/survey";
 
 interface AgentReport {

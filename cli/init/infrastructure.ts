@@ -1,5 +1,5 @@
 // Hosts, datastores and the network, offered from what Proxmox has.
-import { type Access, callApi } from "../../components/hypervisor/proxmox/api";
+import { type Access, callApi } from "../../components/hypervisor/proxmox/api/client";
 import {
   holdsDisks,
   holdsFiles,

@@ -1,5 +1,5 @@
 // What to run, and free ids and addresses for it.
-import { type Access, listVms } from "../../components/hypervisor/proxmox/api";
+import { type Access, listVms } from "../../components/hypervisor/proxmox/api/client";
 import { webAddress } from "../../components/settings/fields";
 import { kubernetes } from "../../components/settings/kubernetes";
 import { controlPlane, MAX_VM_ID, workerPool } from "../../components/settings/machines";

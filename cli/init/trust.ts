@@ -5,10 +5,10 @@ import { Agent } from "node:https";
 import { isIP } from "node:net";
 import type { Duplex } from "node:stream";
 import * as tls from "node:tls";
-import { type Access, callApi } from "../../components/hypervisor/proxmox/api";
-import { connectionFix } from "../../components/hypervisor/proxmox/connection";
+import { type Access, callApi } from "../../components/hypervisor/proxmox/api/client";
+import { connectionFix } from "../../components/hypervisor/proxmox/api/connection";
+import { trust } from "../../components/hypervisor/proxmox/api/trust";
 import type { Host } from "../../components/hypervisor/proxmox/preflight/survey";
-import { trust } from "../../components/hypervisor/proxmox/trust";
 import { apiToken } from "../../components/settings/credentials";
 import type { Questions } from "./questions";
 

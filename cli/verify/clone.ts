@@ -8,8 +8,8 @@ import {
   readResources,
   runTask,
   vmPath,
-} from "../../components/hypervisor/proxmox/api";
-import { removeVm } from "../../components/hypervisor/proxmox/power";
+} from "../../components/hypervisor/proxmox/api/client";
+import { removeVm } from "../../components/hypervisor/proxmox/api/power";
 import { isReady, type KubeNode } from "../kube";
 import type { Deployed } from "./deployed";
 import { fail, ok, skip, type Verdict } from "./verdict";

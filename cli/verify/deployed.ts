@@ -1,7 +1,7 @@
 import { distributionOf } from "../../components/distribution";
-import { type Access, accessTo } from "../../components/hypervisor/proxmox/api";
-import type { RolloutState } from "../../components/node/rollout-provider";
-import { checkSettings } from "../../components/read-settings";
+import { type Access, accessTo } from "../../components/hypervisor/proxmox/api/client";
+import type { RolloutState } from "../../components/providers/rollout";
+import { checkSettings } from "../../components/resources/read-settings";
 import { describeProblems } from "../../components/settings/problems";
 import { type Summary, summaryOf } from "../../components/settings/summary";
 import { Kube } from "../kube";

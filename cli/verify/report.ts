@@ -1,5 +1,5 @@
 // A file for a bug report. Each field is picked by name, so nothing that holds a secret can slip in.
-import { callApi } from "../../components/hypervisor/proxmox/api";
+import { callApi } from "../../components/hypervisor/proxmox/api/client";
 import type { Deployed } from "./deployed";
 import type { Verdict } from "./verdict";
 

@@ -1,8 +1,8 @@
 import { yaml } from "../../cloudinit/yaml";
 import type { FluxSettings } from "../settings/addons";
 import { digest } from "../settings/digest";
-import { proxyEnvironment, proxyOf } from "../settings/proxy-environment";
 import { OUR_RELEASES } from "../settings/our-releases";
+import { proxyEnvironment, proxyOf } from "../settings/proxy-environment";
 import type { Settings } from "../settings/schema";
 import { type Addon, clusterDomain, documentOf, KEEP, type KubeObject, secretObject } from "./addon";
 import { fromPinned } from "./release";

@@ -1,8 +1,8 @@
 import { HOSTNAME } from "../plan/volumes";
 import { type AddressRange, endsOf } from "../settings/address-range";
 import { addressAfter, isUsable } from "../settings/addresses";
-import { allMachines, planMachines } from "../settings/plan";
 import { OUR_RELEASES } from "../settings/our-releases";
+import { allMachines, planMachines } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { type Segment, segmentsOf, segmentWith } from "../settings/segments";
 import { type Addon, documentOf, privilegedNamespace } from "./addon";
@@ -10,7 +10,7 @@ import { fromPinned } from "./release";
 
 const NAMESPACE = "metallb-system";
 
-/** plan/observe.sh knows our addresses by how this name opens. */
+/** rollout/observe.sh knows our addresses by how this name opens. */
 const POOL = "kubestead";
 
 export function metallb(settings: Settings): Addon {

@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Birth } from "../distribution/contract";
 import type { Retention } from "../hypervisor/hypervisor";
-import type { Entries } from "../plan/entries";
+import type { Entries } from "../ledger/state";
 import { unlessAbsent } from "../pulumi/declare-late";
 import type { Allowances } from "../settings/allowances";
 import type { Settings } from "../settings/schema";

@@ -1,8 +1,8 @@
 // A stored ledger of any state format, as today's.
 import { isDeepStrictEqual } from "node:util";
 import type { MachineClaim } from "../hypervisor/control";
-import type { Entries, Found } from "../plan/entries";
-import { type MachineRecord, newRecord } from "../plan/machine-records";
+import { type MachineRecord, newRecord } from "../ledger/machine-records";
+import type { Entries, Found } from "../ledger/state";
 import { type Inherited, NOTHING_INHERITED } from "./inherited";
 
 /** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */

@@ -1,7 +1,7 @@
 import type { Control } from "./control";
 import { type LibvirtAccess, libvirtControl } from "./libvirt/control";
-import type { Access } from "./proxmox/api";
-import { proxmoxControl } from "./proxmox/control";
+import type { Access } from "./proxmox/api/client";
+import { proxmoxControl } from "./proxmox/api/control";
 
 /** How to reach the hypervisor. It has one of the two. */
 export interface HypervisorAccess {

@@ -1,5 +1,5 @@
 // What is seen of a live machine, and what can be done to one.
-import type { BirthNote, Rebuild } from "./birth-note";
+import type { BirthNote, Rebuild } from "./vm-notes";
 
 /** Where one of the stack's nodes may be found. */
 export interface MachineClaim {

@@ -4,8 +4,8 @@ import type { Allowances } from "../settings/allowances";
 import type { Placement } from "../settings/placement";
 import type { MachinePlan, PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
-import { birthNote, type Build, type Contact } from "./birth-note";
 import type { Shape, System } from "./control";
+import { birthNote, type Build, type Contact } from "./vm-notes";
 
 export interface HypervisorArgs {
   settings: Settings;

@@ -5,7 +5,7 @@ import type { Hypervisor, HypervisorArgs } from "./hypervisor";
 import { libvirtHypervisor } from "./libvirt";
 import { libvirtAccess } from "./libvirt/virsh";
 import { proxmoxHypervisor } from "./proxmox";
-import { accessTo } from "./proxmox/api";
+import { accessTo } from "./proxmox/api/client";
 
 export function hypervisorAccess(settings: Settings): HypervisorAccess {
   return settings.libvirt ? { libvirt: libvirtAccess(settings.libvirt) } : { proxmox: accessTo(settings.proxmox!) };

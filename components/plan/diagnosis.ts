@@ -1,7 +1,7 @@
 // How one node is, and how it differs from what is wanted.
 import { type FixedAtBoot, type ObservedMachine, type Shape, slotOn } from "../hypervisor/control";
 import { deviceEdits } from "../hypervisor/devices";
-import { isRaised } from "./machine-records";
+import { isRaised } from "../ledger/machine-records";
 import type { Digests, KubeNode, NodeReport, Situation, WantedNode } from "./situation";
 
 /**

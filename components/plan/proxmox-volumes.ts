@@ -5,7 +5,7 @@ import { type ObjectChange, type PlanPart, stepFor } from "./steps";
 import { volumeInWords } from "./volumes";
 import { listed } from "./words";
 
-/** As node/drain.sh sets it. */
+/** As guest/drain.sh sets it. */
 const OUT_OF_SERVICE = "node.kubernetes.io/out-of-service=kubestead:NoExecute";
 
 export function planVolumes(nodes: Diagnosis[], cluster: ClusterView, situation: Situation): PlanPart[] {

@@ -1,6 +1,6 @@
 // All that a plan is made from. It is plain data, and holds no secret.
-import type { Build } from "../hypervisor/birth-note";
 import type { ObservedHost, ObservedMachine, Shape } from "../hypervisor/control";
+import type { Build } from "../hypervisor/vm-notes";
 import type { Work } from "./work";
 
 export interface Situation {

@@ -4,7 +4,7 @@
 export type Remedy =
   "restoreDisks" | "powerOn" | "renewExpired" | "startService" | "recover" | "repair" | "awaitAnswer" | "awaitReady";
 
-/** node/lifecycle.ts has the order of these, and what each does. */
+/** rollout/lifecycle.ts has the order of these, and what each does. */
 export type Work =
   | Remedy
   | "update"

@@ -1,6 +1,5 @@
 // What the pointer in state leads to. One process runs all of these, apart from the program.
 import type { dynamic } from "@pulumi/pulumi";
-import { download } from "../addons/download-provider";
 import { cloneNotice, cloneWatch } from "../hypervisor/proxmox/providers/clone-watch";
 import { fileSweeper } from "../hypervisor/proxmox/providers/file-sweeper";
 import { fleet } from "../hypervisor/proxmox/providers/fleet";
@@ -12,12 +11,13 @@ import { sourceTemplate } from "../hypervisor/proxmox/providers/source-template"
 import { templateKeeper } from "../hypervisor/proxmox/providers/template-keeper";
 import { templateRemover } from "../hypervisor/proxmox/providers/template-remover";
 import { vmScope } from "../hypervisor/proxmox/providers/vm-scope";
-import { guard } from "../node/guard-provider";
-import { preparation } from "../node/preparation-provider";
-import { rollout } from "../node/rollout-provider";
-import { teardown } from "../node/teardown-provider";
-import { ledger } from "../plan/ledger-provider";
 import type { Provider } from "../pulumi/provider-values";
+import { download } from "./download";
+import { guard } from "./guard";
+import { ledger } from "./ledger";
+import { preparation } from "./preparation";
+import { rollout } from "./rollout";
+import { teardown } from "./teardown";
 
 type Stored = { __provider?: string };
 

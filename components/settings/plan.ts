@@ -1,10 +1,10 @@
 import { createHash } from "node:crypto";
 import { addressAfter, DHCP, withoutPrefix } from "./addresses";
 import type { CardSettings } from "./devices";
-import { REGION, ZONE, zoneOf } from "./zones";
 import { libvirtHost } from "./libvirt";
 import type { ControlPlaneSettings, MachineSettings, WorkerPoolSettings } from "./machines";
 import type { Settings } from "./schema";
+import { REGION, ZONE, zoneOf } from "./zones";
 
 export const SERVERS = "server";
 const TEMPLATE_ID_STRIDE = 1000;

@@ -46,7 +46,7 @@ export const PLAIN_AGENT_KEYS = "of the agent's keys, only plain ones count: no 
 /** How many times as long as the login a script may take, when that is more than its limit. */
 const LOGINS_PER_SCRIPT = 20;
 
-/** As node/commands.sh has it. A status above 128 stands for a signal. */
+/** As guest/commands.sh has it. A status above 128 stands for a signal. */
 const REBOOTING = 75;
 
 /** As step.sh words it. */

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { callApi } from "../../components/hypervisor/proxmox/api";
+import { callApi } from "../../components/hypervisor/proxmox/api/client";
 import { ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
 import { type Lab, type Stack, startLab } from "../lab";
 import { leaksIn, ProcessWatch } from "../lab/leaks";

@@ -2,7 +2,14 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { Agent } from "node:https";
-import { type Access, callApi, type ListedVm, listVms, runTask, vmPath } from "../../components/hypervisor/proxmox/api";
+import {
+  type Access,
+  callApi,
+  type ListedVm,
+  listVms,
+  runTask,
+  vmPath,
+} from "../../components/hypervisor/proxmox/api/client";
 import { type Lab, waitFor } from "../lab";
 import type { Cluster } from "./helm";
 

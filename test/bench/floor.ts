@@ -9,8 +9,8 @@ import {
   preparationProgram,
   preparationVariables,
   rolloutPrograms,
-} from "../../components/node/node-scripts";
-import { checkSettings } from "../../components/read-settings";
+} from "../../components/guest/scripts";
+import { checkSettings } from "../../components/resources/read-settings";
 import { fixedNodes, planMachines, type PlannedMachine } from "../../components/settings/plan";
 import type { ClusterArgs } from "../../components/settings/args";
 import { assignments } from "../../components/shell/variables";

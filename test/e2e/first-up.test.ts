@@ -2,7 +2,7 @@
 import { expect } from "chai";
 import { generatePrivateKey } from "sshpk";
 import { firstBootConfig, cloneConfig } from "../../cloudinit/cloud-config";
-import { PLACEHOLDER } from "../../components/hypervisor/proxmox/snippet";
+import { PLACEHOLDER } from "../../components/hypervisor/proxmox/resources/snippet";
 import { type Lab, type Result, type Stack, startLab, type Vm, waitFor } from "../lab";
 import { changesIn } from "../lab/inspect";
 import { leaksIn, ProcessWatch, secretsOf } from "../lab/leaks";

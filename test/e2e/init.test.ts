@@ -6,7 +6,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PinnedAgent } from "../../cli/init/trust";
-import { callApi } from "../../components/hypervisor/proxmox/api";
+import { callApi } from "../../components/hypervisor/proxmox/api/client";
 import { type Lab, run, Stack, startLab, waitFor } from "../lab";
 
 describe("npm run init", () => {

@@ -3,9 +3,9 @@ import { expect } from "chai";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Access, callApi, readVms, runTask } from "../../components/hypervisor/proxmox/api";
-import { proxmoxControl } from "../../components/hypervisor/proxmox/control";
-import { holdersOf } from "../../components/hypervisor/proxmox/ownership";
+import { type Access, callApi, readVms, runTask } from "../../components/hypervisor/proxmox/api/client";
+import { proxmoxControl } from "../../components/hypervisor/proxmox/api/control";
+import { holdersOf } from "../../components/hypervisor/proxmox/api/ownership";
 import { waitFor } from "../lab";
 import { type Proxmox, startProxmox } from "../lab/proxmox";
 

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ApiError, callApi } from "../../components/hypervisor/proxmox/api";
+import { type ApiError, callApi } from "../../components/hypervisor/proxmox/api/client";
 import { Cluster } from "../addons/helm";
 import { Kproximate } from "../addons/kproximate";
 import { scratchDirectory, waitFor } from "../lab";

@@ -8,7 +8,7 @@ import { userManifests } from "../../components/addons/manifest-files";
 import { referenceTo } from "../../components/addons/manifests";
 import { helmChartOf, valuesSecretOf } from "../../components/addons/release";
 import { autoscalerGrants, identityNeeds } from "../../components/hypervisor/proxmox/needs";
-import { checkSettings } from "../../components/read-settings";
+import { checkSettings } from "../../components/resources/read-settings";
 import { planMachines } from "../../components/settings/plan";
 import { describeProblem } from "../../components/settings/problems";
 import { allPrivileges } from "../lab/proxmox/privileges";

@@ -7,9 +7,9 @@ import { createServer, type Server } from "node:https";
 import type { AddressInfo } from "node:net";
 import { createSelfSignedCertificate, generatePrivateKey, identityForHost } from "sshpk";
 import { fileSweeper } from "../../components/hypervisor/proxmox/providers/file-sweeper";
-import { guard } from "../../components/node/guard-provider";
-import { teardown } from "../../components/node/teardown-provider";
-import { thisRun } from "../../components/plan/this-run";
+import { guard } from "../../components/providers/guard";
+import { teardown } from "../../components/providers/teardown";
+import { thisRun } from "../../components/rollout/this-run";
 
 let clusterId: string;
 const newCluster = () => void (clusterId = randomUUID().slice(0, 8));

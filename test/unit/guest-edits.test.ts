@@ -1,8 +1,8 @@
 import { expect } from "chai";
 import { load } from "js-yaml";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
-import { inPlaceDigests, restartDigests } from "../../components/node/digests";
-import { cloneScript, type DesiredNode } from "../../components/node/node-scripts";
+import { inPlaceDigests, restartDigests } from "../../components/guest/digests";
+import { cloneScript, type DesiredNode } from "../../components/guest/scripts";
 import { parseSettings } from "../../components/settings/parse";
 import { planMachines } from "../../components/settings/plan";
 

@@ -7,11 +7,11 @@ import {
   type StoredLedger,
   upgradeLedger,
 } from "../../components/compat/ledger";
-import { rolledOutChangeRules, standingChangeRules } from "../../components/plan/change-rules";
-import type { Entries, Found } from "../../components/plan/entries";
-import { claimOf } from "../../components/plan/ledger";
-import { ledger } from "../../components/plan/ledger-provider";
-import { replaceableServers, review } from "../../components/plan/review";
+import { rolledOutChangeRules, standingChangeRules } from "../../components/ledger/change-rules";
+import type { Entries, Found } from "../../components/ledger/state";
+import { claimOf } from "../../components/resources/ledger";
+import { ledger } from "../../components/providers/ledger";
+import { replaceableServers, review } from "../../components/ledger/next-ledger";
 import { groupsOf } from "../../components/settings/placement";
 import { fixedNodes, planMachines } from "../../components/settings/plan";
 import { accepted } from "./settings/check";

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { load } from "js-yaml";
 import { seedFiles } from "../../components/hypervisor/libvirt/seed";
 import { domainXml } from "../../components/hypervisor/libvirt/xml";
-import { checkSettings } from "../../components/read-settings";
+import { checkSettings } from "../../components/resources/read-settings";
 import { planMachines } from "../../components/settings/plan";
 import { deployCluster, stackFile } from "./mocks";
 

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { isOfTemplate, ownershipIn, ownershipTag } from "../../components/hypervisor/proxmox/ownership";
+import { isOfTemplate, ownershipIn, ownershipTag } from "../../components/hypervisor/proxmox/api/ownership";
 import { deployCluster, londonA } from "./mocks";
 
 describe("ownership", () => {

@@ -4,7 +4,7 @@ import { load } from "js-yaml";
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { variablesOf } from "../../components/node/rollout-inputs";
+import { variablesOf } from "../../components/rollout/inputs";
 import { deployCluster, type Deployment, deployProgram, failureOf, londonA, mockPassword, NODE_TOKEN } from "./mocks";
 import { HASH, UUID } from "./settings/check";
 

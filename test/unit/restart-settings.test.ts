@@ -2,7 +2,7 @@
 import { expect } from "chai";
 import { distributionOf } from "../../components/distribution";
 import { ANY_BIRTH } from "../../components/distribution/contract";
-import { restartDigests } from "../../components/node/digests";
+import { restartDigests } from "../../components/guest/digests";
 import { fixedNodes, planMachines } from "../../components/settings/plan";
 import { accepted } from "./settings/check";
 

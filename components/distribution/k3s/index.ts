@@ -1,9 +1,9 @@
 import { yaml } from "../../../cloudinit/yaml";
 import { withoutPrefix } from "../../settings/addresses";
-import { bareMirrors } from "../../settings/mirrors";
 import { disabledParts, S3_SECRET } from "../../settings/kubernetes";
 import { kubeletMaySet } from "../../settings/labels-and-taints";
 import type { ControlPlaneSettings } from "../../settings/machines";
+import { bareMirrors } from "../../settings/mirrors";
 import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
 import { hasBucket } from "../../settings/summary";

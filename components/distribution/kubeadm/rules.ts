@@ -1,5 +1,5 @@
-import { type ChangeRule, fixed, ruled } from "../../settings/change-rule";
 import { withoutPrefix } from "../../settings/addresses";
+import { type ChangeRule, fixed, ruled } from "../../settings/change-rule";
 import { KNOWN_LATER } from "../../settings/fields";
 import { KUBEADM_TOKEN } from "../../settings/join";
 import { allMachines, planMachines } from "../../settings/plan";

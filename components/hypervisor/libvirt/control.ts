@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { bashProgram } from "../../shell/script";
 import { assignments, type Variables } from "../../shell/variables";
-import { afterSetUp, readBirthNote, withRebuild } from "../birth-note";
 import type { Control, MachineClaim, ObservedMachine, Shape } from "../control";
+import { afterSetUp, readBirthNote, withRebuild } from "../vm-notes";
 
 export interface LibvirtAccess {
   /** Those that name the host, as lines of bash. */

@@ -1,14 +1,14 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Hypervisor, HypervisorArgs } from "../hypervisor";
-import { openDatacenter } from "./datacenter";
-import { diskPathsOf } from "./disks";
-import { Files } from "./files";
-import { createMachine } from "./machine";
 import { usesSnippets } from "./needs";
-import { openVolumes } from "./pod-access";
-import { openSources } from "./source";
-import { createTemplate } from "./template";
-import { VmFactory } from "./vm-factory";
+import { openDatacenter } from "./resources/datacenter";
+import { diskPathsOf } from "./resources/disks";
+import { Files } from "./resources/files";
+import { createMachine } from "./resources/machine";
+import { openVolumes } from "./resources/pod-access";
+import { openSources } from "./resources/source";
+import { createTemplate } from "./resources/template";
+import { VmFactory } from "./resources/vm-factory";
 
 export function proxmoxHypervisor(name: string, args: HypervisorArgs, owner: pulumi.Resource): Hypervisor {
   const datacenter = openDatacenter(name, args, owner);

@@ -2,7 +2,7 @@ import { imagesInUse } from "../../settings/group-settings";
 import type { MachineSettings } from "../../settings/machines";
 import { allMachines, planMachines } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
-import { bridgesOf, localBridgePath } from "./bridge";
+import { bridgesOf, localBridgePath } from "./api/bridge";
 
 export type Grants = [path: string, privileges: string[]][];
 

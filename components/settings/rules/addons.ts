@@ -1,6 +1,6 @@
 import { KNOWN_LATER } from "../fields";
-import { fixedNodes, planMachines } from "../plan";
 import { OUR_RELEASES } from "../our-releases";
+import { fixedNodes, planMachines } from "../plan";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 import { parseVersion } from "../versions";

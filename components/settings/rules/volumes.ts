@@ -1,9 +1,9 @@
 import { allGroups, groupSettings } from "../group-settings";
-import { REGION, ZONE } from "../zones";
 import { allMachines, planMachines } from "../plan";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 import { FIRST_OWNER_ID } from "../volumes";
+import { REGION, ZONE } from "../zones";
 
 /** The autoscaler's clones take the ids that follow their template's. */
 const ROOM_FOR_CLONES = 1_000_000;

@@ -1,11 +1,11 @@
 // All that a cluster asks of its hypervisor, and nothing that needs a guest to answer.
 import * as pulumi from "@pulumi/pulumi";
-import { ClusterContext } from "../../../components/cluster-context";
+import { ClusterContext } from "../../../components/resources/cluster-context";
 import { controlOf } from "../../../components/hypervisor/access";
 import type { Shape } from "../../../components/hypervisor/control";
 import { hardwareEdits } from "../../../components/plan/diagnosis";
 import { after } from "../../../components/pulumi/after";
-import { stackConfig } from "../../../components/read-settings";
+import { stackConfig } from "../../../components/resources/read-settings";
 import { fixedNodes } from "../../../components/settings/plan";
 
 const parent = new pulumi.ComponentResource("test:index:Machines", "lab");

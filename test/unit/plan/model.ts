@@ -1,11 +1,11 @@
 // A cluster in memory, behind the two seams of a rollout: the hypervisor's control, and scripts over SSH.
 // The product's own observation, plan, lifecycle and operations run on it. Each script does what its shell function does.
-import { readBirthNote, withRebuild } from "../../../components/hypervisor/birth-note";
+import { readBirthNote, withRebuild } from "../../../components/hypervisor/vm-notes";
 import type { Control, ObservedMachine } from "../../../components/hypervisor/control";
-import { rollOut } from "../../../components/node/lifecycle";
-import { LiveOperations } from "../../../components/node/operations";
-import type { RolloutInputs } from "../../../components/node/rollout-inputs";
-import type { Scripts } from "../../../components/node/scripts";
+import { rollOut } from "../../../components/rollout/lifecycle";
+import { LiveOperations } from "../../../components/rollout/operations";
+import type { RolloutInputs } from "../../../components/rollout/inputs";
+import type { Scripts } from "../../../components/rollout/scripts";
 import { makePlan } from "../../../components/plan/plan";
 import { type Member, NO_PROGRESS, type WantedNode } from "../../../components/plan/situation";
 import type { RunPlan } from "../../../components/plan/steps";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import { generatePrivateKey } from "sshpk";
-import { checkSettings } from "../../../components/read-settings";
+import { checkSettings } from "../../../components/resources/read-settings";
 import { describeProblem } from "../../../components/settings/problems";
 import { londonA } from "../stack-file";
 

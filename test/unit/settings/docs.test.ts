@@ -5,7 +5,7 @@ import { load } from "js-yaml";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { generatedFiles } from "../../../cli/docs";
-import { checkSettings } from "../../../components/read-settings";
+import { checkSettings } from "../../../components/resources/read-settings";
 import { catalog } from "../../../components/settings/catalog";
 import { KNOWN_LATER } from "../../../components/settings/fields";
 import { describeProblem } from "../../../components/settings/problems";

@@ -8,7 +8,7 @@ import { userChart } from "../../../components/addons/charts";
 import { userManifests } from "../../../components/addons/manifest-files";
 import { distributionOf } from "../../../components/distribution";
 import { ANY_BIRTH } from "../../../components/distribution/contract";
-import { ownedFileRules } from "../../../components/node/owned-files";
+import { ownedFileRules } from "../../../components/guest/owned-files";
 import { asksForReboot } from "../../../components/settings/guest";
 import { NOTHING_INHERITED } from "../../../components/settings/inherited";
 import { planMachines } from "../../../components/settings/plan";

@@ -1,6 +1,6 @@
 import { expect } from "chai";
 import fc from "fast-check";
-import { checkSettings } from "../../../components/read-settings";
+import { checkSettings } from "../../../components/resources/read-settings";
 import { place } from "../../../components/settings/placement";
 import { allMachines, planMachines, type PlannedMachine } from "../../../components/settings/plan";
 import { londonA } from "../stack-file";

@@ -2,7 +2,7 @@ import { isIPv4 } from "node:net";
 import { covers } from "../../../settings/address-range";
 import { withoutPrefix } from "../../../settings/addresses";
 import type { Problem } from "../../../settings/problems";
-import { callApi } from "../api";
+import { callApi } from "../api/client";
 import type { Interface, Survey } from "./survey";
 
 /** Loopback, and the resolver that Tailscale runs on each of its own machines. */

@@ -1,7 +1,7 @@
 import { originOf } from "../../../settings/group-settings";
 import type { Problem } from "../../../settings/problems";
-import { type ApiError, callApi } from "../api";
-import { ALL_ZONES } from "../bridge";
+import { ALL_ZONES } from "../api/bridge";
+import { type ApiError, callApi } from "../api/client";
 import { autoscalerGrants, identityNeeds } from "../needs";
 import { type Host, privilegesLacking, type Storage, type Survey } from "./survey";
 

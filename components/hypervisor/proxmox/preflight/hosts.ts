@@ -2,7 +2,7 @@ import { networkOf } from "../../../settings/addresses";
 import { originOf } from "../../../settings/group-settings";
 import type { Problem } from "../../../settings/problems";
 import { absentHostFix } from "../../control";
-import { callApi } from "../api";
+import { callApi } from "../api/client";
 import { imageDatastore, importsImages, usesSnippets } from "../needs";
 import { roomProblems } from "./room";
 import { sshProblems } from "./ssh-login";

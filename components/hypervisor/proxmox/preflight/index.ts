@@ -1,13 +1,13 @@
-import { allGroups } from "../../../settings/group-settings";
 import { type Allowances, NO_ALLOWANCES } from "../../../settings/allowances";
+import { allGroups } from "../../../settings/group-settings";
 import { groupsOf, place, type Placement } from "../../../settings/placement";
 import { allMachines, planMachines } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import type { Settings } from "../../../settings/schema";
 import { isOlder, parseVersion } from "../../../settings/versions";
-import { type Access, accessTo, type ApiError, callApi, hasQuorum } from "../api";
-import { bridgePath, bridgesOf, hostsInService } from "../bridge";
-import { type Claim, type Holder, holdersOf } from "../ownership";
+import { bridgePath, bridgesOf, hostsInService } from "../api/bridge";
+import { type Access, accessTo, type ApiError, callApi, hasQuorum } from "../api/client";
+import { type Claim, type Holder, holdersOf } from "../api/ownership";
 import { NO_QUORUM } from "../providers/id-check";
 import { addressProblems } from "./addresses";
 import { autoscalerProblems } from "./autoscaler";

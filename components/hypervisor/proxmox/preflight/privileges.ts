@@ -1,7 +1,7 @@
 import type { Problem } from "../../../settings/problems";
 import { isOlder, parseVersion } from "../../../settings/versions";
-import { callApi } from "../api";
-import { ALL_ZONES, localBridgePath } from "../bridge";
+import { ALL_ZONES, localBridgePath } from "../api/bridge";
+import { callApi } from "../api/client";
 import { contentNeeded, cpuModelPath, privilegesNeeded } from "../needs";
 import { privilegesLacking, type Storage, type Survey } from "./survey";
 

@@ -1,5 +1,5 @@
 import type { Problem } from "../../../settings/problems";
-import { diskGib } from "../drives";
+import { diskGib } from "../api/drives";
 import type { Host, Storage, Survey, SurveyedMachine } from "./survey";
 
 const GIB = 1024 ** 3;

@@ -3,7 +3,7 @@ import type { PlannedMachine } from "../../../settings/plan";
 import type { Problem } from "../../../settings/problems";
 import type { ProxmoxSettings } from "../../../settings/proxmox";
 import type { Settings } from "../../../settings/schema";
-import { type Access, callApi, type VmConfig } from "../api";
+import { type Access, callApi, type VmConfig } from "../api/client";
 
 /** What each check of the preflight starts from. */
 export interface Survey {

@@ -1,6 +1,6 @@
 import type { Problem } from "../../../settings/problems";
 import { volumeOwnerOf } from "../../../settings/volumes";
-import { type ApiError, callApi, listVms } from "../api";
+import { type ApiError, callApi, listVms } from "../api/client";
 import { identityNeeds, volumeGrants } from "../needs";
 import { holdsDisks, privilegesLacking, type Storage, type Survey } from "./survey";
 import { clonesOf } from "./templates";

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Provider } from "../../../pulumi/provider-values";
-import type { Access } from "../api";
+import type { Access } from "../api/client";
 import {
   isAnyRetired,
   isAutoscaled,
@@ -10,8 +10,8 @@ import {
   type TemplateOrClone,
   templatesAndClones,
   unneeded,
-} from "../clones";
-import { removeVm } from "../power";
+} from "../api/clones";
+import { removeVm } from "../api/power";
 import { type Deleting, noDriftIfRevoked, tokenIn, workingAccess } from "./current-access";
 
 interface CloneWatch {

@@ -1,5 +1,5 @@
 import type { dynamic } from "@pulumi/pulumi";
-import { type Access, type ApiError, callApi } from "../api";
+import { type Access, type ApiError, callApi } from "../api/client";
 
 type Token = string | { id: string; secret: string };
 

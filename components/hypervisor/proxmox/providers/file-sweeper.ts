@@ -1,7 +1,7 @@
 import { sharedWithStoredCode } from "../../../compat/stored-code";
 import { isUnknown, type Provider } from "../../../pulumi/provider-values";
-import type { Access } from "../api";
-import { type Sweep, sweepFiles } from "../sweep";
+import type { Access } from "../api/client";
+import { type Sweep, sweepFiles } from "../api/sweep";
 
 interface FileSweeper extends Sweep {
   access: Access;

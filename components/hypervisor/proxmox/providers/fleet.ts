@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import type { Provider } from "../../../pulumi/provider-values";
-import { type Access, callApi, inBatches, readResources, type VmConfig, vmPath } from "../api";
-import { isAutoscaled, templatesAndClones, unneeded } from "../clones";
-import { removeVm } from "../power";
+import { type Access, callApi, inBatches, readResources, type VmConfig, vmPath } from "../api/client";
+import { isAutoscaled, templatesAndClones, unneeded } from "../api/clones";
+import { removeVm } from "../api/power";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface Fleet {

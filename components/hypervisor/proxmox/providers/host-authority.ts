@@ -4,9 +4,9 @@ import type { IncomingMessage } from "node:http";
 import { Agent, get } from "node:https";
 import type { TLSSocket } from "node:tls";
 import { failures, hasUnknowns, type Provider } from "../../../pulumi/provider-values";
-import type { Access } from "../api";
-import { answeringEndpoint, connectionFix } from "../connection";
-import { trust } from "../trust";
+import type { Access } from "../api/client";
+import { answeringEndpoint, connectionFix } from "../api/connection";
+import { trust } from "../api/trust";
 
 /** How a pod reaches the API, and knows it. `check` fills in both. */
 interface HostAuthority {

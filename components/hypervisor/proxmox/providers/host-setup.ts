@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Provider } from "../../../pulumi/provider-values";
-import { type Access, callApi } from "../api";
+import { type Access, callApi } from "../api/client";
 import { noDriftIfRevoked } from "./current-access";
 
 interface HostSetup {

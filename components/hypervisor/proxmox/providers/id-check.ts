@@ -1,8 +1,8 @@
 import { failures, type Provider } from "../../../pulumi/provider-values";
 import type { ObservedMachine } from "../../control";
 import { recentMachines } from "../../recent";
-import { type Access, awaitBackup, hasQuorum, vmPath } from "../api";
-import { type Claim, holdersOf } from "../ownership";
+import { type Access, awaitBackup, hasQuorum, vmPath } from "../api/client";
+import { type Claim, holdersOf } from "../api/ownership";
 
 export const NO_QUORUM =
   "the Proxmox cluster has no quorum, so no VM or file can be made or changed; bring its hosts back, and see `pvecm status`";

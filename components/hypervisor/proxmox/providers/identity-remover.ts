@@ -1,5 +1,5 @@
 import type { Provider } from "../../../pulumi/provider-values";
-import { type Access, callApi } from "../api";
+import { type Access, callApi } from "../api/client";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface IdentityRemover {

@@ -1,8 +1,8 @@
 import { failures, type Provider } from "../../../pulumi/provider-values";
 import type { Options } from "../../control";
-import { type Access, callApi, type ListedVm, readVms, type VmConfig } from "../api";
-import { boardOf } from "../devices";
-import { bootSlotOf, cloudInitSlotOf, diskGib, diskSlotsOf, driveSlotsOf } from "../drives";
+import { type Access, callApi, type ListedVm, readVms, type VmConfig } from "../api/client";
+import { boardOf } from "../api/devices";
+import { bootSlotOf, cloudInitSlotOf, diskGib, diskSlotsOf, driveSlotsOf } from "../api/drives";
 
 /** What a clone has to know of an existing template in order to keep its layout. */
 export interface Layout {

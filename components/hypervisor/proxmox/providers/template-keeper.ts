@@ -1,11 +1,11 @@
-import type { Provider } from "../../../pulumi/provider-values";
 import { isTemplateRetained } from "../../../compat/retention";
 import { say, warn } from "../../../pulumi/engine";
-import { type Access, runTask, vmPath } from "../api";
-import { findTemplate, linkedTo, namesOf, templatesAndClones } from "../clones";
-import { cloudInitSlotOf } from "../drives";
-import { ownershipTag } from "../ownership";
-import { removeVm } from "../power";
+import type { Provider } from "../../../pulumi/provider-values";
+import { type Access, runTask, vmPath } from "../api/client";
+import { findTemplate, linkedTo, namesOf, templatesAndClones } from "../api/clones";
+import { cloudInitSlotOf } from "../api/drives";
+import { ownershipTag } from "../api/ownership";
+import { removeVm } from "../api/power";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface TemplateKeeper {

@@ -1,7 +1,7 @@
 import { isUnknown, type Provider } from "../../../pulumi/provider-values";
-import type { Access } from "../api";
-import { findTemplate } from "../clones";
-import { removeVm } from "../power";
+import type { Access } from "../api/client";
+import { findTemplate } from "../api/clones";
+import { removeVm } from "../api/power";
 import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface TemplateRemover {

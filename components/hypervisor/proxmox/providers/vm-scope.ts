@@ -1,8 +1,8 @@
 import { hasUnknowns, type Provider } from "../../../pulumi/provider-values";
-import { type Access, readResources, readVms } from "../api";
-import { familyIn } from "../clones";
-import { grant, readGrants, type VmGrant } from "../grants";
-import { ownershipIn } from "../ownership";
+import { type Access, readResources, readVms } from "../api/client";
+import { familyIn } from "../api/clones";
+import { grant, readGrants, type VmGrant } from "../api/grants";
+import { ownershipIn } from "../api/ownership";
 import { noDriftIfRevoked } from "./current-access";
 
 interface VmScope {
