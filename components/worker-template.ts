@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { cloneConfig } from "../cloudinit/cloud-config";
 import { nodePrefix } from "./addons/kproximate";
-import { wayOutAtFirstBoot } from "./guest/egress";
+import { egressAtFirstBoot } from "./guest/egress";
 import { cloneScript, plainCloneScript } from "./guest/scripts";
 import { after, type Prerequisites } from "./pulumi/after";
 import type { Autoscaling } from "./resources/addons";
@@ -56,7 +56,7 @@ export class WorkerTemplate extends pulumi.ComponentResource {
         .apply(([[settings, keys, credentials, birth], name, devices]) => {
           const guest = { settings, machine: withTopology(planned, name, settings), keys, devices, birth };
           const script = credentials ? cloneScript({ ...guest, credentials }) : plainCloneScript(guest);
-          return cloneConfig(script, wayOutAtFirstBoot(settings), settings.guest.cloudConfig);
+          return cloneConfig(script, egressAtFirstBoot(settings), settings.guest.cloudConfig);
         });
     this.cloudConfig = cloudConfigOn(copies[0]!.host);
 

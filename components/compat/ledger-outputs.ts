@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Birth } from "../distribution/contract";
 import type { Retention } from "../hypervisor/hypervisor";
-import type { Entries } from "../ledger/state";
+import type { LedgerState } from "../ledger/state";
 import { unlessAbsent } from "../pulumi/declare-late";
 import type { Allowances } from "../settings/allowances";
 import type { Settings } from "../settings/schema";
@@ -11,7 +11,7 @@ import { type StoredLedger, upgradeRecords } from "./ledger";
 
 export interface Remembered {
   /** Absent until an `up` has brought state to a format that has them. */
-  records: pulumi.Output<Pick<Entries, "machines" | "reviewedIn"> | undefined>;
+  records: pulumi.Output<Pick<LedgerState, "machines" | "reviewedIn"> | undefined>;
   retention: pulumi.Output<Retention>;
   allowances: pulumi.Output<Allowances>;
   birth: pulumi.Output<Birth>;

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { MachineClaim } from "../hypervisor/control";
 import { type MachineRecord, newRecord } from "../ledger/machine-records";
-import type { Entries, Found } from "../ledger/state";
+import type { LedgerState, Found } from "../ledger/state";
 import { type Inherited, NOTHING_INHERITED } from "./inherited";
 
 /** Raise it when older code would misread what this code leaves in state or on a node. Format 1 recorded no number. */
@@ -22,7 +22,7 @@ export interface Legacy {
   reviewedAt: number;
 }
 
-export type StoredLedger = Entries & Legacy;
+export type StoredLedger = LedgerState & Legacy;
 
 /** The program's inputs. A stack that is new keeps them. */
 export function firstLegacy(inheritable = NOTHING_INHERITED): Legacy {
@@ -43,12 +43,12 @@ export function formatRefusal({ format = 1 }: Partial<Legacy>): string | undefin
 }
 
 /** Before format 3 there were no records of machines. They are made from what is found, so that look must succeed. */
-export function lacksRecords({ clusterId, machines }: Partial<Entries>): boolean {
+export function lacksRecords({ clusterId, machines }: Partial<LedgerState>): boolean {
   return clusterId !== undefined && !machines;
 }
 
 /** Before format 3, a machine's name and id stood only in its change rules. */
-export function claimsIn({ claims, facts = [] }: Partial<Entries>): MachineClaim[] {
+export function claimsIn({ claims, facts = [] }: Partial<LedgerState>): MachineClaim[] {
   if (claims) return claims;
   return facts.flatMap(({ key, value }) => {
     const name = facts.find((other) => other.key === key.replace(/vmId$/, "name"))?.value;
@@ -56,7 +56,7 @@ export function claimsIn({ claims, facts = [] }: Partial<Entries>): MachineClaim
   });
 }
 
-export function upgradeLedger(stored: Partial<StoredLedger>, news: Entries, found: Found): Partial<Entries> {
+export function upgradeLedger(stored: Partial<StoredLedger>, news: LedgerState, found: Found): Partial<LedgerState> {
   if (!stored.clusterId) return stored;
   const claims = claimsIn(stored);
   // Steps were tied to the MAC address or the UUID, and that identity stays.
@@ -75,7 +75,7 @@ export function upgradeLedger(stored: Partial<StoredLedger>, news: Entries, foun
 export function upgradeRecords(
   records: Record<string, MachineRecord & { successor?: MachineRecord }>,
   identityOf?: (key: string) => string | undefined,
-): Entries["machines"] {
+): LedgerState["machines"] {
   return Object.fromEntries(
     Object.entries(records).map(([key, { successor, ...record }]) => {
       const hasTakenOver = successor && (!identityOf || identityOf(key) === successor.identity);
@@ -101,7 +101,7 @@ export function isLegacyAsStored(stored: Legacy, next: Legacy): boolean {
   return isDeepStrictEqual(read(stored), read(next));
 }
 
-export function takeoverRefusals(stored: Partial<Entries>, { machines }: Entries): string[] {
+export function takeoverRefusals(stored: Partial<LedgerState>, { machines }: LedgerState): string[] {
   return lacksRecords(stored) && Object.values(machines).some(({ rebuild }) => rebuild)
     ? ["maintenance.rebuild: this stack's state has an earlier format; run `pulumi up` once without it"]
     : [];

@@ -12,7 +12,7 @@ export function wayOutFiles(settings: Settings): NodeFile[] {
 }
 
 /** cloud-init may install packages before any script of ours has run. The next rebuild of the bundle undoes the second. */
-export function wayOutAtFirstBoot(settings: Settings): Record<string, unknown> {
+export function egressAtFirstBoot(settings: Settings): Record<string, unknown> {
   const { path, mode: permissions, content } = aptProxy(settings);
   const files = [
     { path, permissions, content },

@@ -1,5 +1,5 @@
 // What is seen of a live machine, and what can be done to one.
-import type { BirthNote, Rebuild } from "./vm-notes";
+import type { VmNotes, Rebuild } from "./vm-notes";
 
 /** Where one of the stack's nodes may be found. */
 export interface MachineClaim {
@@ -19,7 +19,7 @@ export interface FixedAtBoot {
   digest?: string;
 }
 
-export interface ObservedMachine extends MachineClaim, BirthNote {
+export interface ObservedMachine extends MachineClaim, VmNotes {
   /** Absent where there is only one. */
   host?: string;
   /** Its host is down. Then nothing below is known, not even that it is ours. */

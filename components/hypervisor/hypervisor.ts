@@ -5,7 +5,7 @@ import type { Placement } from "../settings/placement";
 import type { MachinePlan, PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import type { Shape, System } from "./control";
-import { birthNote, type Build, type Contact } from "./vm-notes";
+import { vmNotes, type Build, type Contact } from "./vm-notes";
 
 export interface HypervisorArgs {
   settings: Settings;
@@ -36,7 +36,7 @@ export interface Placed {
 }
 
 /** What the ledger knows of one machine. */
-export interface MachineFacts {
+export interface KnownMachine {
   /** Changes when, and only when, the machine is made anew. */
   identity: string;
   /** True in the run that makes it anew. */
@@ -65,7 +65,7 @@ export interface MachineSpec extends Placed {
   /** The public half of the one in `cloudConfig`. */
   hostKey?: pulumi.Output<string>;
   protect: boolean;
-  record: pulumi.Output<MachineFacts>;
+  record: pulumi.Output<KnownMachine>;
   prerequisites: Prerequisites;
 }
 
@@ -74,15 +74,15 @@ export function hostKeyOf({ hostKey, record }: MachineSpec): pulumi.Output<strin
   return hostKey && record.apply((known) => (known.hostKey ? pulumi.output(known.hostKey) : hostKey));
 }
 
-export function birthNoteOf(spec: MachineSpec, record: MachineFacts): pulumi.Output<string> {
+export function vmNotesOf(spec: MachineSpec, record: KnownMachine): pulumi.Output<string> {
   const { identity, build, isSetUp } = record;
   return pulumi
     .output(hostKeyOf(spec) ?? record.hostKey)
-    .apply((hostKey) => birthNote({ identity, build, hostKey, isBlank: !isSetUp }));
+    .apply((hostKey) => vmNotes({ identity, build, hostKey, isUnprovisioned: !isSetUp }));
 }
 
 /** A provider makes a machine, and makes it again for a new identity. It never deletes one. */
-export function lifeOptions({ protect }: MachineSpec, record: MachineFacts): pulumi.ResourceOptions {
+export function lifeOptions({ protect }: MachineSpec, record: KnownMachine): pulumi.ResourceOptions {
   return {
     retainOnDelete: record.isRetained,
     replacementTrigger: record.identity,

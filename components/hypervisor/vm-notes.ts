@@ -29,11 +29,11 @@ export interface Rebuild {
   before?: Record<string, string | null>;
 }
 
-export interface BirthNote {
+export interface VmNotes {
   /** What it was told at its making. */
   identity?: string;
   /** True until its first set-up has succeeded. So far it holds nothing, and may be made anew. */
-  isBlank: boolean;
+  isUnprovisioned: boolean;
   build?: Build;
   /** The public key of its sshd. */
   hostKey?: string;
@@ -44,8 +44,8 @@ export interface BirthNote {
   rebuild?: Rebuild;
 }
 
-export function birthNote({ identity, isBlank, build, hostKey }: BirthNote): string {
-  return withHostKey(withBuild(`machine ${identity}${isBlank ? BLANK : ""}`, build), hostKey);
+export function vmNotes({ identity, isUnprovisioned, build, hostKey }: VmNotes): string {
+  return withHostKey(withBuild(`machine ${identity}${isUnprovisioned ? BLANK : ""}`, build), hostKey);
 }
 
 function withBuild(line: string, build?: Build): string {
@@ -60,7 +60,7 @@ export function withRebuild(line: string, rebuild?: Rebuild): string {
 
 /** The notes of the new system. `known` is how the program logs in to the old one. */
 export function afterRebuild(line: string, known: Contact): string {
-  const { rebuild, reimages = 0, contact: noted } = readBirthNote(line);
+  const { rebuild, reimages = 0, contact: noted } = readVmNotes(line);
   if (!rebuild) return line;
   const { address, hostKey } = rebuild.contact!;
   const isKnown = !noted && address === known.address && hostKey === bareKey(known.hostKey);
@@ -78,14 +78,14 @@ export function withHostKey(line: string, hostKey?: string): string {
   return withRemark(line, "host key", hostKey && bareKey(hostKey));
 }
 
-export function readBirthNote(line: string): BirthNote {
+export function readVmNotes(line: string): VmNotes {
   const [image, ...numbers] = remarkIn(line, "built")?.split(" ") ?? [];
   const entries = numbers.map((pair) => pair.split("=")).map(([key, number]) => [key!, Number(number)] as const);
   const [address, ...key] = remarkIn(line, "contact")?.split(" ") ?? [];
   const rebuild = remarkIn(line, "rebuild");
   return {
     identity: /\bmachine ([\w:-]+)/.exec(line)?.[1],
-    isBlank: line.endsWith(BLANK),
+    isUnprovisioned: line.endsWith(BLANK),
     build: image ? { image: decodeURIComponent(image), numbers: Object.fromEntries(entries) } : undefined,
     hostKey: remarkIn(line, "host key"),
     reimages: Number(remarkIn(line, "reimages") ?? 0),

@@ -1,9 +1,9 @@
 // The ledger's decisions about hosts: which may be down, and where a new machine goes.
 import { absentHostFix, type ObservedHost } from "../hypervisor/control";
 import { place, type Placement } from "../settings/placement";
-import type { Entries, Found } from "./state";
+import type { LedgerState, Found } from "./state";
 
-type Remembered = Partial<Entries> & Pick<Entries, "claims">;
+type Remembered = Partial<LedgerState> & Pick<LedgerState, "claims">;
 
 /** Of the nodes and templates that earlier runs have asked for. */
 function idsOf({ claims, placement = {} }: Remembered): number[] {
@@ -15,7 +15,7 @@ function answers(name: string, hosts: ObservedHost[]): boolean {
   return hosts.some((host) => host.name === name && host.isUp);
 }
 
-export function placementOf(olds: Remembered, news: Entries, found: Found, hosts: ObservedHost[]): Placement {
+export function placementOf(olds: Remembered, news: LedgerState, found: Found, hosts: ObservedHost[]): Placement {
   const ours = new Set(idsOf(olds));
   const givenOut = hosts.map(({ name, guests }): [string, number] => [
     name,
@@ -32,7 +32,11 @@ export function placementOf(olds: Remembered, news: Entries, found: Found, hosts
 }
 
 /** One for each host that is down and should not be. A new stack hears it from the preflight, with all else. */
-export function hostRefusals(olds: Remembered, { hosts: listed, awayHosts }: Entries, hosts: ObservedHost[]): string[] {
+export function hostRefusals(
+  olds: Remembered,
+  { hosts: listed, awayHosts }: LedgerState,
+  hosts: ObservedHost[],
+): string[] {
   if (hosts.length === 0 || !olds.clusterId) return [];
   const members = hosts.filter(({ isMember }) => isMember).map(({ name }) => name);
   const ofListed = listed
@@ -53,7 +57,11 @@ export function hostRefusals(olds: Remembered, { hosts: listed, awayHosts }: Ent
 }
 
 /** A machine that has yet to be made, and has no other host to go to. */
-export function homelessRefusals(olds: Remembered, { placement, awayHosts, nodes }: Entries, found: Found): string[] {
+export function homelessRefusals(
+  olds: Remembered,
+  { placement, awayHosts, nodes }: LedgerState,
+  found: Found,
+): string[] {
   return Object.entries(placement).flatMap(([key, host]) => {
     const node = nodes.find((it) => it.key === key);
     const isNew = node && found ? !found[key] : olds.placement?.[key] !== host;

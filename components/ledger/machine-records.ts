@@ -26,7 +26,7 @@ export interface MachineRecord {
   notedAs?: string;
   /** In place of `identity`, for the steps that run once for each machine. */
   origin?: string;
-  /** The rest is as in `MachineFacts`. */
+  /** The rest is as in `KnownMachine`. */
   rebuild?: { build: Build; host: string };
   contact?: Contact;
   isSetUp?: boolean;
@@ -57,9 +57,9 @@ export function recordOfFound(
   { host, wanted, isOutdated }: { host: string; wanted: Build; isOutdated: boolean },
 ): MachineRecord {
   const isAsRecorded = found.identity === known.identity;
-  if (found.isBlank && isOutdated)
+  if (found.isUnprovisioned && isOutdated)
     return { ...newRecord(host, laterBuild(known.build, wanted)), isRemade: true, hasLeft: known.hasLeft };
-  if (found.isBlank && !isAsRecorded) return { ...known, isRemade: true, rebuild: undefined };
+  if (found.isUnprovisioned && !isAsRecorded) return { ...known, isRemade: true, rebuild: undefined };
   const { identity, build } = isAsRecorded ? known : (known.earlier ?? known);
   // One that a run unknown to this state has made may be due for nothing, though its notes do not say.
   const isUnheardOf = ![undefined, identity, known.notedAs].includes(found.identity);
@@ -69,12 +69,12 @@ export function recordOfFound(
     identity,
     notedAs: found.isOutOfReach ? known.notedAs : found.identity === identity ? undefined : found.identity,
     build: laterBuild(build, { ...witnessed, numbers: { ...build.numbers, ...witnessed.numbers } }),
-    isSetUp: !found.isBlank,
+    isSetUp: !found.isUnprovisioned,
     isRemade: false,
     madeOn: known.madeOn,
     host: foundOn,
     hasMoved: known.hasMoved || foundOn !== known.madeOn,
-    hasLeft: (known.hasLeft && found.isBlank) || undefined,
+    hasLeft: (known.hasLeft && found.isUnprovisioned) || undefined,
     origin: known.origin,
     hostKey: found.isOutOfReach ? known.hostKey : found.hostKey,
     contact: found.isOutOfReach ? known.contact : found.contact,

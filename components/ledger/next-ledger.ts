@@ -8,19 +8,20 @@ import { isUpgrade } from "../settings/versions";
 import { homelessRefusals, hostRefusals, placementOf } from "./hosts";
 import { type MachineRecord, newRecord, recordOfFound, recordOfMissing } from "./machine-records";
 import { rebuildRefusals, withSpentNumbers, withRebuilds } from "./rebuilds";
-import type { Entries, Found, StoredRule } from "./state";
+import type { LedgerState, Found, StoredRule } from "./state";
 
-export function review(
-  olds: Partial<Entries>,
-  news: Entries & { facts: ChangeRule[] },
+export function nextLedger(
+  olds: Partial<LedgerState>,
+  news: LedgerState & { facts: ChangeRule[] },
   found?: Found,
   hosts: ObservedHost[] = [],
   allowances = NO_ALLOWANCES,
-): { entries: Entries; refusals: string[]; notes: string[] } {
+): { entries: LedgerState; refusals: string[]; notes: string[] } {
   const remembered = { ...olds, claims: olds.claims ?? [] };
   const placement = placementOf(remembered, news, found, hosts);
   const earlier = new Map(olds.facts?.map((fact) => [fact.key, fact]));
-  const isLive = (key: string): boolean => (found ? found[key]?.isBlank === false : key in (olds.placement ?? {}));
+  const isLive = (key: string): boolean =>
+    found ? found[key]?.isUnprovisioned === false : key in (olds.placement ?? {});
   const isAnyLive = !found || Object.keys(found).some(isLive);
 
   const rules: ChangeRule[] = news.facts;
@@ -37,11 +38,11 @@ export function review(
       .map(({ key, path, value, fix }) => `${path} would go from ${earlier.get(key)!.value} to ${value}: ${fix}`);
 
   const isOutdated = (key: string): boolean => changed.some((fact) => (machineOf(fact) ?? key) === key);
-  const next: Entries = {
+  const next: LedgerState = {
     ...news,
     patch: news.patch || (olds.patch ?? ""),
     placement,
-    facts: nextFacts(olds, news, isLive),
+    facts: nextRules(olds, news, isLive),
     machines: nextRecords(olds, news, found, { placement, isOutdated }),
     claims: withoutRepeats([...news.nodes, ...(found ? Object.values(found) : remembered.claims)]),
     clusterId: olds.clusterId ?? randomBytes(4).toString("hex"),
@@ -82,7 +83,7 @@ function machineOf({ key, value }: StoredRule): string | undefined {
 }
 
 /** A live machine keeps the sizes that it was made with, and all of its rules until it has gone. */
-function nextFacts(olds: Partial<Entries>, news: Entries, isLive: (key: string) => boolean): StoredRule[] {
+function nextRules(olds: Partial<LedgerState>, news: LedgerState, isLive: (key: string) => boolean): StoredRule[] {
   const isOfLive = (fact: StoredRule): boolean => isLive(machineOf(fact) ?? "");
   const isWanted = (fact: StoredRule): boolean => news.nodes.some(({ key }) => key === machineOf(fact));
   const fresh = news.facts.filter((fact) => fact.rule !== "atLeast" || !isOfLive(fact));
@@ -91,11 +92,11 @@ function nextFacts(olds: Partial<Entries>, news: Entries, isLive: (key: string) 
 }
 
 function nextRecords(
-  olds: Partial<Entries>,
-  news: Entries,
+  olds: Partial<LedgerState>,
+  news: LedgerState,
   found: Found,
   { placement, isOutdated }: { placement: Placement; isOutdated: (key: string) => boolean },
-): Entries["machines"] {
+): LedgerState["machines"] {
   const wanted = news.nodes.map(({ key, build }): [string, MachineRecord] => {
     const [earlier, machine, host] = [olds.machines?.[key], found?.[key], placement[key]!];
     if (!found) return [key, { ...(earlier ?? newRecord(host, build)), isRemade: false, rebuild: undefined }];
@@ -114,8 +115,13 @@ export function withoutRepeats(claims: MachineClaim[]): MachineClaim[] {
 }
 
 /** A lost server is made anew only while most of the others are there, or for a restore. */
-export function replaceableServers(olds: Partial<Entries>, next: Entries, found: Found, restores: boolean): string[] {
+export function replaceableServers(
+  olds: Partial<LedgerState>,
+  next: LedgerState,
+  found: Found,
+  restores: boolean,
+): string[] {
   const servers = (olds.nodes ?? []).filter(({ key, isServer }) => isServer && !olds.machines![key]!.hasLeft);
-  const hasMajority = servers.filter(({ key }) => found?.[key]?.isBlank === false).length > servers.length / 2;
+  const hasMajority = servers.filter(({ key }) => found?.[key]?.isUnprovisioned === false).length > servers.length / 2;
   return next.nodes.flatMap(({ key }) => (restores || hasMajority || next.machines[key]!.hasLeft ? key : []));
 }

@@ -1,20 +1,24 @@
 // The ledger's decisions about `maintenance.rebuild`.
 import type { Build } from "../hypervisor/vm-notes";
 import { isRaised, laterBuild } from "./machine-records";
-import type { Entries, Found } from "./state";
+import type { LedgerState, Found } from "./state";
 
 /** Marks each machine whose number has been raised. One on a host that is out of service waits for that. */
-export function withRebuilds({ nodes, machines, placement, awayHosts }: Entries, found: Found): Entries["machines"] {
+export function withRebuilds(
+  { nodes, machines, placement, awayHosts }: LedgerState,
+  found: Found,
+): LedgerState["machines"] {
   const due = nodes.flatMap(({ key, build }) => {
     const [record, machine] = [machines[key]!, found?.[key]];
-    if (machine?.isBlank !== false || awayHosts.includes(record.host) || !isRaised(record.build, build)) return [];
+    if (machine?.isUnprovisioned !== false || awayHosts.includes(record.host) || !isRaised(record.build, build))
+      return [];
     const host = awayHosts.includes(placement[key]!) ? undefined : placement[key];
     return host ? [[key, { ...record, rebuild: { build: laterBuild(record.build, build), host } }] as const] : [];
   });
   return { ...machines, ...Object.fromEntries(due) };
 }
 
-export function rebuildRefusals({ nodes, machines }: Entries): string[] {
+export function rebuildRefusals({ nodes, machines }: LedgerState): string[] {
   const due = nodes.filter(({ key }) => machines[key]!.rebuild);
   const [server, other] = nodes.filter(({ isServer }) => isServer);
   if (other || !due.includes(server!)) return [];
@@ -30,10 +34,10 @@ export function rebuildRefusals({ nodes, machines }: Entries): string[] {
  * that was made while it was out of the file.
  */
 export function withSpentNumbers(
-  olds: Partial<Entries>,
-  next: Entries,
+  olds: Partial<LedgerState>,
+  next: LedgerState,
   found: Found,
-): [Entries["machines"], notes: string[]] {
+): [LedgerState["machines"], notes: string[]] {
   const asked = highestOf((olds.nodes ?? []).map(({ build }) => build));
   const made = highestOf(
     [...Object.values(olds.machines ?? {}), ...Object.values(found ?? {})].map(({ build }) => build),

@@ -8,7 +8,7 @@ import type { MachineRecord, NodeClaim } from "./machine-records";
 /** Only a refusal needs the words, and it takes today's. */
 export type StoredRule = Pick<ChangeRule, "key" | "value" | "rule">;
 
-export interface Entries {
+export interface LedgerState {
   /** The change rules with their values, under the key that state has always had. */
   facts: StoredRule[];
   groups: Group[];

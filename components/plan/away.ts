@@ -1,7 +1,7 @@
 // The nodes of the hosts under `maintenance.hosts`, and their way back.
 import { type Group, place, type Placement } from "../settings/placement";
 import type { Diagnosis } from "./diagnosis";
-import type { Holds } from "./safety";
+import type { Blockers } from "./safety";
 import { hasTried, type Situation } from "./situation";
 import { type PlanPart, stepFor } from "./steps";
 
@@ -37,7 +37,7 @@ export function migrationTargets(nodes: Diagnosis[], situation: Situation): Plac
 export function planAway(
   diagnosis: Diagnosis,
   target: string | undefined,
-  holds: Holds,
+  blockers: Blockers,
   situation: Situation,
 ): PlanPart {
   const { node, machine, kubeNode } = diagnosis;
@@ -48,7 +48,7 @@ export function planAway(
   // First and all together, so that no pod moves to a node that is about to follow.
   const cordon = situation.seen.cluster && kubeNode?.isCordoned === false ? [stepFor(diagnosis, "cordon")] : [];
   if (!machine!.isRunning) return { steps: cordon, notes: [{ about: "away", name: node.name, why }] };
-  if (holds.isApiLost) return { left: [{ name: node.name, why: "it cannot be drained, since no server answers" }] };
+  if (blockers.isApiLost) return { left: [{ name: node.name, why: "it cannot be drained, since no server answers" }] };
   const failure = situation.progress.failures[node.name];
   const reasons = [why, ...(failure ? [`its migration failed: ${failure}`] : [])];
   return { steps: [...cordon, stepFor(diagnosis, "shutDown", "drain and shut down", reasons)] };
@@ -65,10 +65,14 @@ export function planReturn(diagnosis: Diagnosis, situation: Situation): PlanPart
   return failure ? { warnings: [`${node.name} could not migrate back to ${target}: ${failure}`] } : {};
 }
 
-export function awayRefusals(nodes: Diagnosis[], holds: Holds, { wanted, members, progress }: Situation): string[] {
+export function awayRefusals(
+  nodes: Diagnosis[],
+  blockers: Blockers,
+  { wanted, members, progress }: Situation,
+): string[] {
   const inEtcd = nodes.filter(({ node, condition }) => node.role === "server" && condition !== "new");
-  const going = inEtcd.filter((it) => it.condition === "away" && it.machine!.isRunning && holds.isDown(it));
-  const staying = inEtcd.filter((it) => !holds.isDown(it)).length;
+  const going = inEtcd.filter((it) => it.condition === "away" && it.machine!.isRunning && blockers.isDown(it));
+  const staying = inEtcd.filter((it) => !blockers.isDown(it)).length;
   const names = going.map(({ node }) => node.name);
   const failures = names.flatMap((name) => progress.failures[name] ?? []).map((text) => `. Migration failed: ${text}`);
   const ofEtcd =

@@ -1,7 +1,7 @@
 // The nodes that the settings no longer want, and whether they may go.
 import type { ObservedMachine } from "../hypervisor/control";
 import { type DoomedMachine, type Loss, lossesOfMachine, machineRefusal, type Verdict } from "./losses";
-import { type Holds, isServerKey } from "./safety";
+import { type Blockers, isServerKey } from "./safety";
 import type { Member, Observation, Situation } from "./situation";
 import type { PlanPart, RunPlan, Step } from "./steps";
 import { counted } from "./words";
@@ -28,7 +28,7 @@ export function departingOf({ wanted, members, seen, progress }: Situation): Dep
     .sort((one, other) => other.key.localeCompare(one.key, "en", { numeric: true }));
 }
 
-export function departuresOf(holds: Holds, situation: Situation): PlanPart {
+export function departuresOf(blockers: Blockers, situation: Situation): PlanPart {
   const { wanted, seen } = situation;
   const departing = departingOf(situation);
   const [steps, left]: [Step[], RunPlan["left"]] = [[], []];
@@ -36,9 +36,9 @@ export function departuresOf(holds: Holds, situation: Situation): PlanPart {
   for (const [index, node] of departing.entries()) {
     const { name, key } = node;
     const isAlive = seen.machines[key]?.isRunning && seen.cluster?.nodes.some((it) => it.name === name && it.isReady);
-    if (holds.isApiLost && !seen.machines[key]?.isBlank)
+    if (blockers.isApiLost && !seen.machines[key]?.isUnprovisioned)
       left.push({ name, why: "it cannot go, since no server answers" });
-    else if (node.role === "server" && isAlive && holds.isServerDown)
+    else if (node.role === "server" && isAlive && blockers.isServerDown)
       left.push({ name, why: "it cannot go, since another server is down" });
     else {
       const group = node.role === "server" ? "controlPlane" : `workers.${key.replace(/-\d+$/, "")}`;
@@ -48,7 +48,7 @@ export function departuresOf(holds: Holds, situation: Situation): PlanPart {
         : "with no drain, since no server is ours";
       const reasons = seen.cluster ? (isAlive ? [fateOfPods(name, departing, situation)] : []) : [undrained];
       // A dead one goes early: it would keep a server out of etcd, and an upgrade from beginning.
-      const work = isAlive || !seen.cluster ? "retire" : "strikeOff";
+      const work = isAlive || !seen.cluster ? "retire" : "removeDeadNode";
       steps.push({ ...node, work, group, atOnce, action: "remove", reasons, losses: verdicts[index]!.losses });
     }
   }
@@ -96,7 +96,7 @@ function isProtectedServer({ key, name, role }: Departing, { wanted, members, se
   return (
     wanted.protect &&
     role === "server" &&
-    seen.machines[key]?.isBlank === false &&
+    seen.machines[key]?.isUnprovisioned === false &&
     (!wanted.hasServers || members.some((member) => member.key === key) || !seen.machines[key].identity) &&
     seen.cluster?.etcdMembers.includes(name) !== false
   );

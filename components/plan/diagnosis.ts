@@ -38,7 +38,7 @@ export interface Diagnosis {
   /** Its packages have yet to be upgraded for `maintenance.patch`. */
   needsPatch: boolean;
   /** `maintenance.rebuild` asks for a new system on it. */
-  isDue: boolean;
+  needsRebuild: boolean;
 }
 
 export const CORDONED = "kubestead.io/cordoned";
@@ -54,9 +54,9 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
   const condition = conditionOf(found, situation);
   // A rebuild counts as done once the new system has joined.
   const made = (condition === "reimaged" ? undefined : machine?.rebuild?.build) ?? machine?.build;
-  const isDue = machine !== undefined && node.nextBuild !== undefined && isRaised(made, node.nextBuild);
+  const needsRebuild = machine !== undefined && node.nextBuild !== undefined && isRaised(made, node.nextBuild);
   if (["new", "away", "reimaged"].includes(condition) || !machine || !report)
-    return { ...found, condition, isDue, inPlace: [], labels: [], restart: [], reboot: [], needsPatch: false };
+    return { ...found, condition, needsRebuild, inPlace: [], labels: [], restart: [], reboot: [], needsPatch: false };
 
   const { applied, unrecorded } = report;
   // Hardware that differs for another reason, such as a transform or an edit by hand, stays as it is.
@@ -70,20 +70,20 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
   const isDiskUnused = before?.bootId === report.bootId && before.disk < machine.disks[machine.bootSlot]!;
   const ofHardware = hardware.length === 0 && isDiskUnused ? ["its file system has yet to grow"] : hardware;
   // A system that is about to go needs no patch.
-  const patch = isDue ? undefined : situation.wanted.patch;
+  const patch = needsRebuild ? undefined : situation.wanted.patch;
   const inPlace = [
     ...(applied
       ? differing({ ...applied.inPlace, ...applied.details }, { ...node.applied.inPlace, ...node.applied.details })
       : unrecorded!.inPlace),
     // The provider writes a clone's notes again when it takes up a VM that state had lost.
-    ...(machine.isBlank ? ["its notes"] : []),
+    ...(machine.isUnprovisioned ? ["its notes"] : []),
   ];
   // One script makes all edits in place, so they all wait for the drain.
   const rebootsItself = inPlace.some((name) => node.rebootsFor.includes(name));
   return {
     ...found,
     condition,
-    isDue,
+    needsRebuild,
     rebootsItself,
     needsPatch: patch !== undefined && !report.patches.includes(patch.digest),
     inPlace: rebootsItself ? [] : inPlace,
@@ -97,7 +97,7 @@ type Found = Pick<Diagnosis, "node" | "machine" | "report" | "kubeNode">;
 
 function conditionOf({ node, machine, report, kubeNode }: Found, { wanted, seen }: Situation): Condition {
   if (machine?.host && wanted.awayHosts.includes(machine.host)) return "away";
-  if (!machine || (machine.isBlank && !report?.hasJoined)) return "new";
+  if (!machine || (machine.isUnprovisioned && !report?.hasJoined)) return "new";
   if (machine.rebuild && (!machine.rebuild.contact || report?.hasJoined === false)) return "reimaged";
   if (!machine.isRunning) return "off";
   if (!report) return "silent";
@@ -160,9 +160,10 @@ function labelEdits({ labels, taints }: WantedNode, { annotations, ...has }: Kub
 }
 
 /** A disk never shrinks, so settings that are taken back leave it larger than they say. */
-export function keepsLargerDisk({ machine, node, isDue }: Diagnosis): boolean {
+export function keepsLargerDisk({ machine, node, needsRebuild }: Diagnosis): boolean {
   return (
-    !isDue && node.shape.disks.some((disk) => machine && (machine.disks[slotOn(machine, disk)] ?? 0) >= disk.size + 1)
+    !needsRebuild &&
+    node.shape.disks.some((disk) => machine && (machine.disks[slotOn(machine, disk)] ?? 0) >= disk.size + 1)
   );
 }
 

@@ -38,7 +38,7 @@ export interface DoomedMachine {
 
 export function lossesOfMachine(doomed: DoomedMachine, situation: Situation): Loss[] {
   const { name, machine } = doomed;
-  if (machine?.isBlank) return [];
+  if (machine?.isUnprovisioned) return [];
   const { cluster, localData } = situation.seen;
   const ofNode = localData[name]?.map((it): Loss => ({ kind: "localVolume", name: it, id: it }));
   const extraDisks = Object.entries(machine?.disks ?? {}).filter(([slot]) => slot !== machine!.bootSlot);

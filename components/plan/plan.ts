@@ -10,7 +10,7 @@ import { deletionsOf } from "./objects";
 import { planVolumes } from "./proxmox-volumes";
 import { planRebuilds } from "./rebuilds";
 import { planReinstalls } from "./releases";
-import { type Holds, holdsOf, isDown, isUpgraded, NEVER_EMPTY, remedyFor } from "./safety";
+import { type Blockers, blockersOf, isDown, isUpgraded, NEVER_EMPTY, remedyFor } from "./safety";
 import { type ClusterView, hasTried, type Situation } from "./situation";
 import { type Action, type PlanPart, type RunPlan, type Step, stepFor } from "./steps";
 import { locateClones, locateNode } from "./topology";
@@ -22,24 +22,24 @@ export function makePlan(situation: Situation): RunPlan {
   const { wanted, seen } = situation;
   const nodes = wanted.nodes.map((node) => diagnose(node, situation));
   const targets = migrationTargets(nodes, situation);
-  const holds = holdsOf(nodes, targets, situation);
+  const blockers = blockersOf(nodes, targets, situation);
   const larger = nodes.filter(keepsLargerDisk).map(({ node }) => node.name);
 
   const parts: PlanPart[] = [
-    { refusals: [...versionRefusals(nodes, situation), ...lostServers(nodes, holds.isApiLost, situation)] },
+    { refusals: [...versionRefusals(nodes, situation), ...lostServers(nodes, blockers.isApiLost, situation)] },
     ...nodes.flatMap((it) =>
       it.condition === "away"
-        ? planAway(it, targets[it.node.key], holds, situation)
-        : [planNode(it, holds, situation), planReturn(it, situation)],
+        ? planAway(it, targets[it.node.key], blockers, situation)
+        : [planNode(it, blockers, situation), planReturn(it, situation)],
     ),
     {
       steps: locateClones(situation),
-      refusals: awayRefusals(nodes, holds, situation),
+      refusals: awayRefusals(nodes, blockers, situation),
       warnings: strandedClones(situation),
     },
-    ...planUpkeep(nodes, holds, situation),
-    ...planRebuilds(nodes, holds, situation),
-    departuresOf(holds, situation),
+    ...planUpkeep(nodes, blockers, situation),
+    ...planRebuilds(nodes, blockers, situation),
+    departuresOf(blockers, situation),
     ...(seen.cluster ? planCluster(nodes, seen.cluster, situation) : []),
     larger.length > 0
       ? { warnings: [`${larger.join(", ")}: a disk is larger than the settings say, and keeps its size`] }
@@ -72,31 +72,31 @@ function planCluster(nodes: Diagnosis[], cluster: ClusterView, situation: Situat
   return [...parts, { steps: patches.length > 0 ? [{ ...stepFor(admin, "patchObjects"), patches }] : [] }];
 }
 
-function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): PlanPart {
-  const { node, condition, report, kubeNode, inPlace, labels, restart, reboot, isDue } = diagnosis;
+function planNode(diagnosis: Diagnosis, blockers: Blockers, situation: Situation): PlanPart {
+  const { node, condition, report, kubeNode, inPlace, labels, restart, reboot, needsRebuild } = diagnosis;
   const { key, name, role } = node;
   const [steps, left]: [Step[], RunPlan["left"]] = [[], []];
   const add = (work: Work, action?: Action, reasons: string[] = [], more: Partial<Step> = {}): void =>
-    void steps.push({ ...stepFor(diagnosis, work, action, reasons), atOnce: holds.lanes(node), ...more });
+    void steps.push({ ...stepFor(diagnosis, work, action, reasons), atOnce: blockers.lanes(node), ...more });
   const leave = (why: string, holdsTheRest: boolean): void => void left.push({ name, why, holdsTheRest });
 
-  const remedy = remedyFor(diagnosis, holds.isRecovery, situation);
-  if (isDue && condition !== "ready" && condition !== "evicted" && !remedy) return {};
+  const remedy = remedyFor(diagnosis, blockers.isRecovery, situation);
+  if (needsRebuild && condition !== "ready" && condition !== "evicted" && !remedy) return {};
   if (condition === "new" || condition === "evicted") {
-    const held = holds.joining(diagnosis);
+    const held = blockers.joining(diagnosis);
     if (held) return { left: [{ name, why: `it has not joined, since ${held}` }] };
     // Its Node, and a server's place in etcd, may be those of an earlier machine.
     const { cluster } = situation.seen;
     const isRegistered = cluster && (kubeNode ?? cluster.etcdMembers.includes(name));
-    if (isRegistered && (condition === "evicted" || !report?.installed)) add("strikeOff");
+    if (isRegistered && (condition === "evicted" || !report?.installed)) add("removeDeadNode");
     add("join", ...joiningInWords(diagnosis, situation));
     if (situation.wanted.hasServers) add("label");
     return { steps: [...steps, ...locateNode(diagnosis, true, situation)] };
   }
 
   // A rebuild brings the new hardware along. But an upgrade or a token must reach the servers in their order.
-  const disruption = isDue && restart.length === 0 ? [] : [...reboot, ...restart];
-  const held = holds.restarting(diagnosis);
+  const disruption = needsRebuild && restart.length === 0 ? [] : [...reboot, ...restart];
+  const held = blockers.restarting(diagnosis);
   const rolls = disruption.length > 0 && !held;
   const patch = diagnosis.needsPatch && !isDown(diagnosis, remedy) ? [`patch ${situation.wanted.patch!.text}`] : [];
   const reboots = reboot.length > 0 || diagnosis.rebootsItself || (patch.length > 0 && report!.asksForReboot);
@@ -119,8 +119,8 @@ function planNode(diagnosis: Diagnosis, holds: Holds, situation: Situation): Pla
       uncordons: Boolean(isCordoned),
     });
   const member = situation.members.find((other) => other.key === key && other.identity === node.identity);
-  if (member && member.host !== node.host && !hasTried(situation, name, "notice"))
-    add("notice", "update in place", [`it has migrated to ${node.host}, and stays there`]);
+  if (member && member.host !== node.host && !hasTried(situation, name, "recordMigration"))
+    add("recordMigration", "update in place", [`it has migrated to ${node.host}, and stays there`]);
 
   // Once the servers have a new token, only that one lets a clone in.
   const lacksEdit = restart.some((edit) => role === "server" || edit !== "token");

@@ -1,30 +1,33 @@
 // The machines that `maintenance.rebuild` asks for anew.
 import { type Diagnosis, imageOf } from "./diagnosis";
 import { lossesOfMachine, machineRefusal, type Verdict } from "./losses";
-import type { Holds } from "./safety";
+import type { Blockers } from "./safety";
 import type { Situation } from "./situation";
 import { type PlanPart, stepFor } from "./steps";
 
 /** In the order of their turns: those that are down, then the servers, then each pool. */
-export function planRebuilds(nodes: Diagnosis[], holds: Holds, situation: Situation): PlanPart[] {
-  const due = nodes.filter(({ isDue }) => isDue);
-  const inOrder = [...due.filter((it) => holds.isDown(it)), ...due.filter((it) => !holds.isDown(it))];
+export function planRebuilds(nodes: Diagnosis[], blockers: Blockers, situation: Situation): PlanPart[] {
+  const due = nodes.filter(({ needsRebuild }) => needsRebuild);
+  const inOrder = [...due.filter((it) => blockers.isDown(it)), ...due.filter((it) => !blockers.isDown(it))];
   const isOlder = (it: Diagnosis): boolean =>
-    it.machine?.isBlank === false && !it.isDue && !it.machine.rebuild && imageOf(it) !== it.node.image.wanted;
+    it.machine?.isUnprovisioned === false &&
+    !it.needsRebuild &&
+    !it.machine.rebuild &&
+    imageOf(it) !== it.node.image.wanted;
   const notes = nodes.filter(isOlder).map(({ node }) => {
     return { about: "on an older image", name: node.name, why: "maintenance.rebuild makes a node anew" };
   });
   const steps = nodes
     .filter(({ machine, condition }) => machine?.rebuild && condition === "ready")
     .map((it) => stepFor(it, "endRebuild", "rebuild", ["its old disks are freed"]));
-  return [{ notes, steps }, ...inOrder.map((diagnosis) => planRebuild(diagnosis, holds, situation))];
+  return [{ notes, steps }, ...inOrder.map((diagnosis) => planRebuild(diagnosis, blockers, situation))];
 }
 
-function planRebuild(diagnosis: Diagnosis, holds: Holds, situation: Situation): PlanPart {
+function planRebuild(diagnosis: Diagnosis, blockers: Blockers, situation: Situation): PlanPart {
   const { name, image, role, host } = diagnosis.node;
   const { losses, refusal } = judgeRebuild(diagnosis, situation);
   const refusals = refusal ? [refusal] : [];
-  const held = holds.rebuilding(diagnosis);
+  const held = blockers.rebuilding(diagnosis);
   if (held) return { refusals, left: [{ name, why: `its rebuild must wait, since ${held}` }] };
   const target = (diagnosis.machine!.host ?? host) === host ? undefined : host;
   const reasons = [

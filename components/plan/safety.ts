@@ -44,7 +44,9 @@ export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: 
   ];
   const byCondition: Partial<Record<Diagnosis["condition"], Treatment[]>> = {
     off: [start("powerOn", "its VM is off")],
-    reimaged: diagnosis.isDue ? [] : [start("restoreDisks", "its rebuild is taken back, and it gets its old disks")],
+    reimaged: diagnosis.needsRebuild
+      ? []
+      : [start("restoreDisks", "its rebuild is taken back, and it gets its old disks")],
     silent: wait,
     stopped: revive("its service has stopped"),
     unregistered: revive("the cluster does not hear from it"),
@@ -60,8 +62,8 @@ export function remedyFor(diagnosis: Diagnosis, isRecovery: boolean, situation: 
 }
 
 /** Then a rebuild needs no remedy first. But an upgrade waits for all nodes, and a server's rebuild for all servers. */
-function canBeRebuilt({ node, isDue }: Diagnosis, { wanted, seen: { cluster, reports } }: Situation): boolean {
-  if (!isDue || !cluster) return false;
+function canBeRebuilt({ node, needsRebuild }: Diagnosis, { wanted, seen: { cluster, reports } }: Situation): boolean {
+  if (!needsRebuild || !cluster) return false;
   const isBehind = (report: NodeReport | string): boolean =>
     typeof report === "object" && (report.installed?.version ?? wanted.version) !== wanted.version;
   const isUnwell = ({ name, role }: WantedNode): boolean =>
@@ -70,9 +72,9 @@ function canBeRebuilt({ node, isDue }: Diagnosis, { wanted, seen: { cluster, rep
 }
 
 /** Unwell, with nothing to try but waiting. */
-export function isDown({ condition, isDue }: Diagnosis, remedy: Treatment | undefined): boolean {
+export function isDown({ condition, needsRebuild }: Diagnosis, remedy: Treatment | undefined): boolean {
   // It is not to join before its rebuild.
-  if (condition === "new") return isDue;
+  if (condition === "new") return needsRebuild;
   return (
     !["evicted", "unknown", "ready"].includes(condition) &&
     (!remedy || remedy.work === "awaitAnswer" || remedy.work === "awaitReady")
@@ -88,7 +90,7 @@ export function isUpgraded({ report }: Diagnosis, { wanted }: Situation): boolea
 }
 
 /** Each gives the reason why that must wait, if it must. A node with a remedy is expected back by then. */
-export interface Holds {
+export interface Blockers {
   isRecovery: boolean;
   /** No server answers, and none is about to. */
   isApiLost: boolean;
@@ -112,7 +114,7 @@ function mustStandAlone([first, ...others]: Diagnosis[], { wanted, members, seen
 }
 
 /** `targets`: by key, where each node that can migrate off its host goes. */
-export function holdsOf(nodes: Diagnosis[], targets: Placement, situation: Situation): Holds {
+export function blockersOf(nodes: Diagnosis[], targets: Placement, situation: Situation): Blockers {
   const { wanted, seen } = situation;
   const servers = nodes.filter(({ node }) => node.role === "server");
   const [first] = servers;
@@ -156,7 +158,7 @@ export function holdsOf(nodes: Diagnosis[], targets: Placement, situation: Situa
         diagnosis,
         downServers.filter((it) => it !== diagnosis),
       );
-    const staying = down.filter((it) => !it.isDue || rebuilding(it));
+    const staying = down.filter((it) => !it.needsRebuild || rebuilding(it));
     const { group, maxUnavailable } = diagnosis.node;
     if (staying.filter(({ node }) => node.group === group).length >= maxUnavailable) return inItsGroup(diagnosis);
     return joining(

@@ -38,7 +38,7 @@ export interface Step {
   isHeld?: boolean;
   /** With `migrate`, and with a `rebuild` on another host. */
   target?: string;
-  /** With `locate`: the topology labels to set. */
+  /** With `labelTopology`: the topology labels to set. */
   labels?: Record<string, string>;
   /** With `label`: it also ends a cordon of ours. */
   uncordons?: boolean;

@@ -28,7 +28,9 @@ export function locateNode(diagnosis: Diagnosis, isJoining: boolean, situation: 
   const state = { has: isJoining ? {} : kubeNode!.labels, given: Object.keys(node.labels) };
   const labels = missingLabels(machine?.host ?? node.host, state, situation);
   if (Object.keys(labels).length === 0) return [];
-  return [{ ...stepFor(diagnosis, "locate", isJoining ? undefined : "update in place", inWords(labels)), labels }];
+  return [
+    { ...stepFor(diagnosis, "labelTopology", isJoining ? undefined : "update in place", inWords(labels)), labels },
+  ];
 }
 
 /** A clone's Node has the name of its VM. */
@@ -41,6 +43,6 @@ export function locateClones(situation: Situation): Step[] {
       hosts.length === 1 ? missingLabels(hosts[0]!.name, { has, given: wanted.cloneLabels }, situation) : {};
     if (Object.keys(labels).length === 0) return [];
     const who = { key: name, name, role: "worker", group: "workerTemplate", atOnce: 1 } as const;
-    return [{ ...who, work: "locate", action: "update in place", reasons: inWords(labels), labels }];
+    return [{ ...who, work: "labelTopology", action: "update in place", reasons: inWords(labels), labels }];
   });
 }

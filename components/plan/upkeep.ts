@@ -1,25 +1,28 @@
 // What a node sees to by itself, and a run makes up for where it has not: its certificates, and the API's address.
 import type { Diagnosis } from "./diagnosis";
-import type { Holds } from "./safety";
+import type { Blockers } from "./safety";
 import { hasTried, type Situation } from "./situation";
 import { type PlanPart, stepFor } from "./steps";
 
-export function planUpkeep(nodes: Diagnosis[], holds: Holds, situation: Situation): PlanPart[] {
+export function planUpkeep(nodes: Diagnosis[], blockers: Blockers, situation: Situation): PlanPart[] {
   const answering = nodes.filter(({ report, condition }) => report?.hasJoined && condition !== "away");
   const servers = nodes.filter(({ node }) => node.role === "server");
   // A server that does not answer may be the one that has it.
   const isAddressLost =
     situation.seen.cluster !== undefined &&
     servers.every(({ report, machine }) => !machine?.isRunning || (report && report.apiAddress !== "held"));
-  return answering.flatMap((it) => [planRenewal(it, holds, situation), planKeepalived(it, isAddressLost, situation)]);
+  return answering.flatMap((it) => [
+    planRenewal(it, blockers, situation),
+    planKeepalived(it, isAddressLost, situation),
+  ]);
 }
 
 /** Those that have expired are a remedy's business. */
-function planRenewal(diagnosis: Diagnosis, holds: Holds, situation: Situation): PlanPart {
+function planRenewal(diagnosis: Diagnosis, blockers: Blockers, situation: Situation): PlanPart {
   const { node, report, condition } = diagnosis;
   if (report!.certificates?.state !== "due" || condition !== "ready" || hasTried(situation, node.name, "renew"))
     return {};
-  if (node.role === "server" && holds.isServerDown) return {};
+  if (node.role === "server" && blockers.isServerDown) return {};
   return {
     steps: [stepFor(diagnosis, "renew", "update in place", ["new certificates, for which its service restarts"])],
   };

@@ -13,8 +13,8 @@ import {
 import { controlOf } from "../hypervisor/access";
 import type { ObservedHost, ObservedMachine } from "../hypervisor/control";
 import { recentMachines } from "../hypervisor/recent";
-import { replaceableServers, review, withoutRepeats } from "../ledger/next-ledger";
-import type { Entries, Found } from "../ledger/state";
+import { replaceableServers, nextLedger, withoutRepeats } from "../ledger/next-ledger";
+import type { LedgerState, Found } from "../ledger/state";
 import { warn } from "../pulumi/engine";
 import { failures, hasUnknowns, plain, type Provider } from "../pulumi/provider-values";
 import { thisRun } from "../rollout/this-run";
@@ -26,7 +26,7 @@ interface Look {
   endpoint?: string;
 }
 
-async function look(olds: Partial<Entries>, { access, nodes }: Entries): Promise<Look> {
+async function look(olds: Partial<LedgerState>, { access, nodes }: LedgerState): Promise<Look> {
   if (!access || hasUnknowns(access)) return {};
   const control = controlOf(access, olds.clusterId ?? "");
   const claims = withoutRepeats([...claimsIn(olds), ...nodes]);
@@ -45,7 +45,7 @@ async function look(olds: Partial<Entries>, { access, nodes }: Entries): Promise
 }
 
 /** What the program reads from the ledger, but for what holds in one run only. */
-function lasting(entries: Entries, { nodes }: Entries): unknown {
+function lasting(entries: LedgerState, { nodes }: LedgerState): unknown {
   const { placement, wasRestored, hasRotated, endpoint, patch, machines = {} } = entries;
   const records = nodes.map(({ key }) => {
     const record = machines[key];
@@ -70,7 +70,7 @@ export const ledger: Provider<StoredLedger> = {
 
     const { found, hosts, endpoint = "" } = seen;
     const [earlier, legacy] = [upgradeLedger(olds, news, found), nextLegacy(olds, news)];
-    const { entries, refusals, notes } = review(
+    const { entries, refusals, notes } = nextLedger(
       earlier,
       { ...news, facts: news.facts as ChangeRule[], endpoint },
       found,

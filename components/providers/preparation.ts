@@ -2,10 +2,10 @@ import { controlOf } from "../hypervisor/access";
 import type { Control, ObservedMachine } from "../hypervisor/control";
 import { inTurn } from "../pulumi/in-turn";
 import { isUnknown, type Provider } from "../pulumi/provider-values";
-import type { Reach } from "../rollout/inputs";
+import type { NodeAccess } from "../rollout/inputs";
 import { Scripts } from "../rollout/scripts";
 
-export interface PreparationInputs extends Reach {
+export interface PreparationInputs extends NodeAccess {
   /** Of each machine, in the order of `claims`. */
   identities: string[];
 }
@@ -26,7 +26,7 @@ async function act(inputs: PreparationInputs): Promise<Pick<PreparationInputs, "
   const missing = claims.find(({ key }) => !machines[key]);
   if (missing) throw new Error(`${missing.name}: ${STILL_IN_STATE}`);
 
-  const blank = Object.values(machines).filter(({ isBlank }) => isBlank);
+  const blank = Object.values(machines).filter(({ isUnprovisioned }) => isUnprovisioned);
   const scripts = new Scripts(inputs);
   const work = inTurn(blank, blank.length, (machine) => prepare(machine, control, scripts, timeouts.connect));
   await work.finally(() => scripts.close());

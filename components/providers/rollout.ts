@@ -68,7 +68,8 @@ const lookOfCheck = new Recent<Observation>(5);
 /** As the ledger found them, unless Pulumi has had one to make, to start or to wait for since. */
 function untouchedMachines({ clusterId, wanted }: RolloutInputs): HeadStart["machines"] {
   const machines = recentMachines.get(clusterId) ?? {};
-  const isInService = ({ isRunning, isBlank, lock }: ObservedMachine): boolean => isRunning && !isBlank && !lock;
+  const isInService = ({ isRunning, isUnprovisioned, lock }: ObservedMachine): boolean =>
+    isRunning && !isUnprovisioned && !lock;
   const areAll = wanted.nodes.every(({ key }) => key in machines) && Object.values(machines).every(isInService);
   return areAll ? recentMachines.get(clusterId) : undefined;
 }

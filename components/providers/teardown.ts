@@ -23,7 +23,7 @@ const AT_ONCE = 4;
 async function removeOutdated({ access, clusterId, claims, identities }: Teardown): Promise<void> {
   const control = controlOf(access, clusterId);
   const outdated = Object.values(await control.observe(claims)).filter(
-    ({ key, isBlank, identity }) => isBlank && key in identities && identity !== identities[key],
+    ({ key, isUnprovisioned, identity }) => isUnprovisioned && key in identities && identity !== identities[key],
   );
   await inTurn(outdated, AT_ONCE, (machine) => control.remove(machine));
 }

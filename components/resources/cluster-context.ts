@@ -6,7 +6,7 @@ import type { Birth, Distribution } from "../distribution/contract";
 import { ownedFileRules } from "../guest/owned-files";
 import { createHypervisor, hypervisorAccess } from "../hypervisor";
 import type { HypervisorAccess } from "../hypervisor/access";
-import type { Hypervisor, MachineFacts, MachineSpec } from "../hypervisor/hypervisor";
+import type { Hypervisor, KnownMachine, MachineSpec } from "../hypervisor/hypervisor";
 import { rolledOutChangeRules, standingChangeRules } from "../ledger/change-rules";
 import type { MachineRecord } from "../ledger/machine-records";
 import { teardown } from "../providers/teardown";
@@ -119,7 +119,7 @@ export class ClusterContext {
   }
 
   machineSpec(planned: PlannedMachine): Omit<MachineSpec, "protect"> {
-    const record = this.factsOf(planned);
+    const record = this.knownAbout(planned);
     // `destroy --run-program` makes no teardown where state has none, and passes over whatever waits for one.
     const prerequisites = record.apply(({ isRetained }) => (isRetained ? after(this.teardown) : after()));
     return { planned, host: this.hostOf(planned), keys: this.groupOf(planned).authorizedKeys, record, prerequisites };
@@ -152,7 +152,7 @@ export class ClusterContext {
     new Protection(`${name}-protect-all`, protect, after(rolledOut, ...guards), parent);
   }
 
-  private factsOf({ key }: PlannedMachine): pulumi.Output<MachineFacts> {
+  private knownAbout({ key }: PlannedMachine): pulumi.Output<KnownMachine> {
     return pulumi.all([this.remembered.records, this.ledger.placement]).apply(([known, hosts]) => {
       const record: Partial<MachineRecord> = known?.machines[key] ?? {};
       const { identity = "", host = hosts[key]!, hasMoved = false, isSetUp = false, hostKey, contact, build } = record;

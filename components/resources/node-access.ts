@@ -2,17 +2,17 @@ import { isDeepStrictEqual } from "node:util";
 import * as pulumi from "@pulumi/pulumi";
 import type { Inputs } from "../pulumi/dynamic-resource";
 import { shellCommand } from "../pulumi/remote-script";
-import type { Reach } from "../rollout/inputs";
+import type { NodeAccess } from "../rollout/inputs";
 import type { SshSettings } from "../shell/ssh";
 import { assignments, type Variables } from "../shell/variables";
 import type { ClusterContext } from "./cluster-context";
 import type { Node } from "./node";
 
 /** The inputs by which one step reaches these nodes. */
-export function reachOf(
+export function nodeAccessOf(
   context: ClusterContext,
   nodes: { node: Node; variables: pulumi.Output<Variables> }[],
-): Inputs<Omit<Reach, "claims">> {
+): Inputs<Omit<NodeAccess, "claims">> {
   const { settings } = context;
   const groups = [...new Set(nodes.map(({ node }) => node.planned.path))].map((group) => {
     const members = nodes.filter(({ node }) => node.planned.path === group);

@@ -4,10 +4,10 @@ import * as tls from "@pulumi/tls";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
 import { inPlaceOfLeaveScript } from "../compat/delete-scripts";
 import type { Credentials, Member } from "../distribution/contract";
-import { wayOutAtFirstBoot } from "../guest/egress";
+import { egressAtFirstBoot } from "../guest/egress";
 import { type DesiredNode, hostKeyScript } from "../guest/scripts";
 import type { DesiredGuest } from "../guest/variables";
-import { hostKeyOf, type Machine, type MachineFacts } from "../hypervisor/hypervisor";
+import { hostKeyOf, type Machine, type KnownMachine } from "../hypervisor/hypervisor";
 import type { Contact } from "../hypervisor/vm-notes";
 import { guard } from "../providers/guard";
 import { STILL_IN_STATE } from "../providers/preparation";
@@ -37,7 +37,7 @@ export interface Admission {
 /** One fixed machine, its host key and its guard. What happens on it is in lifecycle.ts. */
 export class Node extends pulumi.ComponentResource {
   readonly machine: Machine;
-  readonly record: pulumi.Output<MachineFacts>;
+  readonly record: pulumi.Output<KnownMachine>;
   /** Where it is, or where its rebuild takes it. */
   readonly host: pulumi.Output<string>;
   /** As the run finds the machine. `Rollout.loginOf` gives it as the rollout leaves it. */
@@ -122,7 +122,7 @@ export class Node extends pulumi.ComponentResource {
     const firstBoot = pulumi.output({ hostKey, needsAgent: this.planned.address === undefined });
     return pulumi
       .all([firstBoot, this.context.groupOf(this.planned).resolvedSettings])
-      .apply(([known, settings]) => firstBootConfig(known, wayOutAtFirstBoot(settings), settings.guest.cloudConfig));
+      .apply(([known, settings]) => firstBootConfig(known, egressAtFirstBoot(settings), settings.guest.cloudConfig));
   }
 
   /** The one connection that is taken on trust. It carries no secret. */

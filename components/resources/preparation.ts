@@ -5,7 +5,7 @@ import { after } from "../pulumi/after";
 import { DynamicResource } from "../pulumi/dynamic-resource";
 import type { ClusterContext } from "./cluster-context";
 import type { Node } from "./node";
-import { reachOf } from "./node-access";
+import { nodeAccessOf } from "./node-access";
 
 /** One step for a whole group, so that the wait for a boot holds one of Pulumi's few slots, and not one for each node. */
 export function prepare(
@@ -16,7 +16,7 @@ export function prepare(
 ): pulumi.Resource {
   const logins = nodes.map((node) => ({ node, variables: node.guest.apply(preparationVariables) }));
   const inputs = {
-    ...reachOf(context, logins),
+    ...nodeAccessOf(context, logins),
     claims: nodes.map(({ planned: { key, name, vmId } }) => ({ key, name, vmId })),
     identities: nodes.map(({ record }) => record.trigger),
   };

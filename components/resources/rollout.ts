@@ -25,7 +25,7 @@ import { bootstrapChartScripts } from "./bootstrap-charts";
 import type { ClusterContext } from "./cluster-context";
 import type { Group, Membership } from "./membership";
 import type { Node, NodeInfo } from "./node";
-import { reachOf } from "./node-access";
+import { nodeAccessOf } from "./node-access";
 
 const NO_MOVES: Moves = { hosts: {}, contacts: {}, plannedIn: "" };
 
@@ -80,7 +80,7 @@ export class Rollout {
       certificatesEnd: 0,
     };
     const inputs: Inputs<RolloutState> = {
-      ...reachOf(context, logins),
+      ...nodeAccessOf(context, logins),
       claims: ledger.claims,
       filePaths: context.birth.apply((birth) =>
         Object.fromEntries(firsts.map((planned) => [planned.role, filePathsOf(settings, planned, birth)])),

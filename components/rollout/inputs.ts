@@ -15,7 +15,7 @@ export interface NodeLogin extends Contact {
 }
 
 /** What a step needs in order to reach the hypervisor and the nodes. */
-export interface Reach {
+export interface NodeAccess {
   clusterId: string;
   access: HypervisorAccess;
   claims: MachineClaim[];
@@ -29,12 +29,12 @@ export interface Reach {
   logins: Record<string, NodeLogin>;
 }
 
-export function variablesOf({ logins, variables }: Reach, name: string): string {
+export function variablesOf({ logins, variables }: NodeAccess, name: string): string {
   const login = logins[name];
   return login ? `${variables[login.group]}${login.variables}` : "";
 }
 
-export interface RolloutInputs extends Reach {
+export interface RolloutInputs extends NodeAccess {
   wanted: WantedCluster;
   /** By role: the files that a service reads as it starts. */
   filePaths: Record<string, string[]>;

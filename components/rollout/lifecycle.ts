@@ -28,7 +28,7 @@ export interface Operations {
   join(step: Step): Promise<void>;
   /** Labels and taints, for nodes of one group. It also ends a cordon of ours. */
   label(steps: Step[]): Promise<void>;
-  locate(steps: Step[]): Promise<void>;
+  labelTopology(steps: Step[]): Promise<void>;
   patchObjects(step: Step): Promise<void>;
   /** For a node whose VM is off: has Kubernetes forget that it had its volumes. */
   freeVolumes(step: Step): Promise<void>;
@@ -106,7 +106,10 @@ const LIFECYCLE: Phase[] = [
   { work: ["patchObjects"], run: together((step, act) => act.patchObjects(step)) },
   { work: ["freeVolumes"], run: together((step, act) => act.freeVolumes(step)) },
   { work: ["renew"], run: inLanes(renew), looksAgain: true },
-  { work: ["strikeOff"], run: inLanes((step, act) => (step.diagnosis ? act.deregister(step) : retire(step, act))) },
+  {
+    work: ["removeDeadNode"],
+    run: inLanes((step, act) => (step.diagnosis ? act.deregister(step) : retire(step, act))),
+  },
   { work: ["repair", "roll"], when: upgrades, run: together((step, act) => act.download(step)) },
   { work: ["roll"], role: "server", when: upgrades, run: ([first], act) => act.takeSnapshot(first!) },
 
@@ -115,7 +118,7 @@ const LIFECYCLE: Phase[] = [
   { work: ["roll", "patch"], role: "server", run: inLanes(roll) },
   { work: ["join"], when: joinsBesideOthers, run: together((step, act) => act.join(step)) },
   { work: ["label"], run: (steps, act) => inTurn(byGroup(steps), 1, (group) => act.label(group)) },
-  { work: ["locate"], run: (steps, act) => act.locate(steps) },
+  { work: ["labelTopology"], run: (steps, act) => act.labelTopology(steps) },
   { work: ["repair"], role: "worker", run: inLanes(roll) },
   { work: ["roll", "patch"], role: "worker", run: inLanes(roll) },
 
@@ -125,8 +128,8 @@ const LIFECYCLE: Phase[] = [
 
   // A host that goes out of service is emptied.
   { work: ["cordon"], run: (steps, act) => act.cordon(steps), needsFreshLook: true },
-  { work: ["shutDown"], role: "worker", run: inLanes(park), needsFreshLook: true },
-  { work: ["shutDown"], role: "server", run: inLanes(park), needsFreshLook: true },
+  { work: ["shutDown"], role: "worker", run: inLanes(drainAndShutDown), needsFreshLook: true },
+  { work: ["shutDown"], role: "server", run: inLanes(drainAndShutDown), needsFreshLook: true },
 
   // What is no longer wanted goes last.
   { work: ["retire"], role: "worker", run: inLanes(retire) },
@@ -154,7 +157,7 @@ async function rebuild(planned: Step, act: Operations): Promise<void> {
   await act.join(step);
 }
 
-async function park(step: Step, act: Operations): Promise<void> {
+async function drainAndShutDown(step: Step, act: Operations): Promise<void> {
   await whileDrained(step, act, () => act.shutDown(step));
 }
 
@@ -192,8 +195,8 @@ export async function rollOut(act: Operations, announce: (plan: RunPlan) => Prom
     const plan = makePlan(situation);
     if (plan.refusals.length > 0) throw new Error(plan.refusals.join("\n"));
     await announce(plan);
-    progress.tried.push(...plan.steps.filter(({ work }) => work === "notice"));
-    if (plan.steps.every(({ work }) => work === "notice")) return plan;
+    progress.tried.push(...plan.steps.filter(({ work }) => work === "recordMigration"));
+    if (plan.steps.every(({ work }) => work === "recordMigration")) return plan;
     if (pass > MOST_PASSES + PASSES_PER_REBUILD * situation.wanted.nodes.filter(({ nextBuild }) => nextBuild).length)
       throw new Error("the nodes keep changing under this run; is something else editing them, or their labels?");
     await carryOut(plan, situation, act, progress);

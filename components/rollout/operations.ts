@@ -120,7 +120,7 @@ export class LiveOperations implements Operations {
     const { machine, condition } = step.diagnosis!;
     if (!machine) throw new Error(`${step.name}: its VM has not been made; run \`pulumi up\` with no --target`);
     if (!machine.isRunning) await this.control.start(machine);
-    if (machine.isBlank) await this.onNode(step, "prepare", {}, this.inputs.timeouts.connect);
+    if (machine.isUnprovisioned) await this.onNode(step, "prepare", {}, this.inputs.timeouts.connect);
     await this.control.markSetUp(machine, machine.rebuild ? undefined : this.scripts.contactOf(step.name).hostKey);
     await this.applyDetails(step);
     if (condition === "evicted") await this.onNode(step, "forget_membership");
@@ -158,7 +158,7 @@ export class LiveOperations implements Operations {
     });
   }
 
-  async locate(steps: Step[]): Promise<void> {
+  async labelTopology(steps: Step[]): Promise<void> {
     const lines = steps.map(({ name, labels }) => [name, ...Object.entries(labels!).map((pair) => pair.join("="))]);
     await this.onAdmin("locate_nodes", { NODE: "topology", PLACES: lines.map((words) => words.join(" ")) });
   }
@@ -236,7 +236,7 @@ export class LiveOperations implements Operations {
   async checkLosses(step: Step): Promise<void> {
     const { inputs, scripts, situation } = this;
     const { key, name, diagnosis } = step;
-    if (situation.seen.machines[key]?.isBlank !== false) return;
+    if (situation.seen.machines[key]?.isUnprovisioned !== false) return;
     const now = inputs.wanted.hasServers
       ? { cluster: await observeCluster(inputs, scripts, this.adminServer(name), false) }
       : { localData: await observeLocalData(inputs, scripts, [name]) };
@@ -260,7 +260,7 @@ export class LiveOperations implements Operations {
       await this.control.hosts!.unplug(machine, machine.volumes!);
     }
     await this.onAdmin("deregister", variables, name);
-    const joinsAgain = work === "strikeOff" && diagnosis !== undefined;
+    const joinsAgain = work === "removeDeadNode" && diagnosis !== undefined;
     if (holdsVolumes && joinsAgain) {
       await this.control.start(machine);
       await this.scripts.onNode(name, "await_boot", {}, this.inputs.timeouts.connect);
@@ -342,9 +342,9 @@ export class LiveOperations implements Operations {
     const diagnosis = step.diagnosis!;
     const machine = diagnosis.machine!;
     // No edit waits or fails for a host key that the notes lack.
-    if (machine.isBlank || (!machine.hostKey && !machine.lock && !machine.rebuild)) {
+    if (machine.isUnprovisioned || (!machine.hostKey && !machine.lock && !machine.rebuild)) {
       const noting = this.control.markSetUp(machine, this.scripts.contactOf(step.name).hostKey);
-      await (machine.isBlank ? noting : noting.catch(() => {}));
+      await (machine.isUnprovisioned ? noting : noting.catch(() => {}));
     }
     await this.onNode(step, "record_applied", { APPLIED: JSON.stringify(appliedMeanwhile(diagnosis, after)) });
     await this.applyDetails(step);

@@ -66,7 +66,7 @@ export class Reimaging {
     await this.scripts.announce(name, "putting its old disks back");
     await this.control.restoreDisks(await this.find(diagnosis));
     const machine = await this.find(diagnosis);
-    if (!machine.isRunning) await this.control.start(machine, diagnosis.isDue ? undefined : shape);
+    if (!machine.isRunning) await this.control.start(machine, diagnosis.needsRebuild ? undefined : shape);
     this.scripts.follow(name, machine.contact);
     await this.scripts.onNode(name, "await_boot", {}, this.inputs.timeouts.connect);
   }

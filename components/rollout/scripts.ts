@@ -6,7 +6,7 @@ import { requireEngine, showStatus } from "../pulumi/engine";
 import { bashProgram } from "../shell/script";
 import { type RunOptions, type ScriptError, Ssh } from "../shell/ssh";
 import { assignments, type Variables } from "../shell/variables";
-import { type Reach, variablesOf } from "./inputs";
+import { type NodeAccess, variablesOf } from "./inputs";
 
 const MOST_CUTS = 10;
 const REDIAL_MS = 3000;
@@ -16,12 +16,12 @@ export class Scripts {
   private readonly ssh: Ssh;
   private readonly contacts = new Map<string, Contact | undefined>();
 
-  constructor(private readonly reach: Reach) {
-    this.ssh = new Ssh(reach.ssh);
+  constructor(private readonly access: NodeAccess) {
+    this.ssh = new Ssh(access.ssh);
   }
 
   contactOf(name: string): Contact {
-    return this.contacts.get(name) ?? this.reach.logins[name]!;
+    return this.contacts.get(name) ?? this.access.logins[name]!;
   }
 
   /** A rebuilt machine may be reached otherwise than the program has it. */
@@ -34,18 +34,18 @@ export class Scripts {
   }
 
   learnHostKey(name: string, address: string): Promise<string> {
-    return this.ssh.learnHostKey(name, address, { patienceSeconds: this.reach.timeouts.connect });
+    return this.ssh.learnHostKey(name, address, { patienceSeconds: this.access.timeouts.connect });
   }
 
   /** Every step is safe to repeat, so one that a reboot has cut short is run again. */
   async onNode(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
-    const role = this.reach.logins[name]!.group === "controlPlane" ? "server" : "worker";
-    const libraries = nodeLibraries(this.reach, role);
+    const role = this.access.logins[name]!.group === "controlPlane" ? "server" : "worker";
+    const libraries = nodeLibraries(this.access, role);
     for (let cuts = 0; ; cuts++, await sleep(REDIAL_MS)) {
       const given = assignments({ ...variables, WAS_CUT_OFF: Number(cuts > 0) });
-      const script = scriptOf(libraries, `${variablesOf(this.reach, name)}${given}`, `run_step ${step}`);
+      const script = scriptOf(libraries, `${variablesOf(this.access, name)}${given}`, `run_step ${step}`);
       try {
-        return await this.run(name, script, cuts > 0 ? this.reach.timeouts.connect : patienceSeconds);
+        return await this.run(name, script, cuts > 0 ? this.access.timeouts.connect : patienceSeconds);
       } catch (error) {
         if (!(error as ScriptError).isCutOff || cuts === MOST_CUTS) throw error;
       }
@@ -54,9 +54,9 @@ export class Scripts {
 
   /** On a server, as the cluster's administrator. */
   onAdmin(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
-    const { ready, drain } = this.reach.timeouts;
+    const { ready, drain } = this.access.timeouts;
     const all = { SECRETS: [], READY_TIMEOUT: ready, DRAIN_TIMEOUT: drain, ...variables };
-    return this.run(name, scriptOf(adminLibraries(this.reach), assignments(all), `run_step ${step}`), patienceSeconds);
+    return this.run(name, scriptOf(adminLibraries(this.access), assignments(all), `run_step ${step}`), patienceSeconds);
   }
 
   /** One attempt at a function of observe.sh. It is sent no secret. */
@@ -66,7 +66,7 @@ export class Scripts {
     variables: Variables,
     options: Pick<RunOptions, "limitSeconds">,
   ): Promise<string> {
-    const script = scriptOf(observerLibraries(this.reach), assignments(variables), `${question} </dev/null`);
+    const script = scriptOf(observerLibraries(this.access), assignments(variables), `${question} </dev/null`);
     return this.ssh.run({ name, ...this.contactOf(name) }, script, { patienceSeconds: 0, ...options });
   }
 

@@ -8,10 +8,10 @@ import {
   upgradeLedger,
 } from "../../components/compat/ledger";
 import { rolledOutChangeRules, standingChangeRules } from "../../components/ledger/change-rules";
-import type { Entries, Found } from "../../components/ledger/state";
+import type { LedgerState, Found } from "../../components/ledger/state";
 import { claimOf } from "../../components/resources/ledger";
 import { ledger } from "../../components/providers/ledger";
-import { replaceableServers, review } from "../../components/ledger/next-ledger";
+import { replaceableServers, nextLedger } from "../../components/ledger/next-ledger";
 import { groupsOf } from "../../components/settings/placement";
 import { fixedNodes, planMachines } from "../../components/settings/plan";
 import { accepted } from "./settings/check";
@@ -33,22 +33,25 @@ function entries(edits: Edits): StoredLedger {
   };
 }
 
-const born = (edits: Edits = {}) => review({}, entries(edits), {}).entries;
+const born = (edits: Edits = {}) => nextLedger({}, entries(edits), {}).entries;
 
 /** The machines of a ledger, as found in service. `changes` are laid over them by key, and undefined takes one away. */
-function machinesOf({ nodes, machines }: Entries, changes: Record<string, object | undefined> = {}): Found {
+function machinesOf({ nodes, machines }: LedgerState, changes: Record<string, object | undefined> = {}): Found {
   const found = nodes
     .filter(({ key }) => !(key in changes) || changes[key])
     .map(({ key, name, vmId }) => {
       const { identity, host } = machines[key];
-      return [key, { key, name, vmId, identity, host, isBlank: false, hardwareId: `MAC of ${key}`, ...changes[key] }];
+      return [
+        key,
+        { key, name, vmId, identity, host, isUnprovisioned: false, hardwareId: `MAC of ${key}`, ...changes[key] },
+      ];
     });
   return Object.fromEntries(found);
 }
 
 function edit(before: Edits, after: Edits, changes = {}) {
   const olds = born(before);
-  return { olds, ...review(olds, entries({ ...before, ...after }), machinesOf(olds, changes)) };
+  return { olds, ...nextLedger(olds, entries({ ...before, ...after }), machinesOf(olds, changes)) };
 }
 
 const three = { "controlPlane.count": 3 };
@@ -94,14 +97,14 @@ describe("the ledger's review of settings", () => {
   it("lets disks go back to what the machine was made with, and a further one be corrected", () => {
     const grown = edit({}, { "workers.general.disk": 3200, "workers.general.extraDisks": [{ size: 3200 }] }).entries;
     for (const back of [{}, { "workers.general.extraDisks": [{ size: 32 }] }])
-      expect(review(grown, entries(back), machinesOf(grown)).refusals).to.eql([]);
+      expect(nextLedger(grown, entries(back), machinesOf(grown)).refusals).to.eql([]);
   });
 
   it("keeps the address of a node whose removal has failed", () => {
     const { olds, entries: failed } = edit({}, { "workers.general.count": 1 });
     const other = entries({ "workers.general.count": 1, "workers.other": { address: "192.168.100.21" } });
-    expect(review(failed, other, machinesOf(olds)).refusals.join()).to.include("192.168.100.21 is still held");
-    expect(review(failed, other, machinesOf(failed)).refusals).to.eql([]);
+    expect(nextLedger(failed, other, machinesOf(olds)).refusals.join()).to.include("192.168.100.21 is still held");
+    expect(nextLedger(failed, other, machinesOf(failed)).refusals).to.eql([]);
   });
 
   it("notes an edit that only new machines will see", () => {
@@ -121,26 +124,26 @@ describe("the ledger's review of settings", () => {
     const later = entries({ "controlPlane.serverToken": "saved" });
     const allowances = allowancesOf(nextLegacy(takenOver, later).inherited);
     expect(allowances).to.include({ savedServerToken: true, apiAddress: "192.168.100.2" });
-    expect(review(takenOver, later, undefined, [], allowances).refusals).to.eql([]);
+    expect(nextLedger(takenOver, later, undefined, [], allowances).refusals).to.eql([]);
     expect(edit({}, { "controlPlane.serverToken": "saved" }).refusals.join()).to.include("encrypts the cluster's data");
   });
 
   it("draws a cluster's id once, and remembers it, its birth, a restore and each machine's host", () => {
-    const first = review({}, { ...entries({}), wasRestored: true }).entries;
+    const first = nextLedger({}, { ...entries({}), wasRestored: true }).entries;
     expect(first.clusterId).to.match(/^[0-9a-f]{8}$/);
     expect(born().clusterId).not.to.equal(first.clusterId);
 
     const wider = { "proxmox.hosts": ["london-b", "london-a"], "workers.general.count": 3 };
-    const later = review({ ...first, bornAt: 5 }, entries(wider)).entries;
+    const later = nextLedger({ ...first, bornAt: 5 }, entries(wider)).entries;
     expect(later).to.include({ clusterId: first.clusterId, bornAt: 5, wasRestored: true });
     expect(later.placement).to.deep.equal({ ...first.placement, "general-2": "london-b" });
   });
 });
 
 describe("the ledger's review of machines", () => {
-  const remade = ({ olds, entries: { machines } }: { olds: Entries; entries: Entries }) =>
+  const remade = ({ olds, entries: { machines } }: { olds: LedgerState; entries: LedgerState }) =>
     Object.keys(machines).filter((key) => machines[key].identity !== olds.machines[key].identity);
-  const blank = { isBlank: true };
+  const blank = { isUnprovisioned: true };
 
   it("has one made anew that is gone, with any address", () => {
     const result = edit({}, { "controlPlane.address": "192.168.100.50" }, { "server-0": undefined });
@@ -149,12 +152,12 @@ describe("the ledger's review of machines", () => {
 
   it("takes that back when the machine turns up again", () => {
     const { olds, entries: missed } = edit({}, {}, { "server-0": undefined });
-    expect(remade({ olds, ...review(missed, entries({}), machinesOf(olds)) })).to.eql([]);
+    expect(remade({ olds, ...nextLedger(missed, entries({}), machinesOf(olds)) })).to.eql([]);
   });
 
   it("has none made anew when it cannot look", () => {
     const olds = born();
-    expect(remade({ olds, ...review(olds, entries({})) })).to.eql([]);
+    expect(remade({ olds, ...nextLedger(olds, entries({})) })).to.eql([]);
   });
 
   it("has one that was never set up made anew for a first-boot setting, and for nothing else", () => {
@@ -175,7 +178,7 @@ describe("the ledger's review of machines", () => {
   it("follows a migration, and remembers it after the way back", () => {
     const { olds, entries: moved } = edit({}, {}, { "general-0": { host: "london-b" } });
     expect(moved.machines["general-0"]).to.include({ host: "london-b", hasMoved: true });
-    const back = review(moved, entries({}), machinesOf(olds)).entries;
+    const back = nextLedger(moved, entries({}), machinesOf(olds)).entries;
     expect(back.machines["general-0"]).to.include({ host: "london-a", hasMoved: true });
   });
 
@@ -183,7 +186,7 @@ describe("the ledger's review of machines", () => {
     const { machines, claims, nodes, ...released } = born();
     const found = machinesOf(born(), { "general-1": { identity: undefined } });
     const fewer = entries({ "workers.general.count": 1 });
-    const next = review(upgradeLedger(released, fewer, found), fewer, found).entries;
+    const next = nextLedger(upgradeLedger(released, fewer, found), fewer, found).entries;
     expect(next.machines["general-1"]).to.include({ identity: "MAC of general-1", hasLeft: true });
     expect(next.claims.map(({ key }) => key)).to.include("general-1");
   });
@@ -197,7 +200,7 @@ describe("the ledger's review of machines", () => {
     };
     const recordWith = (changes = {}) => {
       const found = machinesOf(olds, { "general-0": changes });
-      return review(upgradeLedger(stored, entries({}), found), entries({}), found).entries.machines["general-0"];
+      return nextLedger(upgradeLedger(stored, entries({}), found), entries({}), found).entries.machines["general-0"];
     };
     expect(recordWith({ identity: "second" })).to.include({ identity: "second", origin: "first" });
     expect(recordWith()).to.include({ identity: olds.machines["general-0"].identity, origin: undefined });
@@ -205,9 +208,9 @@ describe("the ledger's review of machines", () => {
 
   it("lets a lost server be made anew only beside a majority, for a restore, or if it had been removed", () => {
     const olds = born(three);
-    const replaceable = (ledger: Entries, lost: string[], restores = false) => {
+    const replaceable = (ledger: LedgerState, lost: string[], restores = false) => {
       const found = machinesOf(olds, Object.fromEntries(lost.map((key) => [key, undefined])));
-      const all = replaceableServers(ledger, review(ledger, entries(three), found).entries, found, restores);
+      const all = replaceableServers(ledger, nextLedger(ledger, entries(three), found).entries, found, restores);
       return lost.filter((key) => all.includes(key));
     };
     const two = ["server-1", "server-2"];
@@ -220,7 +223,7 @@ describe("the ledger's review of machines", () => {
 
 describe("the ledger's review of maintenance", () => {
   const rebuild = (numbers: object) => ({ "maintenance.rebuild": numbers });
-  const due = ({ machines }: Entries) => Object.keys(machines).filter((key) => machines[key].rebuild);
+  const due = ({ machines }: LedgerState) => Object.keys(machines).filter((key) => machines[key].rebuild);
 
   it("marks each machine whose own number or whose group's is raised", () => {
     expect(due(edit(three, rebuild({ general: 1 })).entries)).to.eql(["general-0", "general-1"]);
@@ -231,7 +234,7 @@ describe("the ledger's review of maintenance", () => {
 
   it("rebuilds nothing for a number that is removed, lowered, or put back", () => {
     const { olds, entries: removed } = edit(rebuild({ general: 2 }), { maintenance: undefined });
-    const back = review(removed, entries(rebuild({ general: 2 })), machinesOf(olds));
+    const back = nextLedger(removed, entries(rebuild({ general: 2 })), machinesOf(olds));
     const lowered = edit(rebuild({ general: 2 }), rebuild({ general: 1 })).entries;
     expect([removed, back.entries, lowered].flatMap(due)).to.eql([]);
     expect(back.notes.join()).to.include("has been 2 before");
@@ -253,7 +256,7 @@ describe("the ledger's review of maintenance", () => {
       const seen = hosts.map((name) => ({ name, isUp: true, isMember: true, guests: [] as object[] }));
       seen[1].guests.push({ vmId: 500, memory: strangers });
       const wanted = entries({ "proxmox.hosts": hosts, workers: pools, ...three });
-      const { placement } = review({}, wanted, {}, seen as never).entries;
+      const { placement } = nextLedger({}, wanted, {}, seen as never).entries;
       return hosts.map((host) => Object.keys(placement).filter((key) => placement[key] === host).length - 1);
     };
     expect(workersOn(0)).to.have.members([2, 2, 1]);

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { bashProgram } from "../../shell/script";
 import { assignments, type Variables } from "../../shell/variables";
 import type { Control, MachineClaim, ObservedMachine, Shape } from "../control";
-import { afterSetUp, readBirthNote, withRebuild } from "../vm-notes";
+import { afterSetUp, readVmNotes, withRebuild } from "../vm-notes";
 
 export interface LibvirtAccess {
   /** Those that name the host, as lines of bash. */
@@ -59,7 +59,7 @@ export function libvirtControl(access: LibvirtAccess, clusterId: string): Contro
     },
     start: (machine) => act("start", machine),
     async markSetUp(machine) {
-      if (machine.isBlank) await editNotes(machine, afterSetUp);
+      if (machine.isUnprovisioned) await editNotes(machine, afterSetUp);
     },
     editNotes,
     applyDetails: (machine, shape) => act("redefine", machine, shape),
@@ -89,7 +89,7 @@ function readDomain(claim: MachineClaim, printed: string): ObservedMachine {
   return {
     ...claim,
     isRunning: /<domain [^>]* id='\d/.test(printed),
-    ...readBirthNote(titleIn(printed)),
+    ...readVmNotes(titleIn(printed)),
     hardwareId: found(/<uuid>(.*)<\/uuid>/),
     hardware: {
       cores: Number(found(/<topology [^>]*cores='(\d+)/)),

@@ -6,7 +6,7 @@ import { libvirtNetwork } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
 import { assignments, type Variables } from "../../shell/variables";
 import { cardMac } from "../devices";
-import { birthNoteOf, lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
+import { vmNotesOf, lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../hypervisor";
 import { NAMESPACE, volumePrefix } from "./control";
 import { type Host, hostFor } from "./host";
 import { seedFiles } from "./seed";
@@ -35,7 +35,7 @@ export function createMachine(name: string, shared: Host, spec: MachineSpec, par
   const domain = host.oneAtATime((earlier) =>
     declareLate(spec.record, (record) => {
       const variables = pulumi
-        .all([firstBoot, birthNoteOf(spec, record)])
+        .all([firstBoot, vmNotesOf(spec, record)])
         .apply(([known, note]) => ({ ...known, TITLE: note }));
       const step = { step: "domain", subject, variables, once: true, deletes: true } as const;
       const opts = { ...lifeOptions(spec, record), parent, dependsOn: after(earlier, spec.prerequisites) };

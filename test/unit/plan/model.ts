@@ -1,6 +1,6 @@
 // A cluster in memory, behind the two seams of a rollout: the hypervisor's control, and scripts over SSH.
 // The product's own observation, plan, lifecycle and operations run on it. Each script does what its shell function does.
-import { readBirthNote, withRebuild } from "../../../components/hypervisor/vm-notes";
+import { readVmNotes, withRebuild } from "../../../components/hypervisor/vm-notes";
 import type { Control, ObservedMachine } from "../../../components/hypervisor/control";
 import { rollOut } from "../../../components/rollout/lifecycle";
 import { LiveOperations } from "../../../components/rollout/operations";
@@ -173,7 +173,7 @@ export class Model {
         config: vm.running!.files === this.filesOf(name),
         version: vm.running!.version === versionOf(this.settings.minor),
         patch: !patch || (vm.state.patches?.includes(patch) && vm.state.reboot !== `${patch} ${this.bootIdOf(name)}`),
-        rebuild: !this.isDue(name) && !vm.aside && !readBirthNote(vm.notes).rebuild,
+        rebuild: !this.needsRebuild(name) && !vm.aside && !readVmNotes(vm.notes).rebuild,
         zone: node.labels["topology.kubernetes.io/zone"] === vm.host,
         label: node.labels.tier === tier,
         cordon: !node.annotations["kubestead.io/cordoned"],
@@ -185,7 +185,7 @@ export class Model {
 
   private dataOn(name: string): string[] {
     const { hasExtraDisk, identity, notes = "" } = this.vms.get(name) ?? {};
-    const disk = `the disk of ${identity} after ${readBirthNote(notes).reimages} rebuilds`;
+    const disk = `the disk of ${identity} after ${readVmNotes(notes).reimages} rebuilds`;
     return [this.volumes.get(name) ?? [], hasExtraDisk ? disk : []].flat();
   }
 
@@ -209,7 +209,7 @@ export class Model {
     return this.settings.awayHosts.includes(this.vms.get(name)!.host);
   }
 
-  private isDue(name: string): boolean {
+  private needsRebuild(name: string): boolean {
     const isLone = isServer(name) && this.settings.servers === 1;
     return this.vms.has(name) && this.vms.get(name)!.built < this.settings.rebuild && !isLone && !this.isAway(name);
   }
@@ -426,7 +426,7 @@ export class Model {
           key: name,
           name,
           vmId: 0,
-          ...readBirthNote(notes),
+          ...readVmNotes(notes),
           identity,
           build,
           hardwareId: "",
@@ -458,7 +458,7 @@ export class Model {
       editNotes: async ({ name }, edit) => {
         const vm = this.vms.get(name)!;
         const notes = edit(vm.notes);
-        this.change(() => Object.assign(vm, { notes, built: readBirthNote(notes).build?.numbers.all ?? vm.built }));
+        this.change(() => Object.assign(vm, { notes, built: readVmNotes(notes).build?.numbers.all ?? vm.built }));
       },
       reimage: async ({ name }, { disks: [{ size }] }, _system, rebuild) => {
         const vm = this.vms.get(name)!;
@@ -502,7 +502,7 @@ export class Model {
         key: name,
         name,
         identity: this.vms.get(name)?.identity ?? "next",
-        nextBuild: this.isDue(name) ? { image: "debian", numbers: { all: this.settings.rebuild } } : undefined,
+        nextBuild: this.needsRebuild(name) ? { image: "debian", numbers: { all: this.settings.rebuild } } : undefined,
         image: { made: "debian", wanted: "debian" },
         host: this.vms.get(name)?.host ?? HOSTS[0],
         hosts: HOSTS,

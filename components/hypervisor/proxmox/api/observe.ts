@@ -1,5 +1,5 @@
 import type { MachineClaim, ObservedHost, ObservedMachine } from "../../control";
-import { readBirthNote, remarkIn } from "../../vm-notes";
+import { readVmNotes, remarkIn } from "../../vm-notes";
 import {
   type Access,
   callApi,
@@ -30,7 +30,13 @@ export async function observeMachines(
     if (vm?.type !== "qemu") return undefined;
     const claimed = { key, name, vmId, host: vm.node };
     if (!resources.isUp(vm.node))
-      return { ...claimed, ...readMachine({}, vm, resources), isRunning: false, isBlank: false, isOutOfReach: true };
+      return {
+        ...claimed,
+        ...readMachine({}, vm, resources),
+        isRunning: false,
+        isUnprovisioned: false,
+        isOutOfReach: true,
+      };
 
     const config = await readConfig(access, vm, { current: 1 }).catch(({ message }: Error) => {
       throw new Error(`VM ${vmId} on ${vm.node} cannot be read (${message}); is that host up?`);
@@ -43,7 +49,7 @@ export async function observeMachines(
     }
     if (ownership?.clusterId !== clusterId || ownership.key !== key || ownership.vmId !== vmId) return undefined;
     const line = ownershipLineIn(config.description!);
-    const [machine, note] = [readMachine(config, vm, resources), readBirthNote(line)];
+    const [machine, note] = [readMachine(config, vm, resources), readVmNotes(line)];
     // No refresh reaches a noted address, so this has to follow a new lease.
     const lease =
       note.contact && config.ipconfig0?.includes("ip=dhcp") && (await leaseOf(access, vm, machine.hardwareId));

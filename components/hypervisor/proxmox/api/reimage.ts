@@ -1,6 +1,6 @@
 // New disks for the same VM. Nothing is deleted, so it stays in its backup jobs and in HA, and keeps its firewall rules.
 import type { Options, ProxmoxSystem, Shape } from "../../control";
-import { readBirthNote, type Rebuild, withRebuild } from "../../vm-notes";
+import { readVmNotes, type Rebuild, withRebuild } from "../../vm-notes";
 import { type Access, type ListedVm, readConfig, runTask, type VmConfig, vmPath } from "./client";
 import { boardEdit } from "./devices";
 import { cloudInitSlotOf, diskGib, diskSlotsOf, driveSlotsOf, isVolumeCopy, volumeIn } from "./drives";
@@ -81,7 +81,7 @@ async function setFirstBoot(access: Access, { vm, shape, system }: Reimaging): P
 
 export async function restoreDisks(access: Access, vm: ListedVm): Promise<void> {
   const config = await readConfig(access, vm);
-  const { before } = readBirthNote(ownershipLineIn(config.description!)).rebuild ?? {};
+  const { before } = readVmNotes(ownershipLineIn(config.description!)).rebuild ?? {};
   if (!before) return;
   await stop(access, vm);
   await configure(access, vm, { ...before, cicustom: null });

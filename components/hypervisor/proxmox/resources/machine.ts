@@ -7,7 +7,7 @@ import { PlainError } from "../../../pulumi/plain-error";
 import { groupSettings } from "../../../settings/group-settings";
 import type { ProxmoxSystem } from "../../control";
 import { cardMac } from "../../devices";
-import { birthNoteOf, lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../../hypervisor";
+import { vmNotesOf, lifeOptions, type Machine, type MachineSpec, type WantedShape } from "../../hypervisor";
 import { UNSET } from "../api/devices";
 import type { Layout } from "../providers/source-template";
 import type { Datacenter } from "./datacenter";
@@ -56,7 +56,7 @@ export function createMachine(name: string, factory: VmFactory, spec: MachineSpe
   const vm = declareLate(spec.record, (record) =>
     declare(
       name,
-      { ...spec, snippetId: snippet?.id, birthNote: birthNoteOf(spec, record) },
+      { ...spec, snippetId: snippet?.id, vmNotes: vmNotesOf(spec, record) },
       {},
       {
         ...lifeOptions(spec, record),

@@ -19,7 +19,7 @@ export interface VmSpec extends Placed {
   keys: pulumi.Output<string[]>;
   snippetId?: pulumi.Output<string>;
   /** Of a node. */
-  birthNote?: pulumi.Output<string>;
+  vmNotes?: pulumi.Output<string>;
   /** In place of the layout's. */
   cloudInitDrive?: pulumi.Output<string>;
 }
@@ -32,7 +32,7 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
   const { description, cores, sockets, cpuType, memory, pci, vlan, machine, bios, numa } = planned.settings;
   const layout = source.layoutOn(host);
   const disks = layout.apply((known) => disksOf(datacenter, planned, known));
-  const ownership = pulumi.all([datacenter.clusterId, disks, spec.birthNote ?? ""]).apply(([id, known, note]) => {
+  const ownership = pulumi.all([datacenter.clusterId, disks, spec.vmNotes ?? ""]).apply(([id, known, note]) => {
     const line = `Managed by Pulumi. Keep this line: ${ownershipTag(id, planned)}`;
     const given = givenOptions(
       boardOptions(settings, planned),
@@ -42,7 +42,7 @@ export function vmArgs(datacenter: Datacenter, source: Source, spec: VmSpec): Vm
   });
   const cards = planned.cards.map(({ bridge, vlan: vlanId, mtu }, index) => {
     const mac = datacenter.clusterId.apply((id) => cardMac(id, planned.key, index).toUpperCase());
-    return { bridge, vlanId, mtu, macAddress: spec.birthNote ? mac : undefined };
+    return { bridge, vlanId, mtu, macAddress: spec.vmNotes ? mac : undefined };
   });
   const efiDisk = { datastoreId: proxmox.diskDatastore, type: "4m" };
   const pcie = machine?.includes("q35") || undefined;
