@@ -3,7 +3,7 @@ import type { Distribution } from "../distribution/contract";
 
 type WithScripts = Pick<Distribution, "scripts">;
 
-export const GUEST_LIBRARIES = ["guest", "commands", "proxy", "cards", "disks"].map((name) => `node/${name}`);
+export const GUEST_LIBRARIES = ["guest", "commands", "proxy", "cards", "disks"].map((name) => `guest/${name}`);
 
 export function nodeLibraries({ scripts: { node, admin, server } }: WithScripts, role: "server" | "worker"): string[] {
   const forServers = role === "server" ? [admin, ...(server ? [server] : []), "guest/api-address"] : [];
