@@ -1,19 +1,19 @@
 // The floor: the same guests and scripts with no Pulumi, no SSH and no waiting for Proxmox.
 import { generatePrivateKey } from "sshpk";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
+import { distributionOf } from "../../components/distribution";
 import { ANY_BIRTH, type Credentials } from "../../components/distribution/contract";
+import { nodeLibraries } from "../../components/guest/libraries";
 import {
   bootstrapScript,
   type DesiredNode,
   memberVariables,
-  preparationProgram,
   preparationVariables,
-  rolloutPrograms,
 } from "../../components/guest/scripts";
 import { checkSettings } from "../../components/resources/read-settings";
 import { fixedNodes, planMachines, type PlannedMachine } from "../../components/settings/plan";
 import type { ClusterArgs } from "../../components/settings/args";
-import { assignments } from "../../components/shell/variables";
+import { stepScript } from "../../components/shell/step";
 import { type Lab, versions } from "../lab";
 import { inGuest } from "../lab/inspect";
 import { londonA } from "../unit/stack-file";
@@ -44,12 +44,17 @@ export async function floor(lab: Lab, workers: ClusterArgs["workers"]): Promise<
     await lab.proxmox.start(machine.vmId);
     await run(
       machine,
-      `${preparationProgram(settings)}${assignments(preparationVariables({ settings, machine, keys, devices, birth: ANY_BIRTH }))}run_step prepare`,
+      stepScript(
+        "prepare",
+        nodeLibraries(distributionOf(settings), "worker"),
+        settings,
+        preparationVariables({ settings, machine, keys, devices, birth: ANY_BIRTH }),
+      ),
     );
   };
   // With none of the checks that the product repeats before it.
   const joinScript = (node: DesiredNode): string =>
-    `${rolloutPrograms(settings)[node.credentials.role]}${assignments(memberVariables(node))}run_step join`;
+    stepScript("join", nodeLibraries(distributionOf(settings), node.credentials.role), settings, memberVariables(node));
 
   return () => {
     const first = wanted(server, { role: "server", serverSecret: "for-servers", agentSecret: "for-agents" });

@@ -8,7 +8,7 @@ import { ownershipTag } from "../../components/hypervisor/proxmox/api/ownership"
 import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { preflight } from "../../components/hypervisor/proxmox/preflight";
 import { checkSettings } from "../../components/resources/read-settings";
-import { NOTHING_INHERITED } from "../../components/settings/inherited";
+import { NO_ALLOWANCES } from "../../components/settings/allowances";
 import { describeProblem } from "../../components/settings/problems";
 import { type Lab, run, scratchDirectory, type StackOptions, startLab, waitFor } from "../lab";
 import { must } from "../lab/process";
@@ -23,7 +23,7 @@ describe("the preflight", () => {
   let lab: Lab;
 
   /** The findings for sound settings with these changes, one line each. */
-  async function findings(proxmox: object = {}, rest: object = {}, inherited = NOTHING_INHERITED) {
+  async function findings(proxmox: object = {}, rest: object = {}, allowances = NO_ALLOWANCES) {
     const { apiToken, ssh } = lab.proxmox;
     const sound = { endpoint: "london-a", hosts: ["london-a"], apiToken, ssh: { privateKey: ssh.privateKey } };
     const args = {
@@ -36,7 +36,7 @@ describe("the preflight", () => {
     };
     const { settings, problems } = checkSettings(args, "test");
     expect(problems.filter(({ warning }) => !warning)).to.eql([]);
-    const found = await preflight(settings, "0000", { placement: {}, inherited });
+    const found = await preflight(settings, "0000", { placement: {}, allowances });
     return found.map((problem) => `${problem.warning ? "warning: " : ""}${describeProblem(problem)}`).join("\n");
   }
 
@@ -163,7 +163,7 @@ describe("the preflight", () => {
 
   describe("of what can only fail", () => {
     const existing = { address: "192.168.100.10", vmId: 8600 };
-    const released = { ...NOTHING_INHERITED, isFromFormat1: true };
+    const released = { ...NO_ALLOWANCES, narrowAutoscalerToken: true };
     before(() => {
       const description = ownershipTag("0000", { key: "server-0", vmId: 8600 });
       return lab.proxmox.addStranger(8600, { config: { description, memory: 4096, scsi0: "local-lvm:32" } });

@@ -1,5 +1,5 @@
 import { expect } from "chai";
-import { STATE_FORMAT } from "../../components/ledger/state";
+import { STATE_FORMAT } from "../../components/compat/ledger";
 import { kubestead } from "../lab";
 import { GENERAL_POOL, liveCluster, server } from "../life/live-cluster";
 import { COUNTED_COMMANDS, expectDestroyed, takeOver } from "./takeover";

@@ -5,7 +5,7 @@ import { parse } from "smol-toml";
 import { ANY_BIRTH, type Credentials } from "../../components/distribution/contract";
 import { kubeadm } from "../../components/distribution/kubeadm";
 import { bootstrapToken, certificateKey } from "../../components/distribution/kubeadm/tokens";
-import { filesDigest } from "../../components/guest/digests";
+import { filesDigest } from "../../components/distribution";
 import { bootstrapScript, cloneScript, memberVariables } from "../../components/guest/scripts";
 import { checkSettings } from "../../components/resources/read-settings";
 import { planMachines } from "../../components/settings/plan";

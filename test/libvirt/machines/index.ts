@@ -10,7 +10,6 @@ import { fixedNodes } from "../../../components/settings/plan";
 
 const parent = new pulumi.ComponentResource("test:index:Machines", "lab");
 const context = new ClusterContext("lab", stackConfig(), parent);
-const keys = context.authorizedKeys;
 const cloudConfig = pulumi.secret("#cloud-config\n# a-secret-of-the-seed\n");
 
 export const identities = fixedNodes(context.plan).map((planned) => {
@@ -35,6 +34,12 @@ export const template =
   copies[0] &&
   context.hypervisor.template(
     "template",
-    { copies, keys, cloudConfigOn: () => cloudConfig, versionAndToken: {}, prerequisites: after() },
+    {
+      copies,
+      keys: context.groupOf(copies[0].planned).authorizedKeys,
+      cloudConfigOn: () => cloudConfig,
+      versionAndToken: {},
+      prerequisites: after(),
+    },
     parent,
   ).info;

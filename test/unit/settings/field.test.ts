@@ -10,7 +10,7 @@ import { distributionOf } from "../../../components/distribution";
 import { ANY_BIRTH } from "../../../components/distribution/contract";
 import { ownedFileRules } from "../../../components/guest/owned-files";
 import { asksForReboot } from "../../../components/settings/guest";
-import { NOTHING_INHERITED } from "../../../components/settings/inherited";
+import { NO_ALLOWANCES } from "../../../components/settings/allowances";
 import { planMachines } from "../../../components/settings/plan";
 import { describeProblem } from "../../../components/settings/problems";
 import { accepted, errorsOf, KEY1, KEY2, PRIVATE_KEY, warningsOf } from "./check";
@@ -76,8 +76,8 @@ describe("stack files from the field", () => {
     ],
   ] as const) {
     it(`refuse a file of ours, and only warn a stack that had it: ${error.source}`, () => {
-      const problems = (isBeforeFormat4: boolean) => [
-        ...ownedFileRules(accepted(edits), { ...NOTHING_INHERITED, isBeforeFormat4 }),
+      const problems = (editsOwnedFiles: boolean) => [
+        ...ownedFileRules(accepted(edits), { ...NO_ALLOWANCES, editsOwnedFiles }),
       ];
       expect(problems(false).map(describeProblem).join()).to.match(error);
       expect([problems(false)[0].warning, problems(true)[0].warning]).to.eql([false, true]);
@@ -97,7 +97,7 @@ describe("stack files from the field", () => {
     expect(distribution.dropIns({ settings, machine: server, birth: ANY_BIRTH })[1].content).to.match(
       /^etcd-s3: true\netcd-snapshot-name: \S+\n$/,
     );
-    expect(distribution.mends(settings, server)).to.eql(["snapshots in S3"]);
+    expect(distribution.pendingFixes(settings, server)).to.eql(["snapshots in S3"]);
   });
 
   it("foresee a command's reboot", () => {
