@@ -163,7 +163,7 @@ describe("the preflight", () => {
 
   describe("of what can only fail", () => {
     const existing = { address: "192.168.100.10", vmId: 8600 };
-    const released = { ...NO_ALLOWANCES, narrowAutoscalerToken: true };
+    const released = { ...NO_ALLOWANCES, narrowAutoscalerToken: true, unreachableDns: true };
     before(() => {
       const description = ownershipTag("0000", { key: "server-0", vmId: 8600 });
       return lab.proxmox.addStranger(8600, { config: { description, memory: 4096, scsi0: "local-lvm:32" } });
