@@ -58,9 +58,16 @@ export class ClusterComponent extends pulumi.ComponentResource {
 
     const isPlaybookFirst = settings.ansible?.when === "beforeInstall";
     const prepared = after(...groups.map((group) => group.prepared));
-    const rolledOut = nodes.map((node) => ({ ...node, login: rollout.loginOf(node), trigger: rollout.systemOf(node) }));
+    const rolledOut = nodes.map((node) => ({
+      planned: node.planned,
+      login: rollout.loginOf(node),
+      trigger: rollout.systemOf(node),
+    }));
     const playbookRun = isPlaybookFirst
-      ? { nodes: nodes.map((node) => ({ ...node, trigger: node.record.trigger })), prerequisites: prepared }
+      ? {
+          nodes: nodes.map(({ planned, login, record }) => ({ planned, login, trigger: record.trigger })),
+          prerequisites: prepared,
+        }
       : { nodes: rolledOut, prerequisites: rolled };
     const playbook = runPlaybook(name, { context, ...playbookRun }, this);
     openInstall(isPlaybookFirst ? after(...playbook) : after());

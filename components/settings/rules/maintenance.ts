@@ -19,19 +19,12 @@ function* hostRules({ maintenance: { hosts }, proxmox }: Settings): Iterable<Pro
 }
 
 function* rebuildRules(settings: Settings): Iterable<Problem> {
-  const nodes = fixedNodes(planMachines(settings));
   const pools = Object.entries(settings.workers).flatMap(([pool, { remove }]) => [pool, ...remove]);
-  const known = [...nodes.flatMap(rebuildKeysOf), ...pools, "controlPlane"];
-  for (const [key, number] of Object.entries(settings.maintenance.rebuild)) {
+  const known = [...fixedNodes(planMachines(settings)).flatMap(rebuildKeysOf), ...pools, "controlPlane"];
+  for (const key of Object.keys(settings.maintenance.rebuild).filter((it) => !known.includes(it))) {
+    const meant = didYouMean(key, known);
+    const remedy = meant ? `did you mean ${meant}?` : "give a node's name, a pool's name or controlPlane";
     const about = { path: `maintenance.rebuild.${key}`, reads: ["name", "controlPlane", "workers"] };
-    if (!known.includes(key)) {
-      const meant = didYouMean(key, known);
-      const remedy = meant ? `did you mean ${meant}?` : "give a node's name, a pool's name or controlPlane";
-      yield { ...about, fix: `there is no such node or pool; ${remedy}` };
-    }
-    // That playbook's inventory must be known before the run, and a new machine's lease is not.
-    const isLeased = nodes.some((node) => !node.address && rebuildKeysOf(node).includes(key));
-    if (number > 0 && isLeased && settings.ansible?.when === "beforeInstall")
-      yield { ...about, fix: "with ansible.when: beforeInstall, a node on DHCP is rebuilt by deleting its VM" };
+    yield { ...about, fix: `there is no such node or pool; ${remedy}` };
   }
 }
