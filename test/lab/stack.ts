@@ -121,11 +121,12 @@ export class Stack {
   }
 
   /** As a checkout on another machine would be. The settings can no longer be edited. */
-  move(): void {
+  async move(): Promise<void> {
     const elsewhere = join(scratchDirectory("elsewhere"), "further/down");
     mkdirSync(dirname(elsewhere));
     renameSync(this.directory, elsewhere);
     this.directory = elsewhere;
+    await this.pulumi("stack", "select", this.name).orThrow();
   }
 
   /** Sets the value at a path such as `workers.small.count`. Undefined removes it. */

@@ -133,7 +133,7 @@ describe("maintenance.rebuild on DHCP, with the token alone", () => {
   });
 
   it("is then refreshed and destroyed from another folder, with no program", async () => {
-    cluster.stack.move();
+    await cluster.stack.move();
     await cluster.stack.pulumi("refresh", "--yes", "--skip-preview").orThrow();
     await cluster.stack.destroy("--skip-preview").orThrow();
     expect(cluster.lab.proxmox.vms.map(({ id }) => id)).to.eql([900]);
