@@ -129,6 +129,30 @@ describe("libvirt, over qemu+ssh", () => {
     expect(await stack.outputs()).to.eql(before);
   });
 
+  it("rebuilds a domain in place, gives its old disks back, and frees them only at the end", async () => {
+    const onDisks = (...args: string[]) =>
+      [0, 1].map((n) => must("qemu-io", ...args, hostFile(volume(`${WORKER}.disk${n}.qcow2`))));
+    const areMarked = () => onDisks("-rU", "-c", "read -v 1M 16").map((dump) => dump.includes("5a 5a"));
+    const [uuid, before] = [libvirt.virsh("domuuid", WORKER), volumes()];
+    libvirt.virsh("destroy", WORKER);
+    onDisks("-c", "write -P 0x5a 1M 4k");
+
+    stack.set("maintenance.rebuild", { worker: 1 });
+    await up().orThrow();
+    expect(areMarked()).to.eql([false, false]);
+    stack.set("maintenance", undefined);
+    await up().orThrow();
+    expect([areMarked(), volumes()]).to.eql([[true, true], before]);
+
+    stack.set("maintenance.rebuild", { worker: 1 });
+    for (let run = 0; run < 3; run++) await up().orThrow();
+    expect([areMarked(), volumes(), libvirt.virsh("domuuid", WORKER)]).to.eql([[false, false], before, uuid]);
+    expect(libvirt.virsh("desc", "--title", WORKER))
+      .to.include("worker=1")
+      .and.include("reimages 1");
+    expect(libvirt.names("list", "--name")).to.include(WORKER);
+  });
+
   it("notices a domain that was deleted by hand, and makes it anew under a new identity", async () => {
     const identities = async () => (await stack.outputs<{ identities: string[] }>()).identities;
     const [server, worker] = await identities();
