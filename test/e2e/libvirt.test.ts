@@ -130,8 +130,11 @@ describe("libvirt, over qemu+ssh", () => {
   });
 
   it("rebuilds a domain in place, gives its old disks back, and frees them only at the end", async () => {
+    // The path of the backing file is one that only the daemon's namespace has.
+    const alone = (filename: string) =>
+      `json:${JSON.stringify({ driver: "qcow2", backing: null, file: { filename } })}`;
     const onDisks = (...args: string[]) =>
-      [0, 1].map((n) => must("qemu-io", ...args, hostFile(volume(`${WORKER}.disk${n}.qcow2`))));
+      [0, 1].map((n) => must("qemu-io", ...args, alone(hostFile(volume(`${WORKER}.disk${n}.qcow2`)))));
     const areMarked = () => onDisks("-rU", "-c", "read -v 1M 16").map((dump) => dump.includes("5a 5a"));
     const [uuid, before] = [libvirt.virsh("domuuid", WORKER), volumes()];
     libvirt.virsh("destroy", WORKER);
