@@ -5,10 +5,11 @@ import type { Blockers } from "./safety";
 import type { Situation } from "./situation";
 import { type PlanPart, stepFor } from "./steps";
 
-/** In the order of their turns: those that are down, then the servers, then each pool. */
+/** In the order of their turns: those that are down or have not joined, then the servers, then each pool. */
 export function planRebuilds(nodes: Diagnosis[], blockers: Blockers, situation: Situation): PlanPart[] {
   const due = nodes.filter(({ needsRebuild }) => needsRebuild);
-  const inOrder = [...due.filter((it) => blockers.isDown(it)), ...due.filter((it) => !blockers.isDown(it))];
+  const isOut = (it: Diagnosis): boolean => blockers.isDown(it) || it.condition === "new";
+  const inOrder = [...due.filter(isOut), ...due.filter((it) => !isOut(it))];
   const isOlder = (it: Diagnosis): boolean =>
     it.machine?.isUnprovisioned === false &&
     !it.needsRebuild &&

@@ -72,11 +72,9 @@ function canBeRebuilt({ node, needsRebuild }: Diagnosis, { wanted, seen: { clust
 }
 
 /** Unwell, with nothing to try but waiting. */
-export function isDown({ condition, needsRebuild }: Diagnosis, remedy: Treatment | undefined): boolean {
-  // It is not to join before its rebuild.
-  if (condition === "new") return needsRebuild;
+export function isDown({ condition }: Diagnosis, remedy: Treatment | undefined): boolean {
   return (
-    !["evicted", "unknown", "ready"].includes(condition) &&
+    !["new", "evicted", "unknown", "ready"].includes(condition) &&
     (!remedy || remedy.work === "awaitAnswer" || remedy.work === "awaitReady")
   );
 }

@@ -50,7 +50,7 @@ export function provider(kind: string): dynamic.ResourceProvider<Stored> {
   // A deletion runs what the outputs point to, and only an update writes those.
   return {
     ...found,
-    async diff(id, olds, news) {
+    async diff(id, olds: Stored, news: Stored) {
       const diff = await found.diff!(id, olds, news);
       return { ...diff, changes: diff.changes || olds.__provider !== news.__provider };
     },

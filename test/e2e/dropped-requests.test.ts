@@ -6,7 +6,7 @@ import { run, scratchDirectory } from "../lab";
 /** Runs a step behind an API that drops the first request with `dropped` in it. Gives the requests that it answered. */
 async function requestsOf(step: string, dropped: string): Promise<string> {
   const script = `
-    for library in shell/step node/admin node/drain addons/addon addons/attachments; do source "components/$library.sh"; done
+    for library in shell/step guest/admin guest/drain addons/addon addons/attachments; do source "components/$library.sh"; done
     NODE=web NODES=(web) ROLE=worker LABELS=() TAINTS=(new:NoSchedule) OBJECTS={} PEERS=() CORDONED=() MAY_BE_DEAD=1
     READY_TIMEOUT=5 DRAIN_TIMEOUT=5 applied=''
     exec 4>&1
