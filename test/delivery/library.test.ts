@@ -119,6 +119,7 @@ describe("the installed package", () => {
       await pulumi("up", "--yes", "--skip-preview");
       renameSync(options.cwd, (options.cwd = consumer("moved")));
       renameSync(join(options.cwd, "node_modules/tsx"), join(options.cwd, "tsx"));
+      await pulumi("stack", "select", "london-a");
       await pulumi("refresh", "--yes", "--skip-preview");
       await pulumi("destroy", "--yes", "--skip-preview");
       expect(lab.proxmox.vms).to.eql([]);
