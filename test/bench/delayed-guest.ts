@@ -51,7 +51,9 @@ export function delayedGuest({ seed, bridge }: GuestSpec): Promise<Guest> {
     if (step === "bootstrap" || step === "join_as_fixed_node") {
       await (joined ??= sleep(SECONDS.join * 1000));
       state.joined = "1";
-      nodes.set(variable("NODE"), { name: variable("NODE"), labels: {} });
+      // The script that renews certificates is in a variable, and has a NODE of its own.
+      const name = /^NODE=([\w-]+)$/m.exec(script)![1];
+      nodes.set(name, { name, labels: {} });
     }
     if (step === "join_as_fixed_node") state.applied = variable("APPLIED");
     if (step === "label_nodes") for (const { metadata } of JSON.parse(variable("OBJECTS")).items) label(metadata);
