@@ -3,7 +3,7 @@ import { afterSetUp, withHostKey, withRemark } from "../../vm-notes";
 import { type Access, awaitBackup, callApi, type ListedVm, listVms, readConfig, runTask, vmPath } from "./client";
 import { answeringEndpoint } from "./connection";
 import { deviceEdit } from "./devices";
-import { diskSlotsOf, driveSlotsOf } from "./drives";
+import { diskSlotsOf, driveSlotsOf, volumeIn } from "./drives";
 import { leaseOf, listVolumes, observeHosts, observeMachines } from "./observe";
 import { editNotes, notesWith, ownershipLineIn } from "./ownership";
 import { awaitArrival, removeVm, setPower } from "./power";
@@ -121,7 +121,7 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
       stop: (machine) => setPower(access, listed(machine), "stop"),
       async unplug(machine, volumes) {
         const config = await readConfig(access, listed(machine));
-        const slots = driveSlotsOf(config).filter((slot) => volumes.includes(config[slot]!.split(",")[0]!));
+        const slots = driveSlotsOf(config).filter((slot) => volumes.includes(volumeIn(config[slot]!)));
         if (slots.length > 0) await configure(listed(machine), { delete: slots.join() });
       },
       awaitBackup: (machine) => awaitBackup(access, vmPath(listed(machine))),

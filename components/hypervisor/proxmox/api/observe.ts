@@ -15,7 +15,7 @@ import {
   vmPath,
 } from "./client";
 import { readDevices } from "./devices";
-import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf, isCsiVolume, isVolumeCopy } from "./drives";
+import { bootSlotOf, diskGib, diskSlotsOf, driveSlotsOf, isCsiVolume, isVolumeCopy, volumeIn } from "./drives";
 import { ownershipIn, ownershipLineIn, ownershipTag } from "./ownership";
 
 export async function observeMachines(
@@ -105,7 +105,7 @@ function readMachine(
     drive.startsWith("none") ||
     storages.some((it) => it.node === node && it.shared && drive.startsWith(`${it.storage}:`));
   const drivesThat = (fits: (drive: string) => boolean): string[] =>
-    driveSlotsOf(config).flatMap((slot) => (fits(config[slot]!) ? config[slot]!.split(",", 1) : []));
+    driveSlotsOf(config).flatMap((slot) => (fits(config[slot]!) ? volumeIn(config[slot]!) : []));
   return {
     hardwareId: /(\w\w:){5}\w\w/.exec(config.net0 ?? "")?.[0] ?? "",
     hardware: {
