@@ -36,10 +36,10 @@ export function planAddons(nodes: Diagnosis[], cluster: ClusterView, situation: 
 /** For a chart that is new, and for one that may be the cure when no node is Ready. */
 function bootstrapSteps(nodes: Diagnosis[], cluster: ClusterView, { wanted, progress }: Situation): Step[] {
   const isNoneReady = !cluster.nodes.some(({ isReady }) => isReady);
-  const needsRebuild = wanted.services.charts.some(
+  const isDue = wanted.services.charts.some(
     ({ name, bootstrap }) => bootstrap && (isNoneReady || !cluster.addons.includes(chartAddon(name))),
   );
-  if (!needsRebuild || progress.tried.some(({ work }) => work === "installCharts")) return [];
+  if (!isDue || progress.tried.some(({ work }) => work === "installCharts")) return [];
   return nodes.flatMap((it) => (it.node.name === cluster.adminServer ? stepFor(it, "installCharts") : []));
 }
 

@@ -32,7 +32,7 @@ export function planAutoscaled(cluster: ClusterView, situation: Situation): Plan
     const [action, reason] = isRemoved
       ? (["remove", "with the autoscaler"] as const)
       : (["replace", "by the autoscaler, since its template changes"] as const);
-    return { ...who, work: "recordMigration", action, reasons: [reason], losses };
+    return { ...who, work: "notice", action, reasons: [reason], losses };
   });
   return {
     steps,

@@ -119,8 +119,8 @@ function planNode(diagnosis: Diagnosis, blockers: Blockers, situation: Situation
       uncordons: Boolean(isCordoned),
     });
   const member = situation.members.find((other) => other.key === key && other.identity === node.identity);
-  if (member && member.host !== node.host && !node.nextBuild && !hasTried(situation, name, "recordMigration"))
-    add("recordMigration", "update in place", [`it has migrated to ${node.host}, and stays there`]);
+  if (member && member.host !== node.host && !node.nextBuild && !hasTried(situation, name, "notice"))
+    add("notice", "update in place", [`it has migrated to ${node.host}, and stays there`]);
 
   // Once the servers have a new token, only that one lets a clone in.
   const lacksEdit = restart.some((edit) => role === "server" || edit !== "token");

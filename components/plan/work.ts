@@ -8,7 +8,7 @@ export type Remedy =
 export type Work =
   | Remedy
   | "update"
-  | "recordMigration"
+  | "notice"
   | "installCharts"
   | "startKeepalived"
   | "renew"

@@ -195,8 +195,8 @@ export async function rollOut(act: Operations, announce: (plan: RunPlan) => Prom
     const plan = makePlan(situation);
     if (plan.refusals.length > 0) throw new Error(plan.refusals.join("\n"));
     await announce(plan);
-    progress.tried.push(...plan.steps.filter(({ work }) => work === "recordMigration"));
-    if (plan.steps.every(({ work }) => work === "recordMigration")) return plan;
+    progress.tried.push(...plan.steps.filter(({ work }) => work === "notice"));
+    if (plan.steps.every(({ work }) => work === "notice")) return plan;
     if (pass > MOST_PASSES + PASSES_PER_REBUILD * situation.wanted.nodes.filter(({ nextBuild }) => nextBuild).length)
       throw new Error("the nodes keep changing under this run; is something else editing them, or their labels?");
     await carryOut(plan, situation, act, progress);

@@ -78,9 +78,8 @@ function plainCopy(value: unknown): unknown {
 /** A known key or a list item with nothing after it counts as left out, unless that has a meaning or drops a pool. */
 function withoutBlanks(input: Tree): Tree {
   const isPool = (path: PropertyKey[]): boolean => path[0] === "workers" && path.length === 2;
-  const isUnprovisioned = ({ path, kind }: Fault): boolean =>
-    kind !== "key" && !isPool(path) && valueAt(input, path) === null;
-  for (const { path } of faultsIn(input).filter(isUnprovisioned)) remove(input, path);
+  const isBlank = ({ path, kind }: Fault): boolean => kind !== "key" && !isPool(path) && valueAt(input, path) === null;
+  for (const { path } of faultsIn(input).filter(isBlank)) remove(input, path);
   return plainCopy(input) as Tree;
 }
 
