@@ -8,4 +8,4 @@ runtime:
     typescript: false
     # Pulumi's SDK keeps a stack trace for each property of each resource. Raise the limit to debug a crash.
     # Left alone, V8 lets the heap grow to four times what is in use.
-    nodeargs: --require tsx/cjs --stack-trace-limit=0 --heap-growing-percent=20
+    nodeargs: --require ./components/pulumi/typescript.cjs --stack-trace-limit=0 --heap-growing-percent=20
