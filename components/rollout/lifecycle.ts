@@ -117,8 +117,7 @@ const LIFECYCLE: Phase[] = [
   { work: ["join"], when: (...both) => !joinsBesideOthers(...both), run: inLanes((step, act) => act.join(step)) },
   { work: ["roll", "patch"], role: "server", run: inLanes(roll) },
   { work: ["join"], when: joinsBesideOthers, run: together((step, act) => act.join(step)) },
-  { work: ["label"], run: (steps, act) => inTurn(byGroup(steps), 1, (group) => act.label(group)) },
-  { work: ["labelTopology"], run: (steps, act) => act.labelTopology(steps) },
+  { work: ["label", "labelTopology"], run: label },
   { work: ["repair"], role: "worker", run: inLanes(roll) },
   { work: ["roll", "patch"], role: "worker", run: inLanes(roll) },
 
@@ -141,6 +140,13 @@ async function roll(planned: Step, act: Operations): Promise<void> {
   if (step.work === "patch" && (step.isHeld || step.diagnosis!.reboot.length === 0)) return;
   await whileDrained(step, act, () => act.restart(step));
   await act.uncordon(step);
+}
+
+/** Each group's labels, and everyone's zones, side by side. */
+function label(steps: Step[], act: Operations): Promise<void> {
+  const [own, zones] = ["label", "labelTopology"].map((work) => steps.filter((step) => step.work === work));
+  const trips = [...byGroup(own!), zones!].filter((trip) => trip.length > 0);
+  return inTurn(trips, TRIPS_AT_ONCE, (trip) => (trip === zones ? act.labelTopology(trip) : act.label(trip)));
 }
 
 async function renew(step: Step, act: Operations): Promise<void> {
@@ -184,6 +190,7 @@ async function whileDrained(step: Step, act: Operations, work: () => Promise<voi
   });
 }
 
+const TRIPS_AT_ONCE = 3;
 const MOST_PASSES = 20;
 const PASSES_PER_REBUILD = 4;
 
