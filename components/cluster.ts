@@ -60,12 +60,16 @@ export class ClusterComponent extends pulumi.ComponentResource {
     const prepared = after(...groups.map((group) => group.prepared));
     const rolledOut = nodes.map((node) => ({
       planned: node.planned,
-      login: rollout.loginOf(node),
+      contact: rollout.contactOf(node),
       trigger: rollout.systemOf(node),
     }));
     const playbookRun = isPlaybookFirst
       ? {
-          nodes: nodes.map(({ planned, login, record }) => ({ planned, login, trigger: record.trigger })),
+          nodes: nodes.map(({ planned, login: { address, hostKey }, record: { trigger } }) => ({
+            planned,
+            contact: { address, hostKey: hostKey! },
+            trigger,
+          })),
           prerequisites: prepared,
         }
       : { nodes: rolledOut, prerequisites: rolled };

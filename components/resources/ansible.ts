@@ -2,8 +2,9 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { local } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
+import type { Contact } from "../hypervisor/vm-notes";
 import type { Prerequisites } from "../pulumi/after";
-import type { Login } from "../pulumi/remote-script";
+import type { Inputs } from "../pulumi/dynamic-resource";
 import { inventoryOf, playbookScript } from "../rollout/playbook";
 import type { PlannedMachine } from "../settings/plan";
 import type { ClusterContext } from "./cluster-context";
@@ -11,13 +12,13 @@ import { sshSettingsOf } from "./node-access";
 
 export interface Target {
   planned: PlannedMachine;
-  login: Login;
+  contact: Inputs<Contact>;
   /** A new one runs the playbook again. */
   trigger: pulumi.Output<string>;
 }
 
 export function ansibleInventory({ settings }: ClusterContext, nodes: Target[]): pulumi.Output<string> {
-  const hosts = nodes.map(({ planned: { name, path }, login: { address } }) => ({ name, group: path, address }));
+  const hosts = nodes.map(({ planned: { name, path }, contact: { address } }) => ({ name, group: path, address }));
   return pulumi.output(hosts).apply((known) => inventoryOf(known, Object.keys(settings.workers), settings.guest.user));
 }
 
@@ -29,9 +30,7 @@ export function runPlaybook(
 ): pulumi.Resource[] {
   const { ansible, workers } = context.settings;
   if (!ansible) return [];
-  const hosts = nodes.map(({ planned, login: { address, hostKey } }) => {
-    return { name: planned.name, group: planned.path, address, hostKey: hostKey! };
-  });
+  const hosts = nodes.map(({ planned, contact }) => ({ name: planned.name, group: planned.path, ...contact }));
   const stdin = pulumi
     .output({ hosts, ssh: sshSettingsOf(context) })
     .apply((known) => playbookScript({ file: ansible.playbook, pools: Object.keys(workers) }, known.hosts, known.ssh));

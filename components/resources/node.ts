@@ -40,7 +40,7 @@ export class Node extends pulumi.ComponentResource {
   readonly record: pulumi.Output<KnownMachine>;
   /** Where it is, or where its rebuild takes it. */
   readonly host: pulumi.Output<string>;
-  /** As the run finds the machine. `Rollout.loginOf` gives it as the rollout leaves it. */
+  /** As the run finds the machine. `Rollout.contactOf` gives it as the rollout leaves it. */
   readonly login: Login;
 
   constructor(

@@ -7,6 +7,7 @@ import { filesDigest } from "../distribution";
 import { digestsOf, inPlaceDigests, restartDigests } from "../guest/digests";
 import { filePathsOf } from "../guest/owned-files";
 import { memberVariables } from "../guest/scripts";
+import type { Contact } from "../hypervisor/vm-notes";
 import type { WantedNode } from "../plan/situation";
 import type { PlanEntry } from "../plan/words";
 import { type Moves, type Outcome, rollout, type RolloutState, unfinished } from "../providers/rollout";
@@ -135,16 +136,19 @@ export class Rollout {
   }
 
   /** As the rollout leaves it. A rebuild may bring a new lease, or a new host key. */
-  loginOf({ planned, login }: Node): Login {
-    const latest = (part: "address" | "hostKey"): pulumi.Output<string> =>
-      this.moves.apply(({ contacts }) => pulumi.output(contacts[planned.name]?.[part] ?? login[part]!));
-    return loginTo({ ...login, address: planned.address ?? latest("address"), hostKey: latest("hostKey") });
+  private latest({ planned, login }: Node, part: keyof Contact): pulumi.Input<string> {
+    if (part === "address" && planned.address) return planned.address;
+    return this.moves.apply(({ contacts }) => pulumi.output(contacts[planned.name]?.[part] ?? login[part]!));
+  }
+
+  contactOf(node: Node): Inputs<Contact> {
+    return { address: this.latest(node, "address"), hostKey: this.latest(node, "hostKey") };
   }
 
   infoOf(node: Node): pulumi.Output<NodeInfo> {
     const { key, name, role, vmId: id } = node.planned;
     const host = pulumi.all([this.moves, node.record]).apply(([{ hosts }, record]) => hosts[key] || record.host);
-    return pulumi.output({ name, role: role as NodeInfo["role"], address: this.loginOf(node).address, host, id });
+    return pulumi.output({ name, role: role as NodeInfo["role"], address: this.latest(node, "address"), host, id });
   }
 
   /** Changes whenever the node gets a new system, by a rebuild or with a new machine. */
@@ -161,8 +165,8 @@ export class Rollout {
         this.servers.findIndex(({ planned }) => planned.name === adminServer),
       ),
     );
-    const pick = (part: "address" | "hostKey"): pulumi.Output<string> =>
-      server.apply((index) => pulumi.output(this.loginOf(this.servers[index]!)[part]!));
+    const pick = (part: keyof Contact): pulumi.Output<string> =>
+      server.apply((index) => pulumi.output(this.latest(this.servers[index]!, part)));
     const { privateKeys, resolvedSettings: settings } = this.context;
     return loginTo({ address: pick("address"), hostKey: pick("hostKey"), privateKey: privateKeys[0]!, settings });
   }

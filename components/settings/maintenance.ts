@@ -14,5 +14,3 @@ export const maintenance = z.strictObject({
     .describe("A number for a node's name, a pool's name or `controlPlane`. Raise it to make those machines anew."),
   hosts: list(hostName).prefault([]).describe("Proxmox hosts that are out of service."),
 });
-
-export type MaintenanceSettings = z.output<typeof maintenance>;
