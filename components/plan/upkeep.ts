@@ -1,16 +1,17 @@
 // What a node sees to by itself, and a run makes up for where it has not: its certificates, and the API's address.
 import type { Diagnosis } from "./diagnosis";
-import type { Blockers } from "./safety";
+import { type Blockers, isServerKey } from "./safety";
 import { hasTried, type Situation } from "./situation";
 import { type PlanPart, stepFor } from "./steps";
 
 export function planUpkeep(nodes: Diagnosis[], blockers: Blockers, situation: Situation): PlanPart[] {
   const answering = nodes.filter(({ report, condition }) => report?.hasJoined && condition !== "away");
-  const servers = nodes.filter(({ node }) => node.role === "server");
-  // A server that does not answer may be the one that has it.
+  const { cluster, machines, reports } = situation.seen;
+  const servers = Object.values(machines).filter(({ key, isRunning }) => isServerKey(key) && isRunning);
+  // A server that does not answer may be the one that has it. So may one that is to go, which is not asked.
   const isAddressLost =
-    situation.seen.cluster !== undefined &&
-    servers.every(({ report, machine }) => !machine?.isRunning || (report && report.apiAddress !== "held"));
+    cluster !== undefined &&
+    servers.map(({ name }) => reports[name]).every((it) => typeof it === "object" && it.apiAddress !== "held");
   return answering.flatMap((it) => [
     planRenewal(it, blockers, situation),
     planKeepalived(it, isAddressLost, situation),
