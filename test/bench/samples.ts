@@ -4,32 +4,21 @@ export interface Bench {
   timelineFile: string;
 }
 
-/** Seconds added to each boot, for the firmware and kernel that a lab guest lacks. The targets are for the first. */
-export const BOOT_DELAYS = [20, 0];
-
-export const withDelay = (name: string, seconds: number): string => `${name}, ${seconds} s added to boots`;
+/** Added to each boot, for the firmware and kernel that a lab guest lacks. */
+export const BOOT_DELAY_MS = 20_000;
 
 interface Row {
   key: string;
   measure: string;
   /** Absent where the figure is the measure itself. */
   baseline?: string;
-  /** Absent for a row that is only reported. */
-  target?: number;
+  target: number;
 }
 
-const booting = (key: string, measure: string, baseline: string, target: number): Row[] =>
-  BOOT_DELAYS.map((delay) => ({
-    key: delay ? key : `${key}, no delay`,
-    measure: withDelay(measure, delay),
-    baseline: withDelay(baseline, delay),
-    target: delay ? target : undefined,
-  }));
-
 const ROWS: Row[] = [
-  ...booting("floor", "one up", "floor", 1.18),
-  ...booting("twoPhase", "one up", "two phases", 0.74),
-  ...booting("clone", "clone", "empty snippet", 1.15),
+  { key: "floor", measure: "one up", baseline: "floor", target: 1.18 },
+  { key: "twoPhase", measure: "one up", baseline: "two phases", target: 0.74 },
+  { key: "clone", measure: "clone", baseline: "empty snippet", target: 1.15 },
   { key: "unchanged", measure: "unchanged up", baseline: "imports only", target: 2.4 },
   { key: "preview", measure: "preview of 200", baseline: "preview of 20", target: 3.6 },
   { key: "previewGib", measure: "peak GiB of a preview of 200", target: 1 },
@@ -83,13 +72,13 @@ function measured(samples: Samples): (Row & { figure: number })[] {
 }
 
 export function figures(samples: Samples): Record<string, number> {
-  return Object.fromEntries(measured(samples).flatMap(({ key, figure, target }) => (target ? [[key, figure]] : [])));
+  return Object.fromEntries(measured(samples).map(({ key, figure }) => [key, figure]));
 }
 
 /** A Markdown table of the keys, then the samples that are in none. */
 export function summary(samples: Samples): string {
   const rows = measured(samples).map(({ key, measure, baseline, figure, target }) => {
-    const verdict = target ? `${target}, ${figure <= target ? "met" : "missed"}` : "";
+    const verdict = `${target}, ${figure <= target ? "met" : "missed"}`;
     return [key, samples.describe(measure), baseline ? samples.describe(baseline) : "", figure.toFixed(2), verdict];
   });
   const heading = ["Key", "kubestead", "Baseline", "Figure", "Target"];

@@ -4,11 +4,11 @@ import { type Lab, Stack, withLab } from "../lab";
 import { boot } from "../lab/guests";
 import { type ClusterOutputs, inGuest } from "../lab/inspect";
 import { countSshConnections } from "../lab/network";
-import { type Bench, BOOT_DELAYS, withDelay } from "./samples";
+import { type Bench, BOOT_DELAY_MS } from "./samples";
 
 export async function steadyState({ rounds, samples }: Bench): Promise<void> {
-  let delay = 0;
-  await withLab({ boot: (spec) => boot({ ...spec, delayMs: delay * 1000 }) }, async (lab) => {
+  let delayMs = 0;
+  await withLab({ boot: (spec) => boot({ ...spec, delayMs }) }, async (lab) => {
     const [stack, importsOnly] = [await lab.stack(), await Stack.create({ project: "test/bench/imports-only" })];
     const up = (which: Stack) => () => which.up("--skip-preview").orThrow();
     expect(await countSshConnections(up(stack)), "SSH connections of the first up").to.be.above(0);
@@ -20,17 +20,13 @@ export async function steadyState({ rounds, samples }: Bench): Promise<void> {
       samples.add("SSH connections of an unchanged up", await countSshConnections(unchanged));
       await samples.time("imports only", up(importsOnly));
     }
+    delayMs = BOOT_DELAY_MS;
     for (let round = 0; round < rounds; round++) {
-      for (delay of BOOT_DELAYS) {
-        const name = `clone-${round}-${delay}`;
-        await withClone(lab, name, (id) =>
-          samples.time(withDelay("clone", delay), () => startToReady(lab, id, kubeconfig)),
-        );
-        await withClone(lab, "empty", async (id) => {
-          await lab.proxmox.pvesh("PUT", `/nodes/london-a/qemu/${id}/config`, { delete: "cicustom" });
-          await samples.time(withDelay("empty snippet", delay), () => startToBooted(lab, id));
-        });
-      }
+      await withClone(lab, `clone-${round}`, (id) => samples.time("clone", () => startToReady(lab, id, kubeconfig)));
+      await withClone(lab, "empty", async (id) => {
+        await lab.proxmox.pvesh("PUT", `/nodes/london-a/qemu/${id}/config`, { delete: "cicustom" });
+        await samples.time("empty snippet", () => startToBooted(lab, id));
+      });
     }
   });
 }
