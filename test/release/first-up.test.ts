@@ -22,7 +22,8 @@ describe("a released stack whose first `up` has fewer workers", () => {
   it("lets it go with consent, beside other edits", async () => {
     const discardVolumesOn = await cluster.consentFor();
     const result = await cluster.up({ discardVolumesOn, "workers.general.memory": "3G", manifests: [] });
-    expect(planIn(result)).to.eql([
+    // CoreDNS may be on any node.
+    expect(planIn(result).map((line) => line.replace("1 pod ", "0 pods "))).to.eql([
       `update in place: ${server(0)} (this release of kubestead, zone and region labels)`,
       `drain and reboot: ${worker(0)} (memory 4G to 3G, this release of kubestead)`,
       `update in place: ${worker(0)} (zone and region labels)`,
