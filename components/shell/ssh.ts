@@ -56,6 +56,8 @@ const PROGRESS = /^(?!sudo|bash)\S+: /;
 export class Ssh {
   private bastion?: Promise<ssh2.Client>;
   private readonly idle = new Map<string, { client: ssh2.Client; timer: NodeJS.Timeout }>();
+  /** A node that was slow to let us in is still slow when its connection is used again. */
+  private readonly loginMs = new WeakMap<ssh2.Client, number>();
   private isClosed = false;
 
   constructor(private readonly settings: SshSettings) {}
@@ -64,9 +66,10 @@ export class Ssh {
   async run(target: SshTarget, script: string, options: RunOptions): Promise<string> {
     const began = Date.now();
     const client = this.takeIdle(target.name) ?? (await this.dial(target, options));
+    if (!this.loginMs.has(client)) this.loginMs.set(client, Date.now() - began);
     let isSound = false;
     const limit =
-      options.limitSeconds && Math.max(options.limitSeconds * 1000, (Date.now() - began) * LOGINS_PER_SCRIPT);
+      options.limitSeconds && Math.max(options.limitSeconds * 1000, this.loginMs.get(client)! * LOGINS_PER_SCRIPT);
     const timer = limit && setTimeout(() => client.destroy(), limit);
     const lost = Object.assign(new Error(`${target.name}: the connection to ${target.address} was lost`), {
       isCutOff: true,

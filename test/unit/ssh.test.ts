@@ -54,12 +54,12 @@ describe("logging in to a node", () => {
         }),
       );
     });
+    const node = { name: "node", address: "127.0.0.1", hostKey: keys.public };
+    const runOn = (ssh: Ssh) => ssh.run(node, "", { patienceSeconds: 0, limitSeconds: 0.1 });
+    // The second script takes the first one's connection.
     const ask = async (ssh: Ssh) =>
-      ssh
-        .run({ name: "node", address: "127.0.0.1", hostKey: keys.public }, "", {
-          patienceSeconds: 0,
-          limitSeconds: 0.1,
-        })
+      runOn(ssh)
+        .then(() => runOn(ssh))
         .catch(({ message }) => message)
         .finally(() => ssh.close());
 
