@@ -47,7 +47,8 @@ const directories = new Map([
   // The rest come with a part of run.sh.
   ["kubernetes", ["kubeadm/releases"]],
   ["kubeadm-apt", ["kubeadm/packages/apt"]],
-  ["v2", ["kubeadm", "helm", "metallb", "traefik", "csi"].map((part) => `${part}/registry`)],
+  ["v2", ["kubeadm", "helm", "metallb", "traefik", "csi", "backup", "postgres"].map((part) => `${part}/registry`)],
+  ["restic", ["backup/release"]],
   ["charts", ["helm/repository"]],
   ["private", ["helm/repository"]],
 ]);
@@ -86,6 +87,7 @@ async function answer(mirror: Mirror, request: IncomingMessage, response: Server
   if (path === imagePath) return void response.writeHead(200, { "Content-Length": image.length }).end(image);
 
   const [, area = "", ...rest] = path.split("/");
+  if (area === "ping") return void response.end();
   const faults = area === "k3s" ? mirror.faults : {};
   if (faults.dead) return void request.socket.resetAndDestroy();
   if (faults.delayMs) await sleep(faults.delayMs, undefined, { ref: false });

@@ -1,14 +1,14 @@
 import { expect } from "chai";
-import { readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { kubestead, scratchDirectory, versions, waitFor } from "../lab";
+import { type Bucket, S3, startS3 } from "../lab/s3";
 import { API_ADDRESS, GENERAL_POOL, liveCluster, server, SERVERS, worker } from "./live-cluster";
-import { S3, startS3 } from "./s3";
 
 const SECRET = "what-no-snapshot-may-show";
 
 describe("backup and restore", () => {
-  let s3: Awaited<ReturnType<typeof startS3>>;
+  let s3: Bucket;
   let snapshot: string;
   before(async () => void (s3 = await startS3()));
   after(() => s3.stop());
@@ -21,12 +21,12 @@ describe("backup and restore", () => {
     await cluster.kubectl("create", "secret", "generic", "vault", `--from-literal=key=${SECRET}`);
     const markedAt = Date.now() / 1000;
     const isLater = (key: string) => key.includes("/scheduled-") && Number(key.split("-").at(-1)) > markedAt + 1;
-    const key = await waitFor("a snapshot", () => [...s3.objects.keys()].find(isLater), { timeoutMs: 180_000 });
+    const key = await waitFor("a snapshot", () => s3.keys().find(isLater), { timeoutMs: 180_000 });
     expect(key).to.match(/^london\/scheduled-\w{8}-london-a-server-/);
     expect(await cluster.on(server(0), "cat /etc/rancher/k3s/config.yaml")).to.include("etcd-snapshot-retention: 2");
     const dropIns = await cluster.on(server(0), "cat /etc/rancher/k3s/config.yaml.d/*");
     expect(dropIns, "two for each server").to.include("etcd-s3-retention: 6");
-    const content = s3.objects.get(key)!;
+    const content = readFileSync(join(s3.folder, key));
     expect([content.includes("/secrets/default/vault"), content.includes(SECRET)], "its Secrets are encrypted").to.eql([
       true,
       false,
@@ -44,7 +44,7 @@ describe("backup and restore", () => {
   it("starts no empty cluster when every server is lost", async () => {
     for (const id of [9000, 9001, 9002]) await cluster.lab.proxmox.deleteByHand(id);
     // Retention may have pruned it since.
-    s3.objects.set(`london/${basename(snapshot)}`, readFileSync(snapshot));
+    copyFileSync(snapshot, join(s3.folder, "london", basename(snapshot)));
     const text = await cluster.failingUp({}, ["--skip-preview", "--refresh"]);
     expect(text).to.include("never starts an empty cluster").and.include("controlPlane.restore");
     expect((await cluster.stack.outputs()).serverToken, "after a failed run").to.equal(cluster.outputs.serverToken);
@@ -77,7 +77,7 @@ describe("backup and restore", () => {
 });
 
 describe("compressed snapshots", () => {
-  let s3: Awaited<ReturnType<typeof startS3>>;
+  let s3: Bucket;
   let snapshot: string;
   before(async () => void (s3 = await startS3()));
   after(() => s3.stop());
@@ -100,17 +100,17 @@ describe("compressed snapshots", () => {
   }
 
   it("hold an upgrade back while they do not reach the bucket", async () => {
-    s3.faults.refusesUploads = true;
+    await s3.start({ readOnly: true });
     const text = await cluster.failingUp({ "kubernetes.version": versions.current });
     expect(text).to.include("failed while taking a snapshot: it did not reach the S3 bucket");
     expect((await cluster.nodes())[server(0)].status.nodeInfo.kubeletVersion).to.equal(versions.previous);
 
-    s3.faults.refusesUploads = false;
+    await s3.start();
     await cluster.up();
-    const key = [...s3.objects.keys()].at(-1)!;
+    const key = s3.keys().at(-1)!;
     expect(key).to.match(/^london\/before-upgrade-.*\.zip$/);
     snapshot = join(scratchDirectory("snapshot"), basename(key));
-    writeFileSync(snapshot, s3.objects.get(key)!);
+    writeFileSync(snapshot, readFileSync(join(s3.folder, key)));
   });
 
   it("are restored from S3, although the agent token has been rotated since", async () => {
@@ -123,13 +123,14 @@ describe("compressed snapshots", () => {
 });
 
 describe("a bucket that another cluster has written to", () => {
-  let s3: Awaited<ReturnType<typeof startS3>>;
+  let s3: Bucket;
   const theirs = ["etcd-snapshot", "scheduled-0123abcd", "on-demand"].flatMap((kind) =>
     [1, 2, 3].map((day) => `london-a/${kind}-london-a-server-0-${day}`),
   );
   before(async () => {
     s3 = await startS3();
-    for (const key of theirs) s3.objects.set(key, Buffer.from("theirs"));
+    mkdirSync(join(s3.folder, "london-a"));
+    for (const key of theirs) writeFileSync(join(s3.folder, key), "theirs");
   });
   after(() => s3.stop());
 
@@ -139,12 +140,11 @@ describe("a bucket that another cluster has written to", () => {
   it("keeps all of that, beside the new cluster's own in the folder of its name", async () => {
     const own = new Set<string>();
     await waitFor("three of its own", () => {
-      for (const key of s3.objects.keys())
-        if (key.startsWith("london-a/scheduled-") && !theirs.includes(key)) own.add(key);
+      for (const key of s3.keys()) if (key.startsWith("london-a/scheduled-") && !theirs.includes(key)) own.add(key);
       return own.size >= 3;
     });
     expect((await kubestead(cluster.stack, "snapshot", "save")).code).to.equal(0);
-    expect([...s3.objects.keys()])
+    expect(s3.keys())
       .to.include.members(theirs)
       .and.not.include([...own][0]);
   });

@@ -1,8 +1,8 @@
 // What the new defaults do to the data of a stack from state format 3.
 import { expect } from "chai";
 import { kubestead } from "../lab";
+import { type Bucket, S3, startS3 } from "../lab/s3";
 import { API_ADDRESS, liveCluster, planIn } from "../life/live-cluster";
-import { S3, startS3 } from "../life/s3";
 import { askInside, SHOP, WITH_LOGINS } from "../service/shop";
 import { takeOver } from "./takeover";
 
@@ -30,7 +30,7 @@ describe("a released stack with a volume", () => {
 });
 
 describe("a released stack whose snapshots are at the top of a bucket, with their Secrets in clear", () => {
-  let s3: Awaited<ReturnType<typeof startS3>>;
+  let s3: Bucket;
   before(async () => void (s3 = await startS3()));
   after(() => s3.stop());
 
@@ -42,13 +42,13 @@ describe("a released stack whose snapshots are at the top of a bucket, with thei
     await takeOver(cluster);
     expect(planIn(await cluster.up({ "controlPlane.count": 3 })).join()).to.include("create: ");
     expect((await kubestead(cluster.stack, "snapshot", "save")).code).to.equal(0);
-    expect([...s3.objects.keys()].filter((key) => key.includes("/"))).to.eql([]);
+    expect(s3.keys().filter((key) => key.includes("/"))).to.eql([]);
   });
 
   it("is restored from there by a new stack", async () => {
     for (const { id } of cluster.lab.proxmox.vms) await cluster.lab.proxmox.deleteByHand(id);
     cluster.stack = await cluster.lab.stack({
-      settings: { ...settings, "controlPlane.restore": [...s3.objects.keys()].at(-1) },
+      settings: { ...settings, "controlPlane.restore": s3.keys().at(-1) },
       secrets: { "controlPlane.serverToken": cluster.outputs.serverToken },
     });
     await cluster.up({}, { watched: [] });

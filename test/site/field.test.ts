@@ -4,8 +4,8 @@ import { createHash, randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { kubestead, scratchDirectory, waitFor } from "../lab";
+import { type Bucket, S3, startS3 } from "../lab/s3";
 import { GENERAL_POOL, liveCluster, planIn, server, worker } from "../life/live-cluster";
-import { S3, startS3 } from "../life/s3";
 import { ISSUER, type Issuer, startIssuer } from "./issuer";
 
 const sha256 = (content: string | Buffer) => createHash("sha256").update(content).digest("hex");
@@ -44,7 +44,7 @@ describe("a stack file from the field", () => {
   let [folder, issuer] = [] as unknown as [string, Issuer];
   before(async () => ([folder, issuer] = [scratchDirectory("manifests"), await startIssuer()]));
   after(() => issuer?.stop());
-  let s3: Awaited<ReturnType<typeof startS3>>;
+  let s3: Bucket;
   before(async () => void (s3 = await startS3()));
   after(() => s3?.stop());
 
@@ -75,10 +75,7 @@ describe("a stack file from the field", () => {
 
   it("takes S3's login from a Secret", async () => {
     const { code, stderr } = await kubestead(cluster.stack, "snapshot", "save");
-    expect([code, [...s3.objects.keys()].map((key) => key.split("-london")[0])], stderr).to.eql([
-      0,
-      ["bucket-check", "on-demand"],
-    ]);
+    expect([code, s3.keys().map((key) => key.split("-london")[0])], stderr).to.eql([0, ["bucket-check", "on-demand"]]);
   });
 
   const whileWatched = async (edit: Record<string, unknown>) => {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { closeSync, existsSync, mkdirSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, openSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { plugIn } from "../network";
 import { cachePath, hasPart, scratchDirectory } from "../paths";
@@ -118,12 +118,13 @@ export class Container {
   }
 }
 
-/** The k3s double runs the parts that it finds, and containerd trusts the mirror. */
+/** The k3s double runs the parts that it finds, and containerd and curl trust the mirror. */
 function forPods(): string[] {
+  const trusted = readdirSync(cachePath("helm/certificate")).filter((name) => name !== "key.pem");
   return [
     `--bind-ro=${cachePath("helm/programs/bin")}:/opt/lab-parts/helm`,
-    `--bind-ro=${cachePath("helm/certificate/mirror.pem")}:/etc/ssl/certs/mirror.pem`,
-    ...(hasPart("traefik") ? ["--tmpfs=/opt/lab-parts/traefik"] : []),
+    ...trusted.map((name) => `--bind-ro=${cachePath("helm/certificate", name)}:/etc/ssl/certs/${name}`),
+    ...["traefik", "backup"].filter(hasPart).map((part) => `--tmpfs=/opt/lab-parts/${part}`),
   ];
 }
 

@@ -13,6 +13,7 @@ import (
 const (
 	helmController      = "/opt/lab-parts/helm/helm-controller"
 	traefikPart         = "/opt/lab-parts/traefik"
+	backupPart          = "/opt/lab-parts/backup"
 	proxyCertificate    = pair(agentDir + "/client-kube-proxy")
 	proxyKubeconfig     = agentDir + "/kubeproxy.kubeconfig"
 	defaultHelmJobImage = "rancher/klipper-helm:v0.13.3-build20260727"
@@ -30,6 +31,9 @@ func (s *server) startBundled() {
 	names := []string{"coredns.yaml"}
 	if exists(traefikPart) {
 		names = append(names, "traefik.yaml")
+	}
+	if exists(backupPart) {
+		names = append(names, "local-storage.yaml")
 	}
 	values := strings.NewReplacer("CLUSTER_DNS", s.clusterDNS(), "CLUSTER_DOMAIN", s.clusterDomain())
 	for _, name := range names {

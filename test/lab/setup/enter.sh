@@ -4,7 +4,7 @@ set -euo pipefail
 
 cat >"$KUBESTEAD_LAB/hosts" <<HOSTS
 127.0.0.1 localhost
-192.168.100.1 mirror.lab ghcr.io quay.io registry-1.docker.io
+192.168.100.1 mirror.lab ghcr.io quay.io registry-1.docker.io github.com
 192.168.100.2 london-a
 192.168.100.3 london-b
 192.168.100.4 london-c

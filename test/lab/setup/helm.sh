@@ -17,7 +17,8 @@ install_programs() {
 # Inside the lab the mirror answers for these names, so that pinned addresses need no setting.
 make_certificate() {
   openssl req -x509 -days 3650 -subj /CN=mirror.lab -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes \
-    -keyout "$1/key.pem" -out "$1/mirror.pem" -addext subjectAltName=DNS:mirror.lab,DNS:ghcr.io,DNS:quay.io,DNS:registry-1.docker.io
+    -keyout "$1/key.pem" -out "$1/mirror.pem" -addext subjectAltName=DNS:mirror.lab,DNS:ghcr.io,DNS:quay.io,DNS:registry-1.docker.io,DNS:github.com
+  cp "$1/mirror.pem" "$1/$(openssl x509 -in "$1/mirror.pem" -noout -subject_hash).0"
 }
 
 add_job() {
@@ -55,7 +56,7 @@ build_repository() {
 
 "$LAB_SOURCE/setup/kubeadm.sh"
 cached helm/programs $HELM_VERSION-$CONTROLLER_VERSION "building the Helm controller" install_programs
-cached helm/certificate 1 "making the mirror's certificate" make_certificate
+cached helm/certificate 2 "making the mirror's certificate" make_certificate
 key=$(hash_of helm setup/{helm,registry}.sh kubeadm/coredns)
 cached helm/registry "$key" "building Helm's images" build_registry
 cached helm/repository "$key" "packaging the lab's charts" build_repository

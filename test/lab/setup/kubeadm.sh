@@ -56,7 +56,7 @@ build_registry() {
     for image in $images; do
       case $image in
       */pause:*) add_idle_program ;;
-      */etcd:*) add_program "$BINARIES/etcd/bin/etcd" ;;
+      */etcd:*) add_program "$BINARIES/etcd/bin/etcd" && add_program "$BINARIES/etcd/bin/etcdutl" ;;
       */coredns:*) add_program "$CACHE/kubeadm/coredns/coredns" ;;
       *)
         add_program "$BINARIES/$version/bin/$(basename "${image%:*}")"

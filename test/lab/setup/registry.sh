@@ -26,12 +26,12 @@ add_manifest() {
   mv manifest "$manifests/${1##*:}"
 }
 
-# publish <name:tag> [user]: turns ./root into an image of one layer, whose entry point is its one program.
+# publish <name:tag> [user]: turns ./root into an image of one layer, whose entry point is its first program.
 publish() {
   local layer config
   tar --create --file layer --directory root .
   layer=$(add_blob "$1" layer oci.image.layer.v1.tar)
-  jq --null-input --argjson layer "$layer" --arg program "$(ls root/usr/local/bin)" --arg user "${2:-}" '{
+  jq --null-input --argjson layer "$layer" --arg program "$(find root -path 'root/usr/local/bin/*' -printf '%f\n' | sort | sed -n 1p)" --arg user "${2:-}" '{
     architecture: "amd64", os: "linux", rootfs: {type: "layers", diff_ids: [$layer.digest]},
     config: {Env: ["PATH=/usr/local/bin:/usr/sbin"], Entrypoint: [$program], User: $user}}' >config
   config=$(add_blob "$1" config oci.image.config.v1+json)
