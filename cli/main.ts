@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 // The `kubestead` command.
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { backUpNow, drill, listBackups, restore } from "./backup";
 import { init } from "./init";
 import { ANSWERS, refuseTokenIn } from "./init/flags";
 import { kubeconfig } from "./kubeconfig";
@@ -55,7 +56,7 @@ initCommand.option("--yes", "ask nothing and take the defaults, as happens witho
 
 program
   .command("verify")
-  .description("check the cluster, its snapshots and certificates, and that a clone joins")
+  .description("check the cluster, its backups and certificates, and that a clone joins")
   .option("--no-clone", "only read; do not clone the template")
   .option("--json", "print the results as JSON")
   .addOption(new Option("--report [file]", "also write a file for a bug report").preset("kubestead-report.json"))
@@ -103,6 +104,31 @@ snapshot
   .argument("[name]", "default: the newest")
   .option("-o, --output <file>", "default: its name, in this folder")
   .action(action(downloadSnapshot));
+
+const AT = ["--at <time>", "a backup's id, or a time in UTC: then the last before it; default: the newest"] as const;
+
+const backup = program.command("backup").description("make, list or try out backups of the claims and of etcd");
+backup.command("now").description("make one, and wait for it").action(action(backUpNow));
+backup
+  .command("list")
+  .description("list those in the bucket; it needs no cluster")
+  .option("--json", "print them as JSON")
+  .action(action(listBackups));
+backup
+  .command("drill")
+  .description("restore into a scratch claim, read the data, and delete that claim")
+  .argument("[claim]", "<namespace>/<claim>, or a namespace; default: all")
+  .option(...AT)
+  .action(action(drill));
+
+program
+  .command("restore")
+  .description("put a claim's data back, and make the claim again if it has been deleted")
+  .argument("<claim>", "<namespace>/<claim>, or a namespace for all of its claims")
+  .option(...AT)
+  .option("--into <claim>", "another claim in that namespace, which is made if need be")
+  .option("--yes", "do not ask")
+  .action(action(restore));
 
 async function main(args: string[]): Promise<void> {
   if (args.includes("init") && !args.includes("ssh")) refuseTokenIn(args);

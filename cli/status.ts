@@ -1,6 +1,8 @@
+import { ageInWords } from "../components/backup/catalog";
 import { API_PORT } from "../components/distribution/contract";
 import { type Condition, type Diagnosis, imageOf } from "../components/plan/diagnosis";
 import type { Situation } from "../components/plan/situation";
+import { type Coverage, coverageInWords, coverageOf } from "./coverage";
 import { Kube } from "./kube";
 import { observeNodes } from "./observe";
 import type { StackFlags } from "./pulumi";
@@ -27,6 +29,7 @@ interface NodeStatus {
 interface Status {
   nodes: NodeStatus[];
   volumes: VolumeStatus[];
+  backup: Coverage;
   etcd: { members: number; healthy: number } | null;
   lastSnapshot: Snapshot | null;
   certificates: { holder: string; ageDays: number; daysLeft: number }[];
@@ -56,14 +59,16 @@ export async function status(flags: StackFlags & { json?: boolean }): Promise<nu
   const servers = nodes.filter(({ node }) => node.role === "server");
   const answering = servers.filter(({ report }) => report?.isApiReady).map(({ node }) => nodeNamed(cluster, node.name));
   const members = servers.filter(({ node }) => situation.seen.cluster?.etcdMembers.includes(node.name) ?? true);
-  const [{ snapshots }, volumes, certificates] = await Promise.all([
+  const [{ snapshots }, volumes, certificates, backup] = await Promise.all([
     findSnapshots(cluster, answering),
     volumesOf(situation.seen, cluster.access.proxmox),
     certificatesOf(cluster, answering),
+    coverageOf(cluster.backup, situation.seen.cluster),
   ]);
   const found: Status = {
     nodes: nodes.map((diagnosis) => nodeStatus(diagnosis, cluster, situation)),
     volumes,
+    backup,
     etcd: servers.length > 0 ? { members: members.length, healthy: answering.length } : null,
     // One whose upload has failed is still on the server's disk.
     lastSnapshot: snapshots.findLast(({ node }) => !(node && cluster.summary.backup?.hasBucket)) ?? null,
@@ -113,7 +118,7 @@ async function certificatesOf(
   }));
 }
 
-function inWords({ nodes, volumes, etcd, lastSnapshot, certificates }: Status): string {
+function inWords({ nodes, volumes, backup, etcd, lastSnapshot, certificates }: Status): string {
   const rows = nodes.map(({ name, host, address, version, image, olderImage, state, pendingReboot }) => [
     ...[name, host, address, version ?? "-", `${image}${olderImage ? " (older)" : ""}`, state],
     pendingReboot ? "pending" : "-",
@@ -124,10 +129,18 @@ function inWords({ nodes, volumes, etcd, lastSnapshot, certificates }: Status): 
   const facts = [
     ["etcd", `${etcd.healthy} of ${etcd.members} members healthy`],
     ["Last snapshot", lastSnapshot ? `${lastSnapshot.name}, ${hours} hours old` : "none"],
+    ...(backup.isOn
+      ? [
+          [
+            "Last whole backup",
+            backup.lastWhole ? `${backup.lastWhole.id}, ${ageInWords(backup.lastWhole.time)} old` : "none",
+          ],
+        ]
+      : []),
     ...certificates.map(({ holder, ageDays, daysLeft }) => [
       "Certificate",
       `${holder}: ${ageDays} days old, ${daysLeft} left`,
     ]),
   ];
-  return [ofNodes, ...volumesInWords(volumes), table(facts)].join("\n\n");
+  return [ofNodes, ...volumesInWords(volumes), ...coverageInWords(backup), table(facts)].join("\n\n");
 }

@@ -2,6 +2,7 @@
 import { writeFile } from "node:fs/promises";
 import type { StackFlags } from "./pulumi";
 import { printJson } from "./table";
+import { backups } from "./verify/backups";
 import { cloneJoins } from "./verify/clone";
 import { certificates, etcd, nodes, reachable, reboots, snapshot } from "./verify/cluster";
 import { readDeployed } from "./verify/deployed";
@@ -20,6 +21,7 @@ export async function verify(flags: StackFlags & { clone: boolean; json?: boolea
     Snapshot: snapshot,
     Charts: charts,
     Volumes: volumes,
+    Backups: backups,
     "Clone joins": flags.clone ? cloneJoins : () => skip("--no-clone"),
   };
   const verdicts: (Verdict & { check: string })[] = [];

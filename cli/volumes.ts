@@ -18,7 +18,6 @@ export interface VolumeStatus {
   /** Null on shared storage. */
   host: string | null;
   attachedTo: string | null;
-  backedUp: boolean;
 }
 
 export async function volumesOf({ cluster, machines }: Observation, access?: Access): Promise<VolumeStatus[]> {
@@ -36,7 +35,6 @@ export async function volumesOf({ cluster, machines }: Observation, access?: Acc
       diskExists: await exists(disk!, volid),
       host: disk!.host || null,
       attachedTo: Object.values(machines).find((machine) => machine.volumes?.includes(volid))?.name ?? null,
-      backedUp: disk!.isBackedUp,
     };
   });
   return Promise.all(statuses);
@@ -60,12 +58,12 @@ async function diskLookup(access: Access): Promise<(disk: ProxmoxDisk, volid: st
 
 export function volumesInWords(volumes: VolumeStatus[]): string[] {
   if (volumes.length === 0) return [];
-  const rows = volumes.map(({ claim, released, size, disk, diskExists, host, attachedTo, backedUp }) => [
+  const rows = volumes.map(({ claim, released, size, disk, diskExists, host, attachedTo }) => [
     `${claim ?? "-"}${released ? " (released)" : ""}`,
-    ...[size, host ?? "shared", attachedTo ?? "-", backedUp ? "yes" : "no"],
+    ...[size, host ?? "shared", attachedTo ?? "-"],
     diskExists ? disk : `${disk} (${diskExists === null ? "not seen" : "missing"})`,
   ]);
-  const header = ["CLAIM", "SIZE", "HOST", "NODE", "BACKUP", "DISK"];
+  const header = ["CLAIM", "SIZE", "HOST", "NODE", "DISK"];
   return [table([header, ...rows]), ...volumes.filter(({ released }) => released).map(waysOn)];
 }
 

@@ -83,7 +83,7 @@ export class ClusterComponent extends pulumi.ComponentResource {
     const part = { context, cluster: cluster!, rollout, template };
     const addons = controlPlane ? installAddons(name, { ...part, anyLogin: nodes[0]!.login }, this) : [];
     const ofServers = controlPlane
-      ? [controlPlane.readKubeconfig(rollout), ...controlPlane.proveBucket(rollout, addons)]
+      ? [controlPlane.readKubeconfig(rollout), ...controlPlane.proveBuckets(rollout, addons)]
       : [];
     const done = after(rolled, ...playbook, template?.ready ?? after(), ...addons, ...ofServers);
     const ofClones = templateName ? [guardClones(name, context, template!.ready, this)] : [];

@@ -6,6 +6,7 @@ import { after, type Prerequisites } from "./pulumi/after";
 import { Protection } from "./pulumi/protection";
 import { copyFile, RemoteScript } from "./pulumi/remote-script";
 import { installAddons } from "./resources/addons";
+import { proveBackup } from "./resources/backup";
 import { ClusterContext } from "./resources/cluster-context";
 import type { Group, Membership } from "./resources/membership";
 import { type Admission, Node } from "./resources/node";
@@ -117,7 +118,7 @@ export class ControlPlane extends pulumi.ComponentResource {
         template: undefined,
       };
       const addons = installAddons(name, part, this);
-      context.close(rollout.verdict(after(kubeconfig, ...addons, ...this.proveBucket(rollout, addons))), guards);
+      context.close(rollout.verdict(after(kubeconfig, ...addons, ...this.proveBuckets(rollout, addons))), guards);
     }
     this.warnOfCrowding(nodes);
   }
@@ -147,12 +148,22 @@ export class ControlPlane extends pulumi.ComponentResource {
     return step;
   }
 
-  /** k3s only logs a failed upload. It comes after the add-ons, since `manifests` may bring the bucket's Secret. */
-  proveBucket({ adminLogin: login, done }: Rollout, addons: pulumi.Resource[]): pulumi.Resource[] {
+  /** After the add-ons, which may bring claims, and the Secret of the snapshots' bucket. */
+  proveBuckets(rollout: Rollout, addons: pulumi.Resource[]): pulumi.Resource[] {
+    const { name, context } = this;
+    const prerequisites = after(rollout.done, ...addons);
+    return [
+      ...this.proveUpload(rollout, prerequisites),
+      ...proveBackup(name, { context, rollout, prerequisites }, this),
+    ];
+  }
+
+  /** k3s only logs a failed upload. */
+  private proveUpload({ adminLogin: login }: Rollout, prerequisites: Prerequisites): pulumi.Resource[] {
     const { settings, resolvedSettings } = this.context;
     if (!hasBucket(settings)) return [];
     const text = resolvedSettings.apply((known) => bucketProofScript(known, this.first.planned.name));
-    const opts = { parent: this, dependsOn: after(done, ...addons) };
+    const opts = { parent: this, dependsOn: prerequisites };
     return [new RemoteScript(`${this.name}-bucket-proof`, { login, text, runs: "onChange" }, opts)];
   }
 

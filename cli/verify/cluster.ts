@@ -1,6 +1,6 @@
 // The checks that only read.
 import { API_PORT } from "../../components/distribution/contract";
-import { seconds } from "../../components/settings/quantities";
+import { longestPause } from "../../components/settings/schedule";
 import { isReady, type KubeNode } from "../kube";
 import type { Deployed } from "./deployed";
 import { fail, NEEDS_A_RUN, ok, skip, type Verdict, warn } from "./verdict";
@@ -96,17 +96,4 @@ export async function snapshot({ kube, summary }: Deployed): Promise<Verdict> {
   return isOverdue(born)
     ? fail(`there is none${place}, and ${remedy}`)
     : warn(`none${place} yet; the cluster is ${ago(born)} old`);
-}
-
-/** An upper bound on the time between two runs of a cron schedule, in milliseconds: its coarsest field decides. */
-export function longestPause(schedule: string): number {
-  const [word = "", every] = schedule.split(" ");
-  if (word === "@every") return (seconds.safeParse(every).data ?? 31 * 86_400) * 1000;
-  const named: Record<string, number> = { "@hourly": HOUR, "@daily": DAY, "@weekly": 7 * DAY, "@monthly": 31 * DAY };
-  if (named[word]) return named[word];
-  const [, hour, day, month, weekday] = schedule.split(" ").map((field) => (/^[*?]$/.test(field) ? "" : field));
-  if (month) return 366 * DAY;
-  if (day) return 62 * DAY;
-  if (weekday) return 7 * DAY;
-  return hour ? Math.min(24, Number(/^\*\/(\d+)$/.exec(hour)?.[1] ?? 24)) * HOUR : HOUR;
 }

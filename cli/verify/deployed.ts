@@ -1,12 +1,12 @@
 import { distributionOf } from "../../components/distribution";
 import { type Access, accessTo } from "../../components/hypervisor/proxmox/api/client";
 import type { RolloutState } from "../../components/providers/rollout";
-import { checkSettings } from "../../components/resources/read-settings";
-import { describeProblems } from "../../components/settings/problems";
+import type { BackupProfile } from "../../components/resources/profile";
 import { type Summary, summaryOf } from "../../components/settings/summary";
 import { Kube } from "../kube";
 import { observeNodes } from "../observe";
 import { readStack, type StackFlags, stackName } from "../pulumi";
+import { configuredSettings } from "../stack-settings";
 import { findCluster, type StoredNode } from "../stored-cluster";
 import { UsageError } from "../usage-error";
 
@@ -19,6 +19,7 @@ export interface Deployed {
   /** The names of those whose host is out of service. */
   away: string[];
   template?: { name: string; id: number };
+  backup?: BackupProfile;
   /** Absent until this release has run the stack. */
   rollout?: RolloutState;
   /** Absent then too. All checks share one look. */
@@ -31,18 +32,10 @@ interface Outputs {
   workerTemplate?: Deployed["template"];
 }
 
-type Config = Record<string, { value?: string; objectValue?: unknown }>;
-
 /** Undefined for a program of the user's own. */
 async function configured(stack: string): Promise<Pick<Deployed, "summary" | "access"> | undefined> {
-  const config = await readStack<Config>(stack, "config", "--json");
-  const entries = Object.entries(config)
-    .filter(([key, { value }]) => key.startsWith("kubestead:") && value !== "")
-    .map(([key, { value, objectValue }]): [string, unknown] => [key.replace("kubestead:", ""), objectValue ?? value]);
-  if (entries.length === 0) return undefined;
-  const { settings, problems } = checkSettings(Object.fromEntries(entries), stack.split("/").at(-1)!);
-  const errors = problems.filter(({ warning }) => !warning);
-  if (errors.length > 0) throw new UsageError(describeProblems("These settings need mending:", errors));
+  const settings = await configuredSettings(stack);
+  if (!settings) return undefined;
   const summary = summaryOf(settings, distributionOf(settings).release(settings));
   return { summary, access: settings.proxmox && accessTo(settings.proxmox) };
 }
@@ -68,6 +61,7 @@ export async function readDeployed(flags: StackFlags): Promise<Deployed> {
     nodes: stored?.nodes ?? outputs.nodes ?? [],
     away: members.filter(({ host }) => wanted!.awayHosts.includes(host)).map(({ name }) => name),
     template: stored?.template ?? outputs.workerTemplate,
+    backup: stored?.backup,
     rollout,
     observe: rollout && (() => (look ??= observeNodes(rollout))),
   };

@@ -77,7 +77,7 @@ export const SHELL_FUNCTIONS = {
     "encrypts_secrets",
   ],
   /** On a server, as the cluster's administrator. */
-  admin: ["kube", "take_snapshot", "list_snapshots", "etcd_members", "remove_etcd_member"],
+  admin: ["kube", "take_snapshot", "list_snapshots", "etcd_members", "remove_etcd_member", "export_cluster"],
 };
 
 /** The part of a node's set-up that differs among Kubernetes distributions. It makes text, nothing else. */

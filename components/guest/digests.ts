@@ -1,4 +1,5 @@
 // What a node is compared by. An edit of a setting changes the digest of that name, and the plan gives the name.
+import { backupFiles } from "../backup/scripts";
 import { ANY_BIRTH } from "../distribution/contract";
 import { oidcFlags } from "../distribution/oidc";
 import type { Digests } from "../plan/situation";
@@ -20,6 +21,7 @@ export function inPlaceDigests(settings: Settings, machine: PlannedMachine): Dig
   return digestsOf({
     ...ofGuest,
     "settings for its next restart": dropInsOf({ settings, machine, birth: ANY_BIRTH }),
+    ...(settings.backup && machine.role === "server" && { backup: backupFiles(settings) }),
   });
 }
 

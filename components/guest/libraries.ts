@@ -6,7 +6,7 @@ type WithScripts = Pick<Distribution, "scripts">;
 export const GUEST_LIBRARIES = ["guest", "commands", "proxy", "cards", "disks"].map((name) => `guest/${name}`);
 
 export function nodeLibraries({ scripts: { node, admin, server } }: WithScripts, role: "server" | "worker"): string[] {
-  const forServers = role === "server" ? [admin, ...(server ? [server] : []), "guest/api-address"] : [];
+  const forServers = role === "server" ? [admin, ...(server ? [server] : []), "guest/api-address", "backup/setup"] : [];
   return [
     ...GUEST_LIBRARIES,
     "guest/clone",

@@ -48,6 +48,7 @@ regain_majority() {
 join_as_fixed_node() {
   prepare
   join
+  [[ $ROLE != server ]] || set_up_backup
   record_applied
 }
 
@@ -92,6 +93,7 @@ update_node() {
     if [[ $ROLE == server && $IS_READY == 1 ]]; then hold_api_address; fi
   fi
   run_after_join
+  [[ $ROLE != server ]] || set_up_backup
   record_applied
 }
 
@@ -107,6 +109,7 @@ roll_node() {
   install_node
   restart_if_owed
   finish
+  [[ $ROLE != server ]] || set_up_backup
   record_applied
   forget_other_releases
 }

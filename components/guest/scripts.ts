@@ -1,9 +1,11 @@
+import { backupFiles, resticRelease } from "../backup/scripts";
 import { distributionOf } from "../distribution";
 import { type Member, SNAPSHOT_FOLDER } from "../distribution/contract";
 import { withoutPrefix } from "../settings/addresses";
 import { digest } from "../settings/digest";
 import { planMachines, type PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
+import { volumeOwnerOf } from "../settings/volumes";
 import { stepScript, stepVariables } from "../shell/step";
 import type { Variables } from "../shell/variables";
 import { dropInsOf } from "./drop-ins";
@@ -91,8 +93,17 @@ export function memberVariables(desired: DesiredNode): Variables {
       ADDRESS: machine.address ?? "",
       API_ADDRESS: withoutPrefix(settings.kubernetes.apiAddress ?? ""),
       SNAPSHOT_FOLDER,
+      ...backupVariables(desired, credentials.serverSecret),
     }),
     ...distribution.memberVariables(desired),
+  };
+}
+
+function backupVariables({ settings, birth: { clusterId } }: DesiredNode, serverSecret: string): Variables {
+  const facts = { clusterId, serverSecret, volumeOwner: volumeOwnerOf(settings, clusterId) };
+  return {
+    BACKUP_FILES: fileList(backupFiles(settings, facts)),
+    ...(settings.backup && resticRelease(settings.backup)),
   };
 }
 
@@ -105,9 +116,10 @@ function peersOf(settings: Settings, machine: PlannedMachine): string[] {
 
 function clusterSecrets({ settings, credentials, password }: DesiredNode): string[] {
   const { nodeToken } = credentials;
+  const ofBackup = [settings.backup?.password, settings.backup?.s3.secretKey];
   const ofServers =
     credentials.role === "server"
-      ? [credentials.serverSecret, credentials.agentSecret, settings.controlPlane?.backup.s3?.secretKey]
+      ? [credentials.serverSecret, credentials.agentSecret, settings.controlPlane?.backup.s3?.secretKey, ...ofBackup]
       : [];
   const ofRegistries = Object.values(settings.kubernetes.registries.configs).map(({ auth }) => auth?.password);
   return [nodeToken, nodeToken?.split(":").at(-1), password, ...ofServers, ...ofRegistries].filter(

@@ -75,6 +75,7 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
     ...(applied
       ? differing({ ...applied.inPlace, ...applied.details }, { ...node.applied.inPlace, ...node.applied.details })
       : unrecorded!.inPlace),
+    ...(report.backsUp && !node.applied.inPlace.backup ? ["no more backups"] : []),
     // The provider writes a clone's notes again when it takes up a VM that state had lost.
     ...(machine.isUnprovisioned ? ["its notes"] : []),
   ];

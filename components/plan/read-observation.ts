@@ -78,6 +78,7 @@ export function readReport(printed: string): NodeReport {
     certificates: end ? ({ state, end: Number(end) } as NodeReport["certificates"]) : undefined,
     isApiReady: Boolean(value("api")),
     apiAddress: value("api-address") as NodeReport["apiAddress"],
+    backsUp: Boolean(value("backup")),
     encryptsSecrets: Boolean(value("encrypts")),
     ownNode: ownNode === undefined ? undefined : ownNode ? readNode(JSON.parse(ownNode) as ApiObject) : null,
   };
@@ -116,8 +117,8 @@ export function readClusterView(printed: string, adminServer: string, references
       return { name, node: spec!.nodeName!, volume: spec!.source?.persistentVolumeName ?? "" };
     }),
     storageClasses: ofKind("StorageClass").map(readStorageClass),
-    namespaces: ofKind("Namespace").map(({ metadata: { name }, status }) => {
-      return { name, isTerminating: status?.phase === "Terminating" };
+    namespaces: ofKind("Namespace").map(({ metadata: { name, uid }, status }) => {
+      return { name, uid, isTerminating: status?.phase === "Terminating" };
     }),
     claims: ofKind("PersistentVolumeClaim").map(readClaim),
     pods,

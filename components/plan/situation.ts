@@ -142,6 +142,8 @@ export interface NodeReport {
   isApiReady: boolean;
   /** On a server that keepalived has been set up on. */
   apiAddress?: "held" | "standby" | "stopped";
+  /** On a server that has the files of `backup`. */
+  backsUp?: boolean;
   /** On a k3s server that we have told to. */
   encryptsSecrets: boolean;
   /** With `kubernetes.join`: its own Node, or `null` if there is none. Absent when the API does not answer. */
@@ -158,7 +160,7 @@ export interface ClusterView {
   /** The VolumeAttachments. */
   attachments: { name: string; node: string; volume: string }[];
   storageClasses: StorageClass[];
-  namespaces: { name: string; isTerminating: boolean }[];
+  namespaces: { name: string; uid?: string; isTerminating: boolean }[];
   /** How many pods a drain would move, by node. Asked only when a node is to go. */
   pods: Record<string, number>;
   /** The add-ons that have objects in the cluster, the oldest first. */

@@ -26,7 +26,7 @@ export function loginTo(args: LoginArgs): Login {
       const proxy = bastion && { ...bastion, ...patience };
       return { host, user: guest.user, privateKey, hostKey, proxy, ...patience };
     });
-  return { ...args, connection, shell: pulumi.unsecret(args.settings.apply(shellCommand)) };
+  return { ...args, connection, shell: pulumi.unsecret(args.settings.apply((known) => shellCommand(known))) };
 }
 
 export interface Script {
@@ -80,7 +80,6 @@ export function copyFile(
 }
 
 /** Each wait in a script has its own limit and says what it waited for; this one is the backstop. */
-export function shellCommand({ guest, timeouts }: Settings): string {
-  const seconds = 3 * timeouts.ready + timeouts.drain;
+export function shellCommand({ guest, timeouts }: Settings, seconds = 3 * timeouts.ready + timeouts.drain): string {
   return `${guest.user === "root" ? "" : "sudo -n "}timeout --kill-after 10 ${seconds} bash -s`;
 }

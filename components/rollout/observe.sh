@@ -15,6 +15,7 @@ observe_node() {
   say certificates "$(state_of_certificates)"
   if [[ $ROLE == server ]]; then
     [[ -z $(read_state api-address) ]] || say api-address "$(state_of_api_address)"
+    [[ ! -e /etc/kubestead/backup.sh ]] || say backup 1
     ! encrypts_secrets || say encrypts 1
     ! kube --request-timeout 3s get --raw /readyz &>/dev/null || say api 1
   elif [[ $ASKS_FOR_ITS_NODE == 1 ]]; then

@@ -37,6 +37,8 @@ export type ClusterArgs = {
   flux?: FluxConfig;
   /** Your own objects: YAML texts, maps, paths of files or folders, globs, or `{url, checksum}`. */
   manifests?: Input<string> | Record<string, unknown> | (Input<string> | Record<string, unknown>)[];
+  /** Backups of every claim's data and of the cluster's objects, in an S3 bucket. */
+  backup?: BackupConfig;
   /** Routine work. Removing a key of it patches and rebuilds nothing. */
   maintenance?: MaintenanceConfig;
   /** Consent to lose a node's data, as the refusal prints it: `<node>@<digest>`. An entry is for one loss. */
@@ -51,6 +53,104 @@ export type ClusterArgs = {
   bastion?: BastionConfig;
   /** A playbook to run on the fixed nodes, again whenever it or they change. */
   ansible?: AnsibleConfig;
+};
+
+export type BackupConfig = {
+  /** Where the restic repository is. */
+  s3: BackupS3Config;
+  /** Secret. It encrypts the repository. Without it, nothing can be restored. */
+  password: Input<string>;
+  /**
+   * The longest that a backup or a restore may take.
+   * @default "12h"
+   */
+  timeout?: string | number;
+  /**
+   * The image that reads and writes volumes. It needs restic and `sh`.
+   * @default "restic/restic:0.18.1"
+   */
+  image?: string | number;
+  /** Where servers download restic, laid out as its releases on GitHub. */
+  mirror?: string | number;
+  /**
+   * When a backup begins, in cron form, by the servers' clocks.
+   * @default "0 3 * * *"
+   */
+  schedule?: string | number;
+  /** Which backups stay. The newest always does. */
+  keep?: BackupKeepConfig;
+  /** Secret. An address that is called after each whole backup, so that silence raises the alarm. */
+  ping?: Input<string>;
+  /**
+   * The longest that pods are frozen for a claim's last pass.
+   * @default "25s"
+   */
+  maxPause?: string | number;
+  /** Exceptions, by `<namespace>/<claim>`, where `*` stands for any text. `false` leaves a claim out. */
+  claims?: Record<string, string | number | boolean | BackupClaimsConfig>;
+};
+
+export type BackupS3Config = {
+  /** The service's address; `http://` turns TLS off. Default: Amazon S3. */
+  endpoint?: string | number;
+  /** The bucket. */
+  bucket: string | number;
+  /** Its region. */
+  region?: string | number;
+  /** A folder in it. Default: the cluster's name. */
+  folder?: string | number;
+  /** Secret. Access key id. */
+  accessKey: Input<string>;
+  /** Secret. Secret access key. */
+  secretKey: Input<string>;
+};
+
+export type BackupKeepConfig = {
+  /**
+   * Every backup of this many hours before the newest.
+   * @default 48
+   */
+  hours?: string | number;
+  /**
+   * The last backup of each of this many days.
+   * @default 7
+   */
+  daily?: string | number;
+  /**
+   * The same for weeks.
+   * @default 4
+   */
+  weekly?: string | number;
+  /**
+   * The same for months.
+   * @default 6
+   */
+  monthly?: string | number;
+  /**
+   * The same for years.
+   * @default 0
+   */
+  yearly?: string | number;
+};
+
+export type BackupClaimsConfig = {
+  /** A command to run first, with `sh` in the container that mounts the claim. */
+  before?: string;
+  /**
+   * Stop the claim's pods for the last pass, and not only freeze them.
+   * @default false
+   */
+  stop?: string | number | boolean;
+  /**
+   * `false` lets its pods write on, so the files are of no one instant.
+   * @default true
+   */
+  freeze?: string | number | boolean;
+  /**
+   * Save it also when it had files and now has none.
+   * @default false
+   */
+  mayBeEmpty?: string | number | boolean;
 };
 
 export type MaintenanceConfig = {

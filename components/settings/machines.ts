@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { DHCP, hostAddress } from "./addresses";
+import { bucket } from "./bucket";
 import { bios, cache, card, extraDisk, machineType, MAX_CARDS } from "./devices";
 import { dnsLabel, flag, integer, line, list, matching, normal, refuse, secret, verbatim } from "./fields";
 import { groupGuest } from "./guest";
@@ -75,19 +76,7 @@ const backup = z.strictObject({
     .prefault("0 */12 * * *")
     .describe("When to take a snapshot, in cron form."),
   retention: integer(1, 10000).prefault(5).describe("How many scheduled snapshots to keep."),
-  s3: z
-    .strictObject({
-      endpoint: matching(/^(https?:\/\/)?[\w.-]+(:\d+)?\/?$/, "give a host, such as s3.example.com:9000")
-        .optional()
-        .describe("The service's address; `http://` turns TLS off. Default: Amazon S3."),
-      bucket: matching(/^[a-z0-9][a-z0-9.-]+$/, "give the bucket's bare name").describe("The bucket."),
-      region: line().optional().describe("Its region."),
-      folder: line().optional().describe("A folder in it. Default: the cluster's name."),
-      accessKey: secret().describe("Access key id."),
-      secretKey: secret().describe("Secret access key."),
-    })
-    .optional()
-    .describe("Also keep each snapshot in S3."),
+  s3: bucket.optional().describe("Also keep each snapshot in S3."),
 });
 
 export const controlPlane = z.strictObject({

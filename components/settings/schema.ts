@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { addons } from "./addons";
 import { cidr, ipAddress } from "./addresses";
+import { backup } from "./backup";
 import { hostKey, privateKey } from "./credentials";
 import { dnsLabel, integer, line, list, oneOf, refuse } from "./fields";
 import { guest } from "./guest";
@@ -79,6 +80,7 @@ export const schema = z.strictObject({
     .describe("Pools of workers, by name."),
   workerTemplate: workerTemplate.optional().describe("A template whose clones join by themselves."),
   ...addons,
+  backup: backup.optional().describe("Backups of every claim's data and of the cluster's objects, in an S3 bucket."),
   maintenance: maintenance.prefault({}).describe("Routine work. Removing a key of it patches and rebuilds nothing."),
   discardVolumesOn: list(nodeReference)
     .prefault([])

@@ -42,7 +42,7 @@ describe("a cluster with manifests", () => {
     const { code, results, text } = await verify(stack);
     const all = ["API", "Nodes", "Reboots", "etcd", "Certificates", "Snapshot", "Clone joins"];
     const passed = Object.fromEntries(all.map((check) => [check, "ok"]));
-    expect(results, text).to.eql({ ...passed, Charts: "skip", Volumes: "skip" });
+    expect(results, text).to.eql({ ...passed, Charts: "skip", Volumes: "skip", Backups: "skip" });
     expect(code).to.equal(0);
     expect(lab.proxmox.vms.map(({ id }) => id)).to.eql([9000, 9001]);
     expect(await cluster.kubectl("get", "nodes", "-o", "name")).to.equal("node/london-a-server-0\n");

@@ -1,5 +1,6 @@
 import { expect } from "chai";
-import { certificates, etcd, longestPause, nodes, snapshot } from "../../cli/verify/cluster";
+import { certificates, etcd, nodes, snapshot } from "../../cli/verify/cluster";
+import { longestPause } from "../../components/settings/schedule";
 import { summaryOf } from "../../components/settings/summary";
 import { accepted } from "./settings/check";
 

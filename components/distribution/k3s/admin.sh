@@ -41,3 +41,13 @@ remove_etcd_member() {
 has_left_etcd() {
   [[ -n $(kube get node "$1" --output 'jsonpath={.metadata.annotations.etcd\.k3s\.cattle\.io/removed-node-name}') ]]
 }
+
+# export_cluster FOLDER: all that a restore needs beside the server token. k3s keeps its CAs and keys in etcd.
+export_cluster() {
+  local name file
+  k3s etcd-snapshot save --name kubestead-export --etcd-s3=false
+  read -r name file < <(k3s etcd-snapshot ls --etcd-s3=false |
+    awk '$1 ~ /^kubestead-export-/ && $2 ~ /^file:/ && $3 != "0" { print $1, substr($2, 8) }' | sort | tail -n 1)
+  if [[ $file == *.zip ]]; then gzip --decompress <"$file"; else cat "$file"; fi >"$1/etcd.db"
+  k3s etcd-snapshot delete --etcd-s3=false "$name"
+}

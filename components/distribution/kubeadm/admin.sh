@@ -47,3 +47,10 @@ ask_etcd_to_remove() {
   member=$(ask_etcd cluster/member/list '{}' | jq --arg name "$1" '.members[] | select(.name == $name) | {ID}') || return
   [[ -z $member ]] || ask_etcd cluster/member/remove "$member"
 }
+
+# export_cluster FOLDER: all that a restore needs beside the server token.
+export_cluster() {
+  take_snapshot export
+  mv "$(printf '%s\n' "$snapshots"/export-* | tail -n 1)" "$1/etcd.db"
+  tar --create --file "$1/pki.tar" --directory /etc/kubernetes/pki {ca,front-proxy-ca,etcd/ca}.{crt,key} sa.{key,pub}
+}

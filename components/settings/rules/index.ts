@@ -1,5 +1,6 @@
 import type { Rule } from "../parse";
 import { addonRules } from "./addons";
+import { backupRules } from "./backup";
 import { cardRules } from "./cards";
 import { chartRules } from "./charts";
 import { groupRules } from "./groups";
@@ -27,5 +28,6 @@ export const commonRules: Rule[] = [
   chartRules,
   loadBalancerRules,
   volumeRules,
+  backupRules,
   maintenanceRules,
 ];

@@ -15,7 +15,7 @@ const SYSTEM_FOLDERS = "/etc/ssl/certs:/etc/pki/tls/certs";
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 /** Every CA that the Proxmox provider trusts, by Go's rules, and those that Node trusts by itself. */
-export function trust(): tls.SecureContext {
+export function trust(further: string[] = []): tls.SecureContext {
   const { SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS } = process.env;
   const folders = (SSL_CERT_DIR || SYSTEM_FOLDERS).split(":");
   const files = [
@@ -28,7 +28,7 @@ export function trust(): tls.SecureContext {
   );
   // The stores of macOS and Windows, which Node can read from 22.15 on.
   const inStore = (tls as { getCACertificates?(kind: string): string[] }).getCACertificates?.("system") ?? [];
-  const ca = [...new Set([...inFiles, ...inStore, ...tls.rootCertificates])];
+  const ca = [...new Set([...inFiles, ...inStore, ...tls.rootCertificates, ...further])];
   // To Go, any certificate in these is a root, even an intermediate or the host's own.
   return tls.createSecureContext({ ca, allowPartialTrustChain: true });
 }
