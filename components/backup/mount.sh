@@ -34,7 +34,7 @@ create_json() { kube create --validate=false --filename - --output "${2:-name}" 
 start_mover() {
   start_pod "$(jq --null-input --arg nodeName "$1" --argjson mounts "$2" --arg namespace "$BACKUP_NAMESPACE" \
     --arg image "$RESTIC_IMAGE" --arg helper "$HELPER" --arg mover "$MOVER" --arg cache "$RESTIC_CACHE" '
-    ($mounts + [{mountPath: "/cgroup", hostPath: {path: "/sys/fs/cgroup"}}, {mountPath: "/work", emptyDir: {}},
+    ($mounts + [{mountPath: "/cgroup", hostPath: {path: "/sys/fs/cgroup"}}, {mountPath: ("/work", "/claims"), emptyDir: {}},
       {mountPath: "/cache", hostPath: {path: $cache, type: "DirectoryOrCreate"}}] | to_entries) as $all |
     {apiVersion: "v1", kind: "Pod", metadata: {$namespace, generateName: "mover-", labels: {($helper): "mover"}},
      spec: {$nodeName, hostNetwork: true, dnsPolicy: "Default", automountServiceAccountToken: false,

@@ -1,5 +1,6 @@
 # shellcheck shell=sh
-# What runs inside a mover, under busybox. The node's cgroups are at /cgroup.
+# What runs inside a mover, under busybox. The node's cgroups are at /cgroup. /cache is a folder of the node, so any
+# mover there knows what is frozen.
 
 export RESTIC_CACHE_DIR=/cache RESTIC_PROGRESS_FPS=0.2 SSL_CERT_DIR=/etc/ssl/certs:/work/cas TMPDIR=/work
 
@@ -10,7 +11,7 @@ watch_over() {
   while true; do
     sleep 1 &
     wait $!
-    [ ! -s /work/frozen ] || [ "$(date +%s)" -le "$(cat /work/deadline)" ] || give_up
+    [ ! -s /cache/frozen ] || [ "$(date +%s)" -le "$(cat /cache/deadline)" ] || give_up
   done
 }
 
@@ -23,23 +24,23 @@ take_cas() { mkdir -p /work/cas && printf '%s' "$1" >/work/cas/own.pem; }
 
 # freeze SECONDS CONTAINER_ID...
 freeze() {
-  echo $(($(date +%s) + $1)) >/work/deadline
+  echo $(($(date +%s) + $1)) >/cache/deadline
   shift
-  for id; do find /cgroup -type d -name "*$id*" -prune 2>/dev/null | grep . || return; done >/work/found
-  mv /work/found /work/frozen
-  while read -r group; do echo 1 >"$group/cgroup.freeze"; done </work/frozen
-  until is_frozen; do [ -s /work/frozen ] && sleep 0.01 || return; done
+  for id; do find /cgroup -type d -name "*$id*" -prune 2>/dev/null | grep . || return; done >/cache/found
+  mv /cache/found /cache/frozen
+  while read -r group; do echo 1 >"$group/cgroup.freeze"; done </cache/frozen
+  until is_frozen; do [ -s /cache/frozen ] && sleep 0.01 || return; done
 }
 
 is_frozen() {
-  [ -s /work/frozen ] || return
-  while read -r group; do grep -qx 'frozen 1' "$group/cgroup.events" || return; done </work/frozen
+  [ -s /cache/frozen ] || return
+  while read -r group; do grep -qx 'frozen 1' "$group/cgroup.events" || return; done </cache/frozen
 }
 
 thaw() {
-  [ -e /work/frozen ] || return 0
-  while read -r group; do echo 0 >"$group/cgroup.freeze" || true; done </work/frozen
-  rm -f /work/frozen
+  [ -e /cache/frozen ] || return 0
+  while read -r group; do echo 0 >"$group/cgroup.freeze" || true; done </cache/frozen
+  rm -f /cache/frozen
 }
 
 thaw_if_still_frozen() { is_frozen && thaw; }

@@ -18,11 +18,8 @@ back_up() {
 
 save_all() {
   local group tags=() failures kind=whole
-  [[ -n ${FACTS:-} ]] || fail 'this server has yet to be given the setting backup; run pulumi up'
   within 60 note began "$EPOCHSECONDS"
   within 60 note state running
-  progress 'beginning a backup'
-  [[ -z $(held recovery) ]] || fail 'a recovery has yet to bring the data back; run pulumi up'
   open_repository
   name_run
   # Before the claims are listed, so that every claim in it has its data.
@@ -191,6 +188,8 @@ last_pass() {
   done
   ((status != 0)) || in_mover "$mover" frozen_pass "$MAX_PAUSE" "$here" "${labelled[@]}" "${@:3}" 2>&1 | tee "$work/pass" | show_progress || status=1
   for helper in "${helpers[@]}"; do in_mover "${helper%% *}" thaw_if_still_frozen || status=1; done
+  # The mover may have been killed. A new one begins with a thaw.
+  ((status == 0)) || for node in $(cut -d ' ' -f 1 <<<"$writers"); do start_mover "$node" '[]' </dev/null; done
   ((status == 0)) && [[ $(writers_of "$1" "${claims[@]}") == "$writers" ]] || return 1
   snapshot=$(sed -n 's/^snapshot \([0-9a-f]*\) saved$/\1/p' "$work/pass")
   pause=$(sed -n 's/^paused //p' "$work/pass")

@@ -25,8 +25,9 @@ note() {
 }
 
 begin_turn() {
-  SECRETS+=("${RESTIC_SECRETS[@]}")
   progress 'waiting for its turn' 'the API does not answer on this server'
+  [[ -n ${RESTIC_IMAGE:-} ]] || fail 'this server has yet to be given the setting backup; run pulumi up'
+  SECRETS+=("${RESTIC_SECRETS[@]}")
   make_own_namespace
   until try_turn; do progress 'waiting for another backup or restore to end'; done
   enter_turn
