@@ -32,7 +32,10 @@ describe("a claim in a restricted namespace", () => {
     const running = () =>
       cluster.kubectl("get", "pods", "-A", "-l=!kubestead.io/helper", "-o=jsonpath={..containerID}");
     const before = [await running(), await cluster.on(server(0), "systemctl show -p MainPID k3s")];
-    const result = await cluster.up({ backup: { ...BACKUP, keep: { hours: 0, daily: 0, weekly: 0, monthly: 0 } } });
+    cluster.edit({ backup: { ...BACKUP, keep: { hours: 0, daily: 0, weekly: 0, monthly: 0 } } });
+    cluster.stack.setSecret("backup.password", BACKUP.password);
+    cluster.stack.setSecret("backup.s3.secretKey", BACKUP.s3.secretKey);
+    const result = await cluster.up();
     expect(planIn(result)).to.eql([`update in place: ${server(0)} (backup)`]);
     expect([await running(), await cluster.on(server(0), "systemctl show -p MainPID k3s")]).to.eql(before);
     expect((await backupsOf(cluster)).map(({ kind, claims }) => [kind, Object.keys(claims)])).to.eql([
@@ -45,7 +48,7 @@ describe("a claim in a restricted namespace", () => {
       await cluster.on(server(0), "cat /var/log/kubestead/*"),
     ].join();
     for (const secret of ["$password", BACKUP.s3.secretKey, btoa(BACKUP.s3.secretKey)])
-      expect(shown).to.not.include(secret);
+      expect(shown.includes(secret), secret).to.equal(false);
   });
 
   it("gets its files back with their owners and modes, after what it held has been saved", async () => {
