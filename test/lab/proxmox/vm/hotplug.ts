@@ -1,5 +1,5 @@
 // A disk with a WWN shows in its guest as a folder, and only while the VM's config has it.
-import { existsSync, readdirSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { scratchDirectory } from "../../paths";
 import { must } from "../../process";
@@ -8,9 +8,17 @@ import { type Volume, volumeId } from "../volumes";
 import { attachedVolumes } from "./drives";
 import type { Vm } from "./vm";
 
+/** As a new ext4, but open to all: the kubelet does not follow the double's link when it applies `fsGroup`. */
+function blankDisk(): string {
+  const folder = scratchDirectory("blank");
+  mkdirSync(join(folder, "lost+found"));
+  chmodSync(folder, 0o777);
+  return folder;
+}
+
 /** By a copy, so that whatever still has the old folder open can write to it no more. */
 function move(volume: Volume, folder: string): void {
-  must("cp", "--archive", "--no-target-directory", volume.folder ?? scratchDirectory("blank"), folder);
+  must("cp", "--archive", "--no-target-directory", volume.folder ?? blankDisk(), folder);
   if (volume.folder) must("rm", "-r", volume.folder);
   volume.folder = folder;
 }
