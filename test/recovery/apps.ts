@@ -9,7 +9,7 @@ import type { LiveCluster } from "../life/live-cluster";
 export const PASSWORD = `it's "the" $password`;
 export const BACKUP = { s3: S3, password: PASSWORD };
 
-const patiently = { timeoutMs: 240_000, intervalMs: 1000 };
+const patiently = { timeoutMs: 120_000, intervalMs: 1000 };
 
 export function namespace(name: string, labels = {}) {
   return { apiVersion: "v1", kind: "Namespace", metadata: { name, labels } };
@@ -54,7 +54,7 @@ export function fileApp(id: string, storageClass?: string) {
 export function database(id: string, storageClass?: string) {
   const script = `set -e; export PGDATA=/data/db PGHOST=/tmp
     [ -e $PGDATA/PG_VERSION ] || { initdb --no-sync --waldir /wal/log --wal-segsize 1; is_new=1; }
-    (until psql -c select; do sleep 1; done; [ -z "$is_new" ] || pgbench -i -q; touch /tmp/up; pgbench -n -T 99999 -R 40) >/dev/null 2>&1 &
+    (until psql -c select; do sleep 1; done; [ -z "$is_new" ] || pgbench -i -q; touch /tmp/up; pgbench -n -T 99999 -R 40 || true) >/dev/null 2>&1 &
     exec postgres -k /tmp -c shared_buffers=1MB -c max_wal_size=4MB -c min_wal_size=2MB -c checkpoint_warning=0`;
   const lifecycle = { preStop: { exec: { command: ["sh", "-c", "kill -INT 1"] } } };
   return statefulSet(

@@ -56,7 +56,7 @@ for (const flavour of flavours) {
     });
 
     it("give a database that starts, and is of one instant", async () => {
-      await inApp(cluster, DB, "psql -h /tmp -c 'drop table pgbench_tellers'");
+      await inApp(cluster, DB, "psql -h /tmp -c 'drop table if exists pgbench_tellers'");
       await command(cluster, "restore", "shop", "--yes");
       const { transactions, areBalanced } = await booksOf(cluster, DB);
       expect([transactions >= saved, areBalanced]).to.eql([true, true]);
