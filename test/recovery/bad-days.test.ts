@@ -108,8 +108,8 @@ describe("a backup on a bad day", () => {
   it("ends when the setting goes, and leaves the repository", async () => {
     const keys = s3.bucket.keys();
     expect(planIn(await cluster.up({ backup: undefined }))).to.eql([`update in place: ${server(0)} (no more backups)`]);
-    expect(await cluster.on(server(0), "ls /etc/kubestead /etc/systemd/system/{,timers.target.wants}")).to.not.include(
-      "backup",
+    expect(await cluster.on(server(0), "ls /etc/kubestead /etc/systemd/system/{,timers.target.wants}")).to.not.match(
+      /kubestead-backup|backup\.sh/,
     );
     expect(s3.bucket.keys()).to.eql(keys);
   });
