@@ -201,6 +201,21 @@ export function rounds(lab: LabValues): Round[] {
       },
     },
     {
+      name: "backups",
+      edits: {
+        ...under("backup.s3", { endpoint: "s3.example", bucket: "backups", region: "eu", folder: "london" }),
+        ...under("backup.s3", { accessKey: "an-id", secretKey: "a-secret-key" }),
+        ...under("backup", { password: "a-password", timeout: "1h", image: "restic:1", mirror: "https://git.example" }),
+        ...under("backup", {
+          schedule: "@hourly",
+          ping: "https://hc.example/a",
+          maxPause: 10,
+          claims: { "a/*": false },
+        }),
+        ...under("backup.keep", { hours: 1, daily: 2, weekly: 3, monthly: 4, yearly: 5 }),
+      },
+    },
+    {
       name: "a site",
       edits: {
         ...under("controlPlane", own(lab, "172.16.5.10/24")),

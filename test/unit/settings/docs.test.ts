@@ -35,6 +35,8 @@ function completed(part: any) {
   // The pages set these on the command line.
   const knownHosts = `github.com ${generatePrivateKey("ed25519").toPublic().toString("ssh")}`;
   if (part.flux?.url.startsWith("git@")) base.flux = { secret: { privateKey: KNOWN_LATER, knownHosts } };
+  const keys = { accessKey: KNOWN_LATER, secretKey: KNOWN_LATER };
+  if (part.backup) base.backup = { s3: { bucket: "backups", ...keys }, password: KNOWN_LATER };
   return merged(base, part);
 }
 
