@@ -189,7 +189,7 @@ last_pass() {
   ((status != 0)) || in_mover "$mover" frozen_pass "$MAX_PAUSE" "$here" "${labelled[@]}" "${@:3}" 2>&1 | tee "$work/pass" | show_progress || status=1
   for helper in "${helpers[@]}"; do in_mover "${helper%% *}" thaw_if_still_frozen || status=1; done
   # The mover may have been killed. A new one begins with a thaw.
-  ((status == 0)) || for node in $(cut -d ' ' -f 1 <<<"$writers"); do start_mover "$node" '[]' </dev/null; done
+  ((status == 0)) || while read -r node ids; do [[ -z $node ]] || start_mover "$node" '[]' >/dev/null </dev/null; done <<<"$writers"
   ((status == 0)) && [[ $(writers_of "$1" "${claims[@]}") == "$writers" ]] || return 1
   snapshot=$(sed -n 's/^snapshot \([0-9a-f]*\) saved$/\1/p' "$work/pass")
   pause=$(sed -n 's/^paused //p' "$work/pass")

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { bucket } from "./bucket";
 import { password } from "./credentials";
-import { flag, integer, line, matching, normal, parseOrRefuse, refuse, secret, verbatim, webAddress } from "./fields";
+import { flag, integer, matching, normal, parseOrRefuse, secret, verbatim, webAddress } from "./fields";
 import { seconds } from "./quantities";
 import { schedule } from "./schedule";
 
