@@ -1,4 +1,5 @@
 import { expect } from "chai";
+import { waitFor } from "../lab";
 import { liveCluster, planIn, server } from "../life/live-cluster";
 import {
   BACKUP,
@@ -71,5 +72,13 @@ describe("a claim in a restricted namespace", () => {
       .and.not.include(first.id);
     const left = JSON.parse(await plainRestic("snapshots", "--json")).map(({ paths }) => paths.at(-1));
     expect(left).to.eql([`/data/${CLAIM}`, __filename, `/data/${CLAIM}`, "/var/lib/kubestead/cluster"]);
+  });
+
+  it("is saved by the server itself when the schedule says", async () => {
+    const since = new Date().toISOString();
+    await cluster.up({ "backup.schedule": "* * * * *" });
+    const isSaved = async () => (await backupsOf(cluster)).some(({ time, claims }) => time > since && CLAIM in claims);
+    await waitFor("a scheduled backup", isSaved, { timeoutMs: 240_000, intervalMs: 10_000 });
+    await cluster.on(server(0), "test -s /var/log/kubestead/back_up_on_schedule-backup.log");
   });
 });
