@@ -70,9 +70,8 @@ export class BucketReader {
     return found.sort((one, other) => other.time.localeCompare(one.time)).flatMap(({ name }) => name || []);
   }
 
-  read(path: string, part?: { offset: number; length: number }): Promise<Buffer> {
-    const headers = part ? { Range: `bytes=${part.offset}-${part.offset + part.length - 1}` } : {};
-    return this.get(`/${this.keyOf(path).split("/").map(encodeURIComponent).join("/")}`, headers);
+  read(path: string): Promise<Buffer> {
+    return this.get(`/${this.keyOf(path).split("/").map(encodeURIComponent).join("/")}`, {});
   }
 
   private keyOf(path: string): string {

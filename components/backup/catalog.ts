@@ -42,8 +42,6 @@ export function backupsIn(snapshots: ResticSnapshot[]): Backup[] {
 }
 
 export interface Catalog {
-  /** Absent where none has been made. */
-  repository?: Repository;
   /** The newest last. */
   backups: Backup[];
   /** How many of restic's snapshots could not be read. */
@@ -53,7 +51,7 @@ export interface Catalog {
 export async function readCatalog(access: RepositoryAccess): Promise<Catalog> {
   const repository = await Repository.open(access);
   const { snapshots = [], unreadable = 0 } = (await repository?.snapshots()) ?? {};
-  return { repository, backups: backupsIn(snapshots), unreadable };
+  return { backups: backupsIn(snapshots), unreadable };
 }
 
 /** An id names one backup. A time names the last before it, which is never what a restore has overwritten. */
