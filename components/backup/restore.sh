@@ -15,7 +15,7 @@ restore_claims() {
 
 # restore_group SNAPSHOT NAMESPACE NAME[=TARGET]...
 restore_group() {
-  local snapshot=$1 namespace=$2 targets mounts=() pair was_held placement
+  local snapshot=$1 namespace=$2 targets mounts=() unsaved=() pair was_held placement
   shift 2
   targets=("${@#*=}")
   for pair; do mounts+=("${pair#*=}=/data/$namespace/${pair%=*}"); done
@@ -25,7 +25,9 @@ restore_group() {
 
   # Until the first file is written, a failure lets the pods go on with what they had.
   stop_users backup "$namespace" "${targets[@]}"
-  [[ " $was_held " == *" $namespace/${targets[0]} "* ]] || save_before_restore "$namespace" "${targets[@]}"
+  # One that a failed restore still holds was saved then, and is half overwritten now.
+  for pair in "${targets[@]}"; do [[ " $was_held " == *" $namespace/$pair "* ]] || unsaved+=("$pair"); done
+  save_before_restore "$namespace" "${unsaved[@]}"
   hold restore "${targets[@]/#/$namespace/}"
   remake_lost_claims "$namespace" "${targets[@]}"
   mount_claims write "$namespace" "$placement" "${mounts[@]}"
