@@ -84,7 +84,7 @@ function backupVariables(settings: Settings, backup: BackupSettings): Variables 
 type WithScripts = Pick<Distribution, "scripts">;
 
 function programFor({ scripts }: WithScripts, lastLine: string): string {
-  const libraries = ["shell/step", scripts.admin, "addons/addon", ...BACKUP_LIBRARIES];
+  const libraries = ["shell/step", scripts.admin, ...BACKUP_LIBRARIES];
   const variables = assignments({ NODE: "backup", SECRETS: [], MOVER: partsOf("backup/mover").join("") });
   return `${bashProgram(libraries, lastLine)}${variables}`;
 }
