@@ -30,7 +30,7 @@ function restrict(files, ...patterns) {
 
 /** From the bottom up. A folder imports only from those before it, types too. */
 const LAYERS =
-  "settings shell pulumi distribution hypervisor ledger plan addons backup guest rollout providers resources".split(
+  "settings shell pulumi distribution hypervisor ledger plan addons backup guest rollout recovery providers resources".split(
     " ",
   );
 const WITHOUT_PULUMI = ["settings", "shell", "distribution", "ledger", "plan", "addons", "guest"];

@@ -1,6 +1,6 @@
 // `kubestead backup` and `kubestead restore`.
 import { createInterface } from "node:readline/promises";
-import { ageInWords, type Backup, backupAt, readCatalog } from "../components/backup/catalog";
+import { ageInWords, type Backup, backupAt, readCatalog, restoresOf } from "../components/backup/catalog";
 import { backupScript } from "../components/backup/scripts";
 import { distributionOf } from "../components/distribution";
 import { type BackupProfile, backupProfileOf } from "../components/resources/profile";
@@ -83,19 +83,15 @@ function choose(backups: Backup[], subject = "", at = "latest"): { backup: Backu
   return { backup, claims: claimsIn(backup) };
 }
 
-/** As restore.sh takes them. */
-function restoresOf({ claims: snapshots }: Backup, claims: string[], into?: string): string[] {
-  return [...new Set(claims.map((claim) => snapshots[claim]!))].map((snapshot) => {
-    const together = claims.filter((claim) => snapshots[claim] === snapshot).map((claim) => claim.split("/"));
-    return [snapshot, together[0]![0], ...together.map(([, name]) => (into ? `${name}=${into}` : name))].join(" ");
-  });
+function snapshotsOf(backup: Backup, claims: string[]): Backup["claims"] {
+  return Object.fromEntries(claims.map((claim) => [claim, backup.claims[claim]!]));
 }
 
 export async function drill(flags: StackFlags & { at?: string }, subject?: string): Promise<number> {
   const cluster = await readCluster(flags);
   const { backup, claims } = choose(await backupsOf(profileOf(cluster)), subject, flags.at);
   console.log(`Trying the backup ${backup.id}, which is ${ageInWords(backup.time)} old.`);
-  return printSentences(await runOnServer(cluster, "drill", { RESTORES: restoresOf(backup, claims) }));
+  return printSentences(await runOnServer(cluster, "drill", { RESTORES: restoresOf(snapshotsOf(backup, claims)) }));
 }
 
 type RestoreFlags = StackFlags & { at?: string; into?: string; yes?: boolean };
@@ -114,7 +110,7 @@ export async function restore(flags: RestoreFlags, subject: string): Promise<num
   const seen = cluster.rollout && (await observeNodes(cluster.rollout)).situation.seen;
   const volumes = seen ? await volumesOf(seen, cluster.access.proxmox) : [];
   const lost = volumes.flatMap(({ name, diskExists }) => (diskExists === false ? name : []));
-  const variables = { RESTORES: restoresOf(backup, claims, into), LOST_VOLUMES: lost };
+  const variables = { RESTORES: restoresOf(snapshotsOf(backup, claims), into), LOST_VOLUMES: lost };
   return printSentences(await runOnServer(cluster, "restore_claims", variables));
 }
 

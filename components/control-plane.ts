@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
-import { API_PORT, uploadedSnapshotPath } from "./distribution/contract";
+import { API_PORT } from "./distribution/contract";
 import { kubeconfigFromOutside, kubeconfigScript, oidcKubeconfig } from "./guest/kubeconfig";
-import { bootstrapScript, bucketProofScript, snapshotFolderScript } from "./guest/scripts";
+import { bootstrapScript, bucketProofScript } from "./guest/scripts";
 import { after, type Prerequisites } from "./pulumi/after";
 import { Protection } from "./pulumi/protection";
-import { copyFile, RemoteScript } from "./pulumi/remote-script";
+import { RemoteScript } from "./pulumi/remote-script";
 import { installAddons } from "./resources/addons";
 import { proveBackup } from "./resources/backup";
 import { ClusterContext } from "./resources/cluster-context";
@@ -12,6 +12,7 @@ import type { Group, Membership } from "./resources/membership";
 import { type Admission, Node } from "./resources/node";
 import { prepare } from "./resources/preparation";
 import { profileOf } from "./resources/profile";
+import { recover } from "./resources/recovery";
 import { Rollout } from "./resources/rollout";
 import type { AddonSetting } from "./settings/addons";
 import { withoutPrefix } from "./settings/addresses";
@@ -55,14 +56,10 @@ export class ControlPlane extends pulumi.ComponentResource {
     const { controlPlane, kubernetes, rotate } = context.settings;
     if (!controlPlane) throw new pulumi.RunError("A ControlPlane needs the controlPlane section.");
 
-    const serverSecret = controlPlane.serverToken
+    const ownSecret = controlPlane.serverToken
       ? context.resolvedSettings.apply((settings) => settings.controlPlane!.serverToken!)
       : context.randomSecret(`${name}-server-secret`, { parent: this });
     const agentSecret = context.randomSecret(`${name}-agent-secret`, { parent: this, generation: rotate.agentToken });
-    const admission = (nodeToken?: pulumi.Output<string>): Admission => ({
-      credentials: pulumi.output({ role: "server" as const, serverSecret, agentSecret, nodeToken }),
-      passwordSeed: serverSecret,
-    });
 
     const nodes = context.plan.servers.map((planned, ordinal) => {
       const protect = controlPlane.protect && ordinal === 0;
@@ -71,19 +68,32 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.first = nodes[0]!;
     // The token is protected as soon as there is a server that could use it, whatever becomes of other machines.
     const tokenAndServer = after(
-      serverSecret.apply(() => []),
+      ownSecret.apply(() => []),
       this.first.machine.made,
     );
     new Protection(`${name}-protect-token`, controlPlane.protect, tokenAndServer, this);
 
     const prepared = after(prepare(name, context, nodes, this));
-    const bootstrap = this.bootstrap(admission(), "context" in args ? after(prepared, args.installAfter) : prepared);
+    const prerequisites = "context" in args ? after(prepared, args.installAfter) : prepared;
+    const recovery = recover(
+      name,
+      { context, servers: nodes, serverSecret: ownSecret, agentSecret, prerequisites },
+      this,
+    );
+    const { recovered } = recovery;
+    const serverSecret = pulumi.all([recovered, ownSecret]).apply(([known, own]) => known.serverSecret ?? own);
+    const admission = (nodeToken?: pulumi.Output<string>): Admission => ({
+      credentials: pulumi.output({ role: "server" as const, serverSecret, agentSecret, nodeToken }),
+      passwordSeed: serverSecret,
+    });
+    const bootstrap = this.bootstrap(admission(), recovery.done);
+    const printedToken = pulumi.all([recovered, bootstrap.result]).apply(([known, first]) => known.nodeToken ?? first);
     // The command prints the token that the server had then. A rotation, or a recovery, brings a newer secret.
     const newerSecret = context.ledger.hasRotated.apply((hasRotated) =>
       hasRotated || rotate.agentToken > 0 || controlPlane.serverToken ? agentSecret : pulumi.output(""),
     );
     this.nodeToken = pulumi
-      .all([bootstrap.result, newerSecret])
+      .all([printedToken, newerSecret])
       .apply(([token, secret]) => (secret ? context.distribution.withAgentSecret(token, secret) : token));
     this.serverToken = pulumi
       .all([this.nodeToken, serverSecret])
@@ -103,7 +113,10 @@ export class ControlPlane extends pulumi.ComponentResource {
       nodeToken: this.nodeToken,
       passwordSeed: serverSecret,
       secrets: pulumi.all([serverSecret, agentSecret]),
-      bootstrapId: bootstrap.id,
+      bootstrapId: pulumi.unsecret(
+        pulumi.all([bootstrap.id, recovered]).apply(([id, { mark }]) => (mark ? `${id}/${mark}` : id)),
+      ),
+      recovery,
     };
 
     if (!("context" in args)) {
@@ -181,30 +194,14 @@ export class ControlPlane extends pulumi.ComponentResource {
     });
   }
 
-  /** It belongs to the cluster, not to a machine: only a restore runs it again, so a rebuilt server starts no new cluster. */
+  /** It belongs to the cluster, not to a machine. It never runs again, so a rebuilt server starts no new cluster. */
   private bootstrap(admission: Admission, prerequisites: Prerequisites): RemoteScript {
-    const { first, context } = this;
-    const restore = context.settings.controlPlane!.restore ?? "";
-    const text = pulumi
-      .all([first.desired(first.member(admission)), context.ledger.wasRestored])
-      .apply(([desired, wasRestored]) => bootstrapScript(desired, !wasRestored));
+    const { first } = this;
+    const text = first.desired(first.member(admission)).apply(bootstrapScript);
     return new RemoteScript(
       `${this.name}-bootstrap`,
-      { login: first.login, text, runs: "once", triggers: [restore] },
-      { parent: this, dependsOn: restore.includes("/") ? this.uploadSnapshot(restore, prerequisites) : prerequisites },
+      { login: first.login, text, runs: "once" },
+      { parent: this, dependsOn: prerequisites, ignoreChanges: ["triggers"] },
     );
-  }
-
-  private uploadSnapshot(file: string, prerequisites: Prerequisites): Prerequisites {
-    const { login, record, planned } = this.first;
-    const triggers = [record.trigger, file];
-    const text = snapshotFolderScript(this.context.settings, planned);
-    const folder = new RemoteScript(
-      `${this.name}-snapshot-folder`,
-      { login, text, runs: "once", triggers },
-      { parent: this, dependsOn: prerequisites },
-    );
-    const copy = { login, from: file, to: uploadedSnapshotPath(file), triggers };
-    return after(copyFile(`${this.name}-snapshot`, copy, { parent: this, dependsOn: [folder] }));
   }
 }

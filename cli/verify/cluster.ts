@@ -69,23 +69,15 @@ export function certificates({ kube }: Deployed): Verdict {
   return days >= 120 ? ok(detail) : (days >= 30 ? warn : fail)(`${detail}; run \`pulumi up\` to renew it`);
 }
 
-interface SnapshotFile {
-  spec?: { location?: string };
-  status?: { creationTime?: string; readyToUse?: boolean };
-}
-
-export async function snapshot({ kube, summary }: Deployed): Promise<Verdict> {
-  if (summary.distribution !== "k3s") return skip("only k3s lists its snapshots in the API");
-  const files = await kube.get<{ items: SnapshotFile[] }>("/apis/k3s.cattle.io/v1/etcdsnapshotfiles");
+export async function snapshot({ kube, summary, snapshots }: Deployed): Promise<Verdict> {
+  if (!snapshots) return NEEDS_A_RUN;
   const { schedule, hasBucket: s3 } = summary.backup!;
-  // After a failed upload, k3s still lists the copy on the server's disk as good.
-  const taken = (files?.items ?? [])
-    .filter(({ spec }) => !s3 || spec?.location?.startsWith("s3://"))
-    .flatMap(({ status }) => (status?.readyToUse ? Date.parse(status.creationTime!) : []));
+  // After a failed upload, the copy on the server's disk is still there.
+  const taken = (await snapshots()).flatMap(({ node, createdAt }) => (s3 && node ? [] : Date.parse(createdAt)));
   const place = s3 ? " in the S3 bucket" : "";
   const isOverdue = (since: number): boolean => Date.now() - since > longestPause(schedule) + HOUR;
   const ago = (time: number): string => `${((Date.now() - time) / HOUR).toFixed(1)} hours`;
-  const remedy = `the schedule is "${schedule}"; see \`journalctl -u k3s\` on a server`;
+  const remedy = `the schedule is "${schedule}"; see \`kubestead logs\` of a server`;
   if (taken.length > 0) {
     const last = Math.max(...taken);
     const age = `the last${place} is ${ago(last)} old`;

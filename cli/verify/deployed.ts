@@ -6,6 +6,7 @@ import { type Summary, summaryOf } from "../../components/settings/summary";
 import { Kube } from "../kube";
 import { observeNodes } from "../observe";
 import { readStack, type StackFlags, stackName } from "../pulumi";
+import { findSnapshots, type Snapshot } from "../snapshot";
 import { configuredSettings } from "../stack-settings";
 import { findCluster, type StoredNode } from "../stored-cluster";
 import { UsageError } from "../usage-error";
@@ -20,6 +21,7 @@ export interface Deployed {
   away: string[];
   template?: { name: string; id: number };
   backup?: BackupProfile;
+  snapshots?: () => Promise<Snapshot[]>;
   /** Absent until this release has run the stack. */
   rollout?: RolloutState;
   /** Absent then too. All checks share one look. */
@@ -62,6 +64,7 @@ export async function readDeployed(flags: StackFlags): Promise<Deployed> {
     away: members.filter(({ host }) => wanted!.awayHosts.includes(host)).map(({ name }) => name),
     template: stored?.template ?? outputs.workerTemplate,
     backup: stored?.backup,
+    snapshots: stored && (async () => (await findSnapshots(stored)).snapshots),
     rollout,
     observe: rollout && (() => (look ??= observeNodes(rollout))),
   };

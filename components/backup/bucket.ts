@@ -3,7 +3,7 @@ import { once } from "node:events";
 import * as http from "node:http";
 import * as https from "node:https";
 import { buffer } from "node:stream/consumers";
-import { sign } from "aws4";
+import { type Request, sign } from "aws4";
 import { trust } from "../hypervisor/proxmox/api/trust";
 import type { BucketSettings } from "../settings/bucket";
 
@@ -38,6 +38,7 @@ export function locationOf({ endpoint, bucket, folder }: Bucket): string {
   return `s3:${[endpoint, bucket, folder].filter(Boolean).join("/")}`;
 }
 
+const DEFAULT_REGION = "us-east-1";
 const SILENCE_MS = 20_000;
 
 export class BucketReader {
@@ -55,7 +56,7 @@ export class BucketReader {
     do {
       const query = {
         "list-type": "2",
-        prefix: this.keyOf(`${folder}/`),
+        prefix: this.keyOf(folder && `${folder}/`),
         ...(token && { "continuation-token": token }),
       };
       const page = await this.get(
@@ -70,8 +71,25 @@ export class BucketReader {
     return found.sort((one, other) => other.time.localeCompare(one.time)).flatMap(({ name }) => name || []);
   }
 
-  read(path: string): Promise<Buffer> {
-    return this.get(`/${this.keyOf(path).split("/").map(encodeURIComponent).join("/")}`, {});
+  read(path: string, part?: { offset: number; length: number }): Promise<Buffer> {
+    const headers = part ? { Range: `bytes=${part.offset}-${part.offset + part.length - 1}` } : {};
+    return this.get(this.pathOf(path), headers);
+  }
+
+  /** An address at which a server can fetch that file within the hour. */
+  signedAddress(path: string): string {
+    const { path: signed } = this.sign({ path: `${this.pathOf(path)}?X-Amz-Expires=3600`, signQuery: true });
+    return `${this.place.endpoint}${signed}`;
+  }
+
+  private pathOf(path: string): string {
+    return `/${this.keyOf(path).split("/").map(encodeURIComponent).join("/")}`;
+  }
+
+  private sign({ path, ...rest }: Request): Request {
+    const { endpoint, bucket, region = DEFAULT_REGION, accessKey, secretKey } = this.place;
+    const unsigned = { service: "s3", region, host: new URL(endpoint).host, path: `/${bucket}${path}`, ...rest };
+    return sign(unsigned, { accessKeyId: accessKey, secretAccessKey: secretKey });
   }
 
   private keyOf(path: string): string {
@@ -80,9 +98,8 @@ export class BucketReader {
 
   /** `emptyOn`: the code of an error that counts as an empty answer. */
   private async get(path: string, headers: http.OutgoingHttpHeaders, emptyOn?: string): Promise<Buffer> {
-    const { endpoint, bucket, region = "us-east-1", accessKey, secretKey } = this.place;
-    const unsigned = { service: "s3", region, host: new URL(endpoint).host, path: `/${bucket}${path}`, headers };
-    const signed = sign(unsigned, { accessKeyId: accessKey, secretAccessKey: secretKey });
+    const { endpoint, bucket, region = DEFAULT_REGION } = this.place;
+    const signed = this.sign({ path, headers });
     const options = { headers: signed.headers, agent: this.agent, timeout: SILENCE_MS };
     const request = (endpoint.startsWith("http:") ? http : https).get(`${endpoint}${signed.path}`, options);
     request.on("timeout", () => request.destroy(new Error("timed out")));

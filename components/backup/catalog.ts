@@ -42,6 +42,8 @@ export function backupsIn(snapshots: ResticSnapshot[]): Backup[] {
 }
 
 export interface Catalog {
+  /** Absent where none has been made. */
+  repository?: Repository;
   /** The newest last. */
   backups: Backup[];
   /** How many of restic's snapshots could not be read. */
@@ -51,13 +53,35 @@ export interface Catalog {
 export async function readCatalog(access: RepositoryAccess): Promise<Catalog> {
   const repository = await Repository.open(access);
   const { snapshots = [], unreadable = 0 } = (await repository?.snapshots()) ?? {};
-  return { backups: backupsIn(snapshots), unreadable };
+  return { repository, backups: backupsIn(snapshots), unreadable };
 }
 
 /** An id names one backup. A time names the last before it, which is never what a restore has overwritten. */
 export function backupAt(backups: Backup[], at: string): Backup | undefined {
   if (BACKUP_ID.test(at)) return backups.findLast(({ id }) => id === at);
   return backups.findLast(({ kind, time }) => kind !== "before-restore" && Date.parse(time) <= momentOf(at)!);
+}
+
+/** The snapshot of each claim. What a partial backup lacks comes from those before it, back to the last whole one. */
+export function claimsAsOf(backups: Backup[], backup: Backup): Backup["claims"] {
+  const line = backups.filter(
+    (it) => it.cluster === backup.cluster && it.kind !== "before-restore" && it.id <= backup.id,
+  );
+  const since = line.slice(
+    Math.max(
+      0,
+      line.findLastIndex(({ kind }) => kind === "whole"),
+    ),
+  );
+  return Object.fromEntries(since.flatMap(({ claims }) => Object.entries(claims)));
+}
+
+/** As restore.sh takes them. */
+export function restoresOf(claims: Backup["claims"], into?: string): string[] {
+  return [...new Set(Object.values(claims))].map((snapshot) => {
+    const together = Object.keys(claims).flatMap((claim) => (claims[claim] === snapshot ? [claim.split("/")] : []));
+    return [snapshot, together[0]![0], ...together.map(([, name]) => (into ? `${name}=${into}` : name))].join(" ");
+  });
 }
 
 export function ageInWords(time: string, now = Date.now()): string {

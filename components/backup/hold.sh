@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # A hold keeps pods off claims: no new pod may mount one. No replica count changes, so Helm and Flux have nothing to undo.
-# It is a policy named after its reason: backup or restore. A claim is "<namespace>/<name>".
+# It is a policy named after its reason: backup, restore or recovery. A claim is "<namespace>/<name>".
 
 # held REASON: prints its claims.
 held() {

@@ -60,6 +60,9 @@ frozen_pass() {
 # Prints those of these folders that hold nothing.
 print_empty() { for folder; do [ -n "$(find "$folder" -mindepth 1 -maxdepth 1 ! -name lost+found | head -n 1)" ] || echo "$folder"; done; }
 
+# As local-path-provisioner makes a folder.
+open_if_new() { [ "$(stat -c %u:%a "$1")" != 0:755 ] || [ -z "$(print_empty "$1")" ] || chmod 777 "$1"; }
+
 # put_files PATH CONTENT...
 put_files() {
   while [ $# -gt 0 ]; do

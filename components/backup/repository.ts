@@ -1,4 +1,4 @@
-// Reads a restic repository, by the format that restic documents. So backups can be listed with no cluster.
+// Reads a restic repository, by the format that restic documents. So a plan can name a backup before any machine exists.
 import { createCipheriv, createDecipheriv, scryptSync, timingSafeEqual } from "node:crypto";
 import { poly1305 } from "@noble/ciphers/_poly1305";
 import { decompress } from "fzstd";
@@ -25,10 +25,20 @@ interface Key {
   r: Buffer;
 }
 
+interface Index {
+  packs: { id: string; blobs: { id: string; offset: number; length: number; uncompressed_length?: number }[] }[];
+}
+
+interface Tree {
+  nodes: { name: string; subtree?: string; content?: string[] }[];
+}
+
 const FILES_AT_ONCE = 16;
 const COMPRESSED = 2;
 
 export class Repository {
+  private readonly indexes = new Map<string, Index>();
+
   private constructor(
     private readonly reader: BucketReader,
     private readonly key: Key,
@@ -50,19 +60,45 @@ export class Repository {
   async snapshots(): Promise<{ snapshots: ResticSnapshot[]; unreadable: number }> {
     const [ids, snapshots] = [await this.reader.list("snapshots"), [] as ResticSnapshot[]];
     await inTurn(ids, FILES_AT_ONCE, (id) =>
-      this.snapshot(id).then(
-        (snapshot) => snapshots.push(snapshot),
+      this.document<ResticSnapshot>(`snapshots/${id}`).then(
+        (snapshot) => snapshots.push({ ...snapshot, id }),
         () => {},
       ),
     );
     return { snapshots, unreadable: ids.length - snapshots.length };
   }
 
-  private async snapshot(id: string): Promise<ResticSnapshot> {
-    const content = decrypt(await this.reader.read(`snapshots/${id}`), this.key);
-    if (!content) throw new Error(`the snapshot ${id} is damaged`);
+  /** For a small file at the top of a snapshot. */
+  async readFile(tree: string, name: string): Promise<string> {
+    const { nodes } = JSON.parse((await this.blob(tree)).toString()) as Tree;
+    const parts: Buffer[] = [];
+    for (const id of nodes.find((node) => node.name === name)?.content ?? []) parts.push(await this.blob(id));
+    return Buffer.concat(parts).toString();
+  }
+
+  private async blob(id: string): Promise<Buffer> {
+    for (const name of await this.reader.list("index")) {
+      if (!this.indexes.has(name)) this.indexes.set(name, await this.document<Index>(`index/${name}`));
+      for (const pack of this.indexes.get(name)!.packs) {
+        const place = pack.blobs.find((blob) => blob.id === id);
+        if (!place) continue;
+        const content = await this.decrypted(`data/${pack.id.slice(0, 2)}/${pack.id}`, place);
+        return place.uncompressed_length ? Buffer.from(decompress(content)) : content;
+      }
+    }
+    throw new Error("the repository lacks a part of that backup; see `restic check`");
+  }
+
+  private async document<Content>(path: string): Promise<Content> {
+    const content = await this.decrypted(path);
     const json = content[0] === COMPRESSED ? Buffer.from(decompress(content.subarray(1))) : content;
-    return { ...(JSON.parse(json.toString()) as ResticSnapshot), id };
+    return JSON.parse(json.toString()) as Content;
+  }
+
+  private async decrypted(path: string, part?: { offset: number; length: number }): Promise<Buffer> {
+    const content = decrypt(await this.reader.read(path, part), this.key);
+    if (!content) throw new Error(`the repository's file ${path} is damaged; see \`restic check --read-data\``);
+    return content;
   }
 }
 

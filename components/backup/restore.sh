@@ -35,6 +35,7 @@ restore_group() {
   fill "$snapshot" "$namespace" "${@%=*}"
   unmount_claims
   release restore "${targets[@]/#/$namespace/}"
+  [[ -z $(held recovery) ]] || end_recovery_of "$namespace" "${targets[@]}"
   release backup
   for pair in "${targets[@]}"; do result "restored $namespace/$pair"; done
 }

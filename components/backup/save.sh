@@ -20,6 +20,8 @@ save_all() {
   local group tags=() failures kind=whole
   within 60 note began "$EPOCHSECONDS"
   within 60 note state running
+  progress 'checking the claims'
+  [[ -z $(held recovery) ]] || fail 'a recovery has yet to bring their data back; run pulumi up'
   open_repository
   name_run
   # Before the claims are listed, so that every claim in it has its data.
@@ -30,7 +32,10 @@ save_all() {
   restic snapshots --json --tag "of:$cluster" >"$work/snapshots"
   group_claims >"$work/groups"
   touch "$work/failures" "$work/tags"
-  while read -r group; do try_to_save "$group" </dev/null; done <"$work/groups"
+  while read -r group; do
+    attempt save_group "$group" </dev/null
+    [[ $group != *'"stop":true'* ]] || release backup
+  done <"$work/groups"
 
   failures=$(<"$work/failures")
   [[ -z $failures ]] || kind=partial
@@ -61,17 +66,16 @@ group_claims() {
        placement: (if $user then {nodeName: $user.spec.nodeName, tolerations: [{operator: "Exists"}]} else {tolerations: $taints} end)}'
 }
 
-# One that fails does not keep the others from being saved.
-try_to_save() {
+# attempt COMMAND...: one set of claims that fails does not keep the others from their turn.
+attempt() {
   set +e
   (
     set -e
     trap '(($? == 0)) || echo "$activity: $likely_cause" >>"$work/failures"' EXIT
-    save_group "$1"
+    "$@"
   )
   set -e
   unmount_claims
-  [[ $1 != *'"stop":true'* ]] || release backup
 }
 
 has_claim_that() { jq --exit-status "any(.claims[]; $2)" <<<"$1" >/dev/null; }
@@ -123,18 +127,22 @@ run_commands_before() {
     (.name, $container, .rule.before) | ., "\u0000"' <<<"$1")
 }
 
-# Beside the data goes what makes the claim and its namespace again, and where its pod may run.
 describe_claims() {
   local files
-  mapfile -t files < <(jq --raw-output '
+  mapfile -t files < <(descriptions_of "$1")
+  in_mover "$mover" put_files "${files[@]}"
+}
+
+# Prints a path and a content for each claim: what makes it and its namespace again, and where its pod may run.
+descriptions_of() {
+  jq --raw-output '
     def own: with_entries(select(.key | test("^(pv|volume|volume[.]beta|kubectl)[.]kubernetes[.]io/|^kubestead[.]io/(placement|filling)") | not));
     def described: {apiVersion, kind, metadata: (.metadata | {name, namespace, labels, annotations: (.annotations // {} | own)})};
     (.namespace | described) as $namespace |
     (.pod.spec // {} | {nodeName, nodeSelector, tolerations, affinity: {nodeAffinity: .affinity.nodeAffinity}} | tojson) as $placement |
     .claims[].claim | "/claims/\(.metadata.namespace)/\(.metadata.name).yaml",
     ({apiVersion: "v1", kind: "List", items: [$namespace,
-      (described | .metadata.annotations["kubestead.io/placement"] = $placement) + {spec: (.spec | del(.volumeName, .dataSource, .dataSourceRef))}]} | tojson)' <<<"$1")
-  in_mover "$mover" put_files "${files[@]}"
+      (described | .metadata.annotations["kubestead.io/placement"] = $placement) + {spec: (.spec | del(.volumeName, .dataSource, .dataSourceRef))}]} | tojson)' <<<"$1"
 }
 
 # An empty copy must not push the good ones out.
@@ -198,19 +206,27 @@ last_pass() {
 }
 
 write_record() {
-  local version addresses
+  local version addresses taken recoveries
   progress 'saving etcd' 'restic failed; see the log'
   version=$(insist kube get --raw /version | jq --raw-output .gitVersion)
   addresses=$(insist kube get nodes --selector node-role.kubernetes.io/control-plane --output \
     'jsonpath={.items[*].status.addresses[?(@.type=="InternalIP")].address}')
-  jq --arg addresses "$addresses" --arg ca "$(kube config view --raw --output 'jsonpath={.clusters[0].cluster.certificate-authority-data}')" \
-    '. + {addresses: ($addresses / " "), ca: ($ca | @base64d)}' <<<"$FACTS" >"$work/record/cluster.json"
+  taken=$(insist kube get nodes,services --all-namespaces --output \
+    'jsonpath={.items[*].status.addresses[?(@.type=="InternalIP")].address} {.items[*].status.loadBalancer.ingress[*].ip}')
+  recoveries=$(insist recoveries_done)
+  jq --arg addresses "$addresses" --arg taken "$taken $(read_state api-address)" --arg ca "$(cluster_ca)" --arg recoveries "$recoveries" '
+    def ipv4: [scan("[0-9]+(?:[.][0-9]+){3}")];
+    . + {addresses: ($addresses | ipv4), taken: ($taken | ipv4), ca: ($ca | @base64d), done: [$recoveries | scan("[^ ]+")]}' <<<"$FACTS" >"$work/record/cluster.json"
   # Under one name, so that restic shows the same path every time.
   rm -rf "$STATE/cluster"
   mv "$work/record" "$STATE/cluster"
   (cd "$STATE/cluster" && restic backup "${labelled[@]}" --tag "version:$version" "${@/#/--tag=}" .)
   rm -rf "$STATE/cluster"
 }
+
+cluster_ca() { kube config view --raw --output 'jsonpath={.clusters[0].cluster.certificate-authority-data}'; }
+
+recoveries_done() { kube get namespace kube-system --output 'jsonpath={.metadata.annotations.kubestead\.io/recoveries}'; }
 
 send_ping() (
   export "${RESTIC_ENVIRONMENT[@]}"

@@ -19,7 +19,7 @@ const PROGRAM = "/usr/local/sbin/kubestead-backup";
 /** All of the repository is read back within this time. */
 const CHECK_DAYS = 28;
 
-export const BACKUP_LIBRARIES = ["restic", "turn", "hold", "mount", "save", "upkeep", "restore"].map(
+export const BACKUP_LIBRARIES = ["restic", "turn", "hold", "mount", "save", "upkeep", "restore", "fill"].map(
   (name) => `backup/${name}`,
 );
 

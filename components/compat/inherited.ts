@@ -15,10 +15,11 @@ export interface Inherited {
   apiAddress: string;
   /** Mirrors with no endpoint. */
   bareMirrors: string[];
-  /** Such a stack keeps the defaults that it was born with. For any other, the next is empty. */
+  /** Such a stack keeps the defaults that it was born with. For any other, the next two are empty. */
   isBeforeFormat4: boolean;
   /** The groups that could read a proxy's password. */
   viewers: string[];
+  restore: string;
 }
 
 export const NOTHING_INHERITED: Inherited = {
@@ -27,6 +28,7 @@ export const NOTHING_INHERITED: Inherited = {
   bareMirrors: [],
   isBeforeFormat4: false,
   viewers: [],
+  restore: "",
 };
 
 /** What the stack inherits, should this run be the one that takes it over. */
@@ -37,10 +39,12 @@ export function inheritanceOf(settings: Settings): Inherited {
     bareMirrors: bareMirrors(settings),
     isBeforeFormat4: true,
     viewers: settings.proxy ? clusterViewers(settings) : [],
+    restore: settings.controlPlane?.restore ?? "",
   };
 }
 
-export function allowancesOf({ isFromFormat1, isBeforeFormat4, apiAddress, viewers }: Inherited): Allowances {
+export function allowancesOf(inherited: Inherited): Allowances {
+  const { isFromFormat1, isBeforeFormat4, apiAddress, viewers, restore } = inherited;
   return {
     apiAddress,
     viewers,
@@ -50,6 +54,7 @@ export function allowancesOf({ isFromFormat1, isBeforeFormat4, apiAddress, viewe
     serverTokenInJoin: isBeforeFormat4,
     editsOwnedFiles: isBeforeFormat4,
     ownEncryption: isBeforeFormat4,
+    doneRestore: restore,
   };
 }
 

@@ -65,7 +65,10 @@ export const SHELL_FUNCTIONS = {
     "download_release",
     "install_release",
     "start_cluster",
-    "restore_cluster",
+    "stop_server",
+    "load_etcd",
+    "start_without_kubelet",
+    "start_kubelet",
     "shrink_etcd_to_this_server",
     "put_etcd_aside",
     "print_node_token",
@@ -77,7 +80,15 @@ export const SHELL_FUNCTIONS = {
     "encrypts_secrets",
   ],
   /** On a server, as the cluster's administrator. */
-  admin: ["kube", "take_snapshot", "list_snapshots", "etcd_members", "remove_etcd_member", "export_cluster"],
+  admin: [
+    "kube",
+    "take_snapshot",
+    "list_snapshots",
+    "snapshot_folder",
+    "etcd_members",
+    "remove_etcd_member",
+    "export_cluster",
+  ],
 };
 
 /** The part of a node's set-up that differs among Kubernetes distributions. It makes text, nothing else. */
@@ -106,11 +117,4 @@ export interface Distribution {
   /** The token that the first server printed, for another agent secret. */
   withAgentSecret(nodeToken: string, agentSecret: string): string;
   serverToken(nodeToken: string, serverSecret: string): string;
-}
-
-export const SNAPSHOT_FOLDER = "/var/tmp/kubestead-restore";
-
-/** Where a snapshot from the user's machine is put on the server. The ending tells that it is compressed. */
-export function uploadedSnapshotPath(localFile: string): string {
-  return `${SNAPSHOT_FOLDER}/snapshot${localFile.endsWith(".zip") ? ".zip" : ""}`;
 }

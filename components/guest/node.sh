@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # A node's life in the cluster. The distribution supplies the functions in distribution/contract.ts.
-# Takes: ROLE, VERSION, NODE_FILES, PEERS. To bootstrap: MAY_START_EMPTY, RESTORE, SNAPSHOT_FOLDER.
+# Takes: ROLE, VERSION, NODE_FILES, PEERS.
 # For an edit: APPLIED, IS_RESTART_PENDING, IS_READY, ENDED_BOOT, WAS_CUT_OFF.
 
 is_member() { [[ -n $(read_state joined) ]]; }
@@ -9,18 +9,9 @@ is_member() { [[ -n $(read_state joined) ]]; }
 bootstrap() {
   is_member || prepare
   take_lock
-  if [[ -n $RESTORE && $RESTORE != "$(read_state restored)" ]]; then
-    progress "restoring $RESTORE"
-    if is_member || find_peer; then
-      fail 'a server of this cluster still holds its data; delete all server VMs first, or remove controlPlane.restore'
-    fi
-    install_node
-    restore_cluster
-    write_state restored "$RESTORE"
-    rm -rf "$SNAPSHOT_FOLDER"
-  elif ! is_member && [[ -z $RESTORE ]]; then
+  if ! is_member; then
     progress 'starting the cluster'
-    [[ $MAY_START_EMPTY == 1 ]] || fail 'this server is new; set controlPlane.restore again, or destroy the stack'
+    ! find_peer || fail 'a cluster answers at the address of another server already'
     install_node
     start_cluster
   fi
@@ -29,6 +20,7 @@ bootstrap() {
 }
 
 mark_as_member() {
+  rm -f "$STATE/halted"
   write_state restart ''
   write_state joined 1
 }
@@ -41,7 +33,18 @@ regain_majority() {
   write_drop_ins
   install_node
   shrink_etcd_to_this_server
+  doubt_other_nodes
   write_state restart ''
+}
+
+# The data remembers every node as Ready. Each live kubelet has to say so again.
+doubt_other_nodes() {
+  local other others
+  others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE")
+  for other in $others; do
+    within 60 kube patch "$other" --subresource status --patch \
+      '{"status":{"conditions":[{"type":"Ready","status":"Unknown","reason":"Restored"}]}}'
+  done
 }
 
 # The settings may have changed since the machine was prepared, or since a first try that got far.
@@ -165,8 +168,10 @@ start_services() {
   for unit in $(service_names); do
     progress "starting $unit" 'see its journal' "$unit"
     systemctl reset-failed "$unit" || true
+    systemctl enable "$unit"
     systemctl restart --no-block "$unit"
   done
+  rm -f "$STATE/halted"
   within 10 are_services_active || true
 }
 

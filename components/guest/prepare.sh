@@ -25,6 +25,3 @@ take_name() {
   progress 'setting the hostname'
   hostnamectl set-hostname "$NODE"
 }
-
-# An upload comes as the login user and with no say over its mode, so its folder keeps it private.
-make_snapshot_folder() { install -d -m 0700 -o "$LOGIN" "$SNAPSHOT_FOLDER"; }

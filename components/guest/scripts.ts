@@ -1,6 +1,7 @@
+import { createHmac } from "node:crypto";
 import { backupFiles, resticRelease } from "../backup/scripts";
 import { distributionOf } from "../distribution";
-import { type Member, SNAPSHOT_FOLDER } from "../distribution/contract";
+import type { Member } from "../distribution/contract";
 import { withoutPrefix } from "../settings/addresses";
 import { digest } from "../settings/digest";
 import { planMachines, type PlannedMachine } from "../settings/plan";
@@ -39,14 +40,12 @@ export function bucketProofScript(settings: Settings, server: string): string {
   );
 }
 
-export function snapshotFolderScript(settings: Settings, machine: PlannedMachine): string {
-  const variables = { NODE: machine.name, LOGIN: settings.guest.user, SNAPSHOT_FOLDER };
-  return stepScript("make_snapshot_folder", ["guest/prepare"], settings, variables);
+export function bootstrapScript(desired: DesiredNode): string {
+  return memberScript("bootstrap", desired, {});
 }
 
-export function bootstrapScript(desired: DesiredNode, mayStartEmpty: boolean): string {
-  const restore = desired.settings.controlPlane?.restore ?? "";
-  return memberScript("bootstrap", desired, { RESTORE: restore, MAY_START_EMPTY: Number(mayStartEmpty) });
+export function nodePassword(seed: string, name: string): string {
+  return createHmac("sha256", seed).update(name).digest("hex");
 }
 
 export function cloneScript(desired: DesiredNode): string {
@@ -92,7 +91,6 @@ export function memberVariables(desired: DesiredNode): Variables {
       PEERS: peersOf(settings, machine),
       ADDRESS: machine.address ?? "",
       API_ADDRESS: withoutPrefix(settings.kubernetes.apiAddress ?? ""),
-      SNAPSHOT_FOLDER,
       ...backupVariables(desired, credentials.serverSecret),
     }),
     ...distribution.memberVariables(desired),

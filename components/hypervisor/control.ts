@@ -170,6 +170,24 @@ export interface Control {
   hosts?: HostControl;
 }
 
+/** A VM that has disks of the CSI plugin. */
+export interface VolumeHolder {
+  name: string;
+  vmId: number;
+  host: string;
+  /** A node of this cluster, or a clone of its template. */
+  isOurs: boolean;
+  volumes: string[];
+}
+
+export interface ObservedVolumes {
+  holders: VolumeHolder[];
+  /** All of the plugin's, as `storage:name`. */
+  disks: string[];
+  /** Where a disk may be that `disks` lacks, as `host/storage`, `host/*`, or `/storage` for a shared one. */
+  unseen: string[];
+}
+
 export interface HostControl {
   observe(): Promise<ObservedHost[]>;
   /** The API address that answers. */
@@ -181,6 +199,9 @@ export interface HostControl {
   awaitBackup(machine: ObservedMachine): Promise<void>;
   /** The disks of this owner on every storage that answers, each in words. */
   listVolumes(ownerId: number): Promise<string[]>;
+  observeVolumes(): Promise<ObservedVolumes>;
+  /** Shuts the VM down, takes the CSI plugin's disks out of it, and starts it again if it ran. */
+  freeVolumes(holder: VolumeHolder): Promise<void>;
   /** Live. `home` is where it should return to, if that is not `target`. */
   migrate(machine: ObservedMachine, target: string, home: string): Promise<void>;
 }

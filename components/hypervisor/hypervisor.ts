@@ -19,6 +19,8 @@ export interface HypervisorArgs {
   /** The address of the API that the ledger found answering. Empty if it does not know. */
   endpoint: pulumi.Output<string>;
   retention: pulumi.Output<Retention>;
+  /** With each new number, what the hosts should have is made again. */
+  siteLosses: pulumi.Output<number>;
   /** What a file waits for, since the teardown deletes it. */
   afterTeardown: Prerequisites;
 }

@@ -38,6 +38,7 @@ export function nextLedger(
       .map(({ key, path, value, fix }) => `${path} would go from ${earlier.get(key)!.value} to ${value}: ${fix}`);
 
   const isOutdated = (key: string): boolean => changed.some((fact) => (machineOf(fact) ?? key) === key);
+  const hasLostServers = olds.clusterId && found && !news.nodes.some(({ key, isServer }) => isServer && found[key]);
   const next: LedgerState = {
     ...news,
     patch: news.patch || (olds.patch ?? ""),
@@ -48,6 +49,7 @@ export function nextLedger(
     clusterId: olds.clusterId ?? randomBytes(4).toString("hex"),
     bornAt: olds.bornAt ?? Date.now(),
     wasRestored: news.wasRestored || olds.wasRestored === true,
+    siteLosses: (olds.siteLosses ?? 0) + Number(Boolean(hasLostServers) && news.wasRestored),
     hasRotated: news.hasRotated || olds.hasRotated === true,
     reviewedIn: news.runId,
   };

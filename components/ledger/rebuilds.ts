@@ -24,8 +24,8 @@ export function rebuildRefusals({ nodes, machines }: LedgerState): string[] {
   if (other || !due.includes(server!)) return [];
   return [
     `maintenance.rebuild: ${server!.name} is the only server, and the cluster would go with it. To make it anew, run ` +
-      "`kubestead snapshot save` and `kubestead snapshot download`, delete its VM, and give that file as " +
-      "controlPlane.restore (with kubeadm, see docs/kubeadm.md). Or add two servers first",
+      "`kubestead backup now`, delete its VM, and set restoreFrom: latest. With no `backup`, download a snapshot and " +
+      "give it as controlPlane.restore. Or add two servers first",
   ];
 }
 

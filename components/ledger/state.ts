@@ -15,8 +15,10 @@ export interface LedgerState {
   placement: Placement;
   clusterId: string;
   bornAt: number;
-  /** Set for good by the first restore: from then on, nothing starts an empty cluster. */
+  /** Set for good once the settings ask for a recovery, since the stack then has that to remember. */
   wasRestored: boolean;
+  /** How often a restore has found no server left. Their hosts may be new, so the files and logins are made again. */
+  siteLosses: number;
   /** Set for good by the first new agent token, after which the one that the cluster began with is outdated. */
   hasRotated: boolean;
   access?: HypervisorAccess;

@@ -6,8 +6,8 @@ import type { Action } from "./steps";
 import type { Remedy } from "./work";
 
 export const NEVER_EMPTY =
-  "no other servers hold the cluster, and kubestead never starts an empty cluster over a lost one; " +
-  "bring a server back, set controlPlane.restore, or destroy the stack";
+  "too few servers hold the cluster, and kubestead never starts an empty cluster over a lost one; bring one back, " +
+  "set controlPlane.survivor if one is left, set restoreFrom or controlPlane.restore, or destroy the stack";
 
 interface Treatment {
   work: Remedy;

@@ -17,6 +17,8 @@ export type Action =
   | "replace"
   | "remove"
   | "reinstall"
+  | "restore"
+  | "copy"
   | "delete";
 
 export interface Step {

@@ -16,6 +16,7 @@ import { download } from "./download";
 import { guard } from "./guard";
 import { ledger } from "./ledger";
 import { preparation } from "./preparation";
+import { recovery } from "./recovery";
 import { rollout } from "./rollout";
 import { teardown } from "./teardown";
 
@@ -35,6 +36,7 @@ const PROVIDERS = [
   identityRemover,
   ledger,
   preparation,
+  recovery,
   rollout,
   sourceTemplate,
   teardown,

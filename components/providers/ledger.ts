@@ -46,12 +46,12 @@ async function look(olds: Partial<LedgerState>, { access, nodes }: LedgerState):
 
 /** What the program reads from the ledger, but for what holds in one run only. */
 function lasting(entries: LedgerState, { nodes }: LedgerState): unknown {
-  const { placement, wasRestored, hasRotated, endpoint, patch, machines = {} } = entries;
+  const { placement, wasRestored, hasRotated, endpoint, patch, siteLosses = 0, machines = {} } = entries;
   const records = nodes.map(({ key }) => {
     const record = machines[key];
     return [record?.identity, record?.host, record?.hasMoved, record?.contact];
   });
-  return [placement, wasRestored, hasRotated, endpoint, patch, records];
+  return [placement, wasRestored, hasRotated, endpoint, patch, siteLosses, records];
 }
 
 function includesAll<Item>(olds: Item[] = [], news: Item[]): boolean {

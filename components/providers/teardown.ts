@@ -30,7 +30,7 @@ async function removeOutdated({ access, clusterId, claims, identities }: Teardow
 
 async function removeAll({ access, clusterId, claims, volumeOwner }: Teardown, provider: Deleting): Promise<void> {
   const control = controlOf(
-    access.proxmox ? { proxmox: await workingAccess(access.proxmox, provider) } : access,
+    access.proxmox ? { proxmox: await workingAccess(access.proxmox, clusterId, provider) } : access,
     clusterId,
   );
   const machines = Object.values(await control.observe(claims));

@@ -69,16 +69,6 @@ export class RemoteScript extends remote.Command {
   }
 }
 
-export function copyFile(
-  name: string,
-  copy: { login: Login; from: string; to: string; triggers: pulumi.Input<unknown>[] },
-  opts: pulumi.CustomResourceOptions,
-): pulumi.Resource {
-  const source = new pulumi.asset.FileAsset(copy.from);
-  const args = { connection: copy.login.connection, source, remotePath: copy.to, triggers: copy.triggers };
-  return new remote.CopyToRemote(name, args, opts);
-}
-
 /** Each wait in a script has its own limit and says what it waited for; this one is the backstop. */
 export function shellCommand({ guest, timeouts }: Settings, seconds = 3 * timeouts.ready + timeouts.drain): string {
   return `${guest.user === "root" ? "" : "sudo -n "}timeout --kill-after 10 ${seconds} bash -s`;

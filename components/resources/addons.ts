@@ -15,6 +15,7 @@ import { after, type Prerequisites } from "../pulumi/after";
 import { type Login, RemoteScript } from "../pulumi/remote-script";
 import { inInstallOrder } from "../settings/charts";
 import type { Settings } from "../settings/schema";
+import { fillClaims } from "./backup";
 import type { ClusterContext } from "./cluster-context";
 import type { Membership } from "./membership";
 import type { Rollout } from "./rollout";
@@ -72,6 +73,9 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     const addon = pulumi.all([resolvedSettings, access, ownerId]).apply((known) => proxmoxCsi(...known));
     basics.push(install("volumes", addon, [ready]));
   }
+  const prerequisites = after(rollout.done, ...basics);
+  const fills = fillClaims(name, { context, rollout, recovery: cluster.recovery!, prerequisites }, parent);
+  basics.push(...fills.slice(0, 1));
   if (template?.autoscaling) {
     const queuePassword = context.randomSecret(`${name}-autoscaler-queue-password`, { parent });
     const addon = pulumi
@@ -114,5 +118,5 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
       return dropped.length > 0 ? removeScript(known, dropped, nodePrefix(settings, clusterId), String(plannedIn)) : "";
     });
   const opts = { parent, dependsOn: after(rollout.done, ...installed) };
-  return [...installed, new RemoteScript(`${name}-dropped-addons`, { login, runs: "onChange", text }, opts)];
+  return [...installed, ...fills, new RemoteScript(`${name}-dropped-addons`, { login, runs: "onChange", text }, opts)];
 }

@@ -19,6 +19,7 @@ import { RUN_ID } from "../pulumi/run-id";
 import type { ClusterArgs } from "../settings/args";
 import { groupSettings } from "../settings/group-settings";
 import { fixedNodes, type MachinePlan, planMachines, type PlannedMachine } from "../settings/plan";
+import { requestsIn } from "../settings/recovery";
 import { leakRules } from "../settings/rules/leaks";
 import type { Settings } from "../settings/schema";
 import { volumeOwnerOf } from "../settings/volumes";
@@ -70,7 +71,7 @@ export class ClusterContext {
     const entries = {
       changeRules: standingChangeRules(settings, plan),
       machines: { settings, plan, access },
-      restores: settings.controlPlane?.restore !== undefined,
+      restores: Object.keys(requestsIn(settings)).length > 0,
       rotates: settings.rotate.agentToken > 0,
     };
     const ledger = new Ledger(`${name}-ledger`, entries, { parent });
@@ -88,10 +89,12 @@ export class ClusterContext {
     const { allowances, retention, birth } = this.remembered;
     const { clusterId, placement } = ledger;
     const endpoint = unlessAbsent(ledger.endpoint).apply((known = "") => known);
+    const siteLosses = unlessAbsent(ledger.siteLosses).apply((count = 0) => count);
+    const remembered = { clusterId, placement, allowances, endpoint, retention, siteLosses };
     const [afterTeardown, setTeardown] = pulumi.deferredOutput<never[]>();
     this.hypervisor = createHypervisor(
       name,
-      { settings, resolvedSettings, plan, clusterId, placement, allowances, endpoint, retention, afterTeardown },
+      { settings, resolvedSettings, plan, ...remembered, afterTeardown },
       parent,
     );
     this.teardown = this.declareTeardown();

@@ -35,6 +35,7 @@ export class Ledger extends DynamicResource<StoredLedger> {
   declare readonly reviewedIn: pulumi.Output<string>;
   declare readonly placement: pulumi.Output<Placement>;
   declare readonly wasRestored: pulumi.Output<boolean>;
+  declare readonly siteLosses: pulumi.Output<number>;
   declare readonly hasRotated: pulumi.Output<boolean>;
   declare readonly endpoint: pulumi.Output<string>;
   declare readonly patch: pulumi.Output<string>;
@@ -53,6 +54,7 @@ export class Ledger extends DynamicResource<StoredLedger> {
       placement,
       clusterId: "00000000",
       bornAt: 0,
+      siteLosses: 0,
       reviewedIn: "",
       endpoint: "",
       claims: withoutRepeats(nodes),

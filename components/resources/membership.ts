@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Prerequisites } from "../pulumi/after";
 import type { ClusterContext } from "./cluster-context";
 import type { Admission, Node } from "./node";
+import type { Recovery } from "./recovery";
 
 /** A running cluster, as its workers see it. */
 export interface Membership {
@@ -12,6 +13,7 @@ export interface Membership {
   secrets: pulumi.Output<string[]>;
   /** Of the step that started or restored the cluster. A cluster that is not ours has none. */
   bootstrapId?: pulumi.Output<string>;
+  recovery?: Recovery;
 }
 
 /** The servers, or a pool. */

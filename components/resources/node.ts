@@ -1,11 +1,10 @@
-import { createHmac } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import * as tls from "@pulumi/tls";
 import { firstBootConfig } from "../../cloudinit/cloud-config";
 import { inPlaceOfLeaveScript } from "../compat/delete-scripts";
 import type { Credentials, Member } from "../distribution/contract";
 import { egressAtFirstBoot } from "../guest/egress";
-import { type DesiredNode, hostKeyScript } from "../guest/scripts";
+import { type DesiredNode, hostKeyScript, nodePassword } from "../guest/scripts";
 import type { DesiredGuest } from "../guest/variables";
 import { hostKeyOf, type Machine, type KnownMachine } from "../hypervisor/hypervisor";
 import type { Contact } from "../hypervisor/vm-notes";
@@ -101,7 +100,7 @@ export class Node extends pulumi.ComponentResource {
     return pulumi
       .all([context.groupOf(planned).resolvedSettings, credentials, passwordSeed, this.host, context.birth])
       .apply(([settings, known, seed, host, birth]) => {
-        const password = createHmac("sha256", String(seed)).update(planned.name).digest("hex");
+        const password = nodePassword(String(seed), planned.name);
         return { settings, machine: withTopology(planned, host, settings), birth, credentials: known, password };
       });
   }

@@ -131,7 +131,9 @@ export class Rollout {
       .apply((known = NO_MOVES) => (known.plannedIn === RUN_ID ? known : NO_MOVES));
     this.outcome = outputs.outcome;
     this.templateName = templateName && plannedName(templateName, this.outcome);
-    this.plan = pulumi.unsecret(this.outcome.apply(({ plan, plannedIn }) => (plannedIn === RUN_ID ? plan : [])));
+    const ofNodes = this.outcome.apply(({ plan, plannedIn }) => (plannedIn === RUN_ID ? plan : []));
+    const parts = pulumi.all([cluster?.recovery?.plan ?? pulumi.output<PlanEntry[]>([]), ofNodes]);
+    this.plan = pulumi.unsecret(parts.apply((both) => both.flat()));
     this.done = after(resource);
   }
 

@@ -16,7 +16,11 @@ export class Scripts {
   private readonly ssh: Ssh;
   private readonly contacts = new Map<string, Contact | undefined>();
 
-  constructor(private readonly access: NodeAccess) {
+  /** `further`: libraries beside those of a node. */
+  constructor(
+    private readonly access: NodeAccess,
+    private readonly further: string[] = [],
+  ) {
     this.ssh = new Ssh(access.ssh);
   }
 
@@ -40,7 +44,7 @@ export class Scripts {
   /** Every step is safe to repeat, so one that a reboot has cut short is run again. */
   async onNode(name: string, step: string, variables: Variables, patienceSeconds: number): Promise<string> {
     const role = this.access.logins[name]!.group === "controlPlane" ? "server" : "worker";
-    const libraries = nodeLibraries(this.access, role);
+    const libraries = [...nodeLibraries(this.access, role), ...this.further];
     for (let cuts = 0; ; cuts++, await sleep(REDIAL_MS)) {
       const given = assignments({ ...variables, WAS_CUT_OFF: Number(cuts > 0) });
       const script = scriptOf(libraries, `${variablesOf(this.access, name)}${given}`, `run_step ${step}`);
@@ -60,13 +64,9 @@ export class Scripts {
   }
 
   /** One attempt at a function of observe.sh. It is sent no secret. */
-  ask(
-    name: string,
-    question: string,
-    variables: Variables,
-    options: Pick<RunOptions, "limitSeconds">,
-  ): Promise<string> {
-    const script = scriptOf(observerLibraries(this.access), assignments(variables), `${question} </dev/null`);
+  ask(name: string, question: string, variables: Variables, options: Partial<RunOptions>): Promise<string> {
+    const libraries = [...observerLibraries(this.access), ...this.further];
+    const script = scriptOf(libraries, assignments(variables), options.input ? question : `${question} </dev/null`);
     return this.ssh.run({ name, ...this.contactOf(name) }, script, { patienceSeconds: 0, ...options });
   }
 

@@ -12,6 +12,8 @@ export interface Allowances {
   savedServerToken: boolean;
   /** It was born with no encryption of ours, so its owner may bring some. */
   ownEncryption: boolean;
+  /** The `controlPlane.restore` that it was taken over with. A living cluster has had that restore. */
+  doneRestore: string;
 }
 
 export const NO_ALLOWANCES: Allowances = {
@@ -23,4 +25,5 @@ export const NO_ALLOWANCES: Allowances = {
   editsOwnedFiles: false,
   savedServerToken: false,
   ownEncryption: false,
+  doneRestore: "",
 };

@@ -39,6 +39,10 @@ export type ClusterArgs = {
   manifests?: Input<string> | Record<string, unknown> | (Input<string> | Record<string, unknown>)[];
   /** Backups of every claim's data and of the cluster's objects, in an S3 bucket. */
   backup?: BackupConfig;
+  /** Bring the cluster back from `backup`: a backup's id, once; or `latest`, wherever there is no cluster. */
+  restoreFrom?: string | number;
+  /** Fill a new cluster's claims from the backups of another. */
+  copyFrom?: CopyFromConfig;
   /** Routine work. Removing a key of it patches and rebuilds nothing. */
   maintenance?: MaintenanceConfig;
   /** Consent to lose a node's data, as the refusal prints it: `<node>@<digest>`. An entry is for one loss. */
@@ -151,6 +155,45 @@ export type BackupClaimsConfig = {
    * @default false
    */
   mayBeEmpty?: string | number | boolean;
+};
+
+export type CopyFromConfig = {
+  /** Where the other cluster's backups are. Its `folder` is that cluster's name, by default. */
+  s3: CopyFromS3Config;
+  /** Secret. It encrypts the repository. Without it, nothing can be restored. */
+  password: Input<string>;
+  /**
+   * The longest that a backup or a restore may take.
+   * @default "12h"
+   */
+  timeout?: string | number;
+  /**
+   * The image that reads and writes volumes. It needs restic and `sh`.
+   * @default "restic/restic:0.18.1"
+   */
+  image?: string | number;
+  /** Where servers download restic, laid out as its releases on GitHub. */
+  mirror?: string | number;
+  /**
+   * Which backup: `latest`, an id, or the last before a time in UTC.
+   * @default "latest"
+   */
+  at?: string | number;
+};
+
+export type CopyFromS3Config = {
+  /** The service's address; `http://` turns TLS off. Default: Amazon S3. */
+  endpoint?: string | number;
+  /** The bucket. */
+  bucket: string | number;
+  /** Its region. */
+  region?: string | number;
+  /** A folder in it. Default: the cluster's name. */
+  folder?: string | number;
+  /** Secret. Access key id. */
+  accessKey: Input<string>;
+  /** Secret. Secret access key. */
+  secretKey: Input<string>;
 };
 
 export type MaintenanceConfig = {
@@ -294,7 +337,7 @@ export type VolumesConfig = {
   apiToken?: Input<string> | VolumesApiTokenConfig;
   /** The API as pods reach it. Default: the `proxmox.endpoint` that answers, by its address if its name is bare. */
   endpoint?: string | number;
-  /** The VM id in the volumes' names. Give it only to restore into a new stack. Default: the cluster's own. */
+  /** The VM id in the volumes' names. Default: the cluster's own. */
   ownerId?: string | number;
   /** The Helm chart. */
   chart?: VolumesChartConfig;
@@ -853,8 +896,10 @@ export type ControlPlaneConfig = {
   protect?: string | number | boolean;
   /** Snapshots of etcd. */
   backup?: ControlPlaneBackupConfig;
-  /** Start new servers from this snapshot: its name in S3, or a local path such as `./snapshot`. */
+  /** Restore etcd from a snapshot, once: its name on a server or in S3, a path such as `./file`, or `latest`. */
   restore?: string | number;
+  /** After the loss of most servers: the name of the one that goes on alone, with its own data. */
+  survivor?: string | number;
   /** Secret. A saved `serverToken` output: to restore in a new stack, or to recover a stack that has lost it. */
   serverToken?: Input<string>;
 };

@@ -30,7 +30,7 @@ const keep = z.strictObject({
 });
 
 /** What reading and writing a repository take. */
-const repository = {
+export const repository = {
   s3: bucket.describe("Where the restic repository is."),
   password: password.describe("It encrypts the repository. Without it, nothing can be restored."),
   timeout: seconds.prefault("12h").describe("The longest that a backup or a restore may take."),

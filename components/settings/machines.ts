@@ -88,9 +88,14 @@ export const controlPlane = z.strictObject({
   ...machine,
   protect: flag.prefault(true).describe("Refuse a destroy, and fewer servers with no entry in `discardVolumesOn`."),
   backup: backup.prefault({}).describe("Snapshots of etcd."),
-  restore: line()
+  restore: line((text) => (text.toLowerCase() === "latest" ? "latest" : text))
     .optional()
-    .describe("Start new servers from this snapshot: its name in S3, or a local path such as `./snapshot`."),
+    .describe(
+      "Restore etcd from a snapshot, once: its name on a server or in S3, a path such as `./file`, or `latest`.",
+    ),
+  survivor: line((text) => text.toLowerCase())
+    .optional()
+    .describe("After the loss of most servers: the name of the one that goes on alone, with its own data."),
   serverToken: secret((text) => text.trim().replace(/^K10[0-9a-f]+::server:/, ""))
     .optional()
     .describe("A saved `serverToken` output: to restore in a new stack, or to recover a stack that has lost it."),

@@ -13,6 +13,7 @@ import { maintenance } from "./maintenance";
 import { proxmox, sshHost, sshPort } from "./proxmox";
 import { proxy } from "./proxy";
 import { seconds } from "./quantities";
+import { copyFrom, restoreFrom } from "./recovery";
 
 const network = z.strictObject({
   subnet: cidr.describe("The range that static addresses lie in."),
@@ -81,6 +82,10 @@ export const schema = z.strictObject({
   workerTemplate: workerTemplate.optional().describe("A template whose clones join by themselves."),
   ...addons,
   backup: backup.optional().describe("Backups of every claim's data and of the cluster's objects, in an S3 bucket."),
+  restoreFrom: restoreFrom
+    .optional()
+    .describe("Bring the cluster back from `backup`: a backup's id, once; or `latest`, wherever there is no cluster."),
+  copyFrom: copyFrom.optional().describe("Fill a new cluster's claims from the backups of another."),
   maintenance: maintenance.prefault({}).describe("Routine work. Removing a key of it patches and rebuilds nothing."),
   discardVolumesOn: list(nodeReference)
     .prefault([])

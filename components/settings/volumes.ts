@@ -25,7 +25,7 @@ export const volumes = z.strictObject({
     ),
   ownerId: integer(FIRST_OWNER_ID, MAX_VM_ID)
     .optional()
-    .describe("The VM id in the volumes' names. Give it only to restore into a new stack. Default: the cluster's own."),
+    .describe("The VM id in the volumes' names. Default: the cluster's own."),
   chart: pinnedChart("oci://ghcr.io/sergelogvinov/charts/proxmox-csi-plugin", "0.5.9"),
 });
 

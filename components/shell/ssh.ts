@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -28,6 +29,8 @@ export interface RunOptions {
   /** For a script that has no deadlines of its own. A node that was slow to let us in gets longer. */
   limitSeconds?: number;
   onProgress?: (line: string) => void;
+  /** It follows the script, whose last line has to read all of it. */
+  input?: Readable;
 }
 
 /** `isCutOff`: the script did not come to its end, and the machine may be rebooting. */
@@ -86,7 +89,8 @@ export class Ssh {
         if (hasFailed || !PROGRESS.test(line)) report.push(line);
         else options.onProgress?.(line);
       });
-      channel.end(script);
+      channel.write(script);
+      (options.input ?? Readable.from([])).on("error", () => client.destroy()).pipe(channel);
       const printed = await text(channel.iterator({ destroyOnReturn: false }));
       const status = (await exit) ?? REBOOTING;
       isSound = status === 0;

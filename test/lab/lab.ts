@@ -1,5 +1,5 @@
 import { load } from "js-yaml";
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { startMirror, type Mirror } from "./mirror";
@@ -28,6 +28,8 @@ export interface Lab {
   waitUntilReady(kubeconfig: string, node: string): Promise<void>;
   /** Runs a command through OpenSSH, with this key alone. It accepts any host key. */
   ssh(login: Login, command: string): Promise<Result>;
+  /** Every host is lost with its disks. New ones have the same names, and other keys, which these stacks are given. */
+  loseSite(...stacks: Stack[]): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -52,9 +54,19 @@ export async function startLab(options: ProxmoxOptions = {}): Promise<Lab> {
     started.push(mirror);
     const privileges = options.privileges ?? rolePrivileges(parseInt(options.version ?? "9"));
     const proxmox = await startProxmox({ ...options, privileges });
-    started.push(proxmox);
-    const stack = (given: StackOptions = {}): Promise<Stack> => createStack(proxmox, mirror, given);
-    return { proxmox, mirror, stack, kubectl, waitUntilReady, ssh, stop };
+    const stack = (given: StackOptions = {}): Promise<Stack> => createStack(lab.proxmox, mirror, given);
+    async function loseSite(...stacks: Stack[]): Promise<void> {
+      await lab.proxmox.stop();
+      lab.proxmox = await startProxmox({ ...options, privileges });
+      for (const it of stacks) {
+        it.env.SSL_CERT_FILE = lab.proxmox.caFile;
+        rmSync(join(it.env.HOME!, ".ssh/known_hosts"), { force: true });
+        giveLogins(it, lab.proxmox);
+      }
+    }
+    const lab: Lab = { proxmox, mirror, stack, kubectl, waitUntilReady, ssh, loseSite, stop };
+    started.push({ stop: () => lab.proxmox.stop() });
+    return lab;
   } catch (error) {
     await stop();
     throw error;
@@ -87,6 +99,11 @@ async function createStack(proxmox: Proxmox, mirror: Mirror, options: StackOptio
     },
   });
 
+  giveLogins(stack, proxmox, secrets);
+  return stack;
+}
+
+function giveLogins(stack: Stack, proxmox: Proxmox, secrets: Record<string, string> = {}): void {
   const access = readConfig(join(stack.directory, `Pulumi.${stack.name}.yaml`))["kubestead:proxmox"];
   if (access) stack.setSecret("proxmox.apiToken", proxmox.apiToken);
   if (access && access.ssh !== false) {
@@ -94,7 +111,6 @@ async function createStack(proxmox: Proxmox, mirror: Mirror, options: StackOptio
     if (!("proxmox.ssh.password" in secrets)) stack.setSecret("proxmox.ssh.privateKey", proxmox.ssh.privateKey);
   }
   for (const [path, value] of Object.entries(secrets)) stack.setSecret(path, value);
-  return stack;
 }
 
 function readConfig(file: string): StackConfig {

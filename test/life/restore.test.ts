@@ -35,10 +35,24 @@ describe("backup and restore", () => {
     writeFileSync(snapshot, content);
   });
 
-  it("will not restore over servers that are alive", async () => {
-    const text = await cluster.failingUp({ "controlPlane.restore": basename(snapshot) });
-    expect(text).to.include("still holds its data");
-    cluster.edit({ "controlPlane.restore": undefined });
+  it("restores in place from a snapshot that lies on one server, which it lists while k3s is down", async () => {
+    await cluster.on(server(1), "k3s etcd-snapshot save --name own --etcd-s3=false");
+    await cluster.kubectl("create", "configmap", "after-the-snapshot");
+    for (const n of [0, 1, 2]) await cluster.on(server(n), "systemctl stop k3s");
+    const listed = JSON.parse((await kubestead(cluster.stack, "snapshot", "list", "--json")).stdout);
+    const { name } = listed.find((it) => it.name.startsWith("own-"));
+    await cluster.up({ "controlPlane.restore": name }, { watched: [] });
+    expect(await cluster.kubectl("get", "configmap", "after-the-snapshot", "--ignore-not-found")).to.equal("");
+    expect(await cluster.etcdMembers()).to.eql(SERVERS);
+  });
+
+  it("keeps its data when a snapshot turns out to be damaged, or too new", async () => {
+    const file = join(scratchDirectory("snapshot"), "bad");
+    writeFileSync(file, "v1.99.0+k3s1");
+    expect(await cluster.failingUp({ "controlPlane.restore": file })).to.include("Kubernetes v1.99.0+k3s1 took it");
+    writeFileSync(file, versions.current);
+    expect(await cluster.failingUp({})).to.include("The old data is in place");
+    await cluster.up({ "controlPlane.restore": undefined }, { watched: [] });
   });
 
   it("starts no empty cluster when every server is lost", async () => {
@@ -72,7 +86,7 @@ describe("backup and restore", () => {
     await cluster.up({}, { watched: [] });
     expect(await cluster.etcdMembers()).to.eql([SERVERS[0]]);
     expect(atob(await cluster.kubectl("get", "secret", "vault", "-o=jsonpath={.data.key}"))).to.equal(SECRET);
-    await cluster.on(server(0), "test ! -e /var/tmp/kubestead-restore");
+    await cluster.on(server(0), "test ! -e /var/lib/kubestead/restore -a ! -e /var/lib/kubestead/upload");
   });
 });
 
@@ -95,7 +109,7 @@ describe("compressed snapshots", () => {
   async function restore(from: string) {
     await cluster.lab.proxmox.deleteByHand(9000);
     await cluster.up({ "controlPlane.restore": from }, { watched: [] });
-    await cluster.on(server(0), "test ! -e /var/tmp/kubestead-restore");
+    await cluster.on(server(0), "test ! -e /var/lib/kubestead/restore -a ! -e /var/lib/kubestead/upload");
     await cluster.powerCut(server(0));
   }
 
@@ -119,7 +133,12 @@ describe("compressed snapshots", () => {
     await cluster.powerCut(worker(0));
   });
 
-  it("are restored from a file", () => restore(snapshot));
+  it("are restored from a file, and from the same one again", async () => {
+    await restore(snapshot);
+    await restore(snapshot);
+  });
+
+  it("are found as the latest", () => restore("latest"));
 });
 
 describe("a bucket that another cluster has written to", () => {

@@ -171,7 +171,14 @@ export function rounds(lab: LabValues): Round[] {
         ...under("ansible", { playbook: lab.file, when: "beforeInstall" }),
       },
     },
-    { name: "a restore", edits: { "controlPlane.restore": lab.file, "image.url": undefined, "image.file": lab.file } },
+    {
+      name: "a recovery",
+      edits: {
+        ...under("controlPlane", { restore: lab.file, survivor: "london-a-server-1" }),
+        ...under("image", { url: undefined, file: lab.file }),
+      },
+      refusals: ["each ask for a recovery; remove one"],
+    },
     {
       name: "add-ons",
       edits: {
@@ -213,6 +220,16 @@ export function rounds(lab: LabValues): Round[] {
           claims: { "a/*": false },
         }),
         ...under("backup.keep", { hours: 1, daily: 2, weekly: 3, monthly: 4, yearly: 5 }),
+        restoreFrom: "latest",
+        ...under("copyFrom.s3", { endpoint: "s3.example", bucket: "theirs", region: "eu", folder: "paris" }),
+        ...under("copyFrom.s3", { accessKey: "an-id", secretKey: "a-secret-key" }),
+        ...under("copyFrom", {
+          password: "a-password",
+          timeout: "1h",
+          image: "restic:1",
+          mirror: "https://git.example",
+        }),
+        "copyFrom.at": "2027-01-31",
       },
     },
     {

@@ -156,3 +156,33 @@ export async function plainRestic(...args: string[]) {
   expect(code, stderr).to.equal(0);
   return stdout;
 }
+
+/** A webhook that refuses every deletion of a pod for as long as its own pod is away, and that is for ever. */
+export const DEAD_WEBHOOK = {
+  apiVersion: "admissionregistration.k8s.io/v1",
+  kind: "ValidatingWebhookConfiguration",
+  metadata: { name: "dead" },
+  webhooks: [
+    {
+      name: "dead.example.com",
+      admissionReviewVersions: ["v1"],
+      sideEffects: "None",
+      clientConfig: { service: { namespace: "default", name: "dead" } },
+      objectSelector: { matchLabels: { app: "pages" } },
+      rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["DELETE"], resources: ["pods"] }],
+    },
+  ],
+};
+
+/** Each attachment's disk is in the VM of its node, and no VM has any other. */
+export async function expectTrueAttachments(cluster: LiveCluster) {
+  const listed = "-o=jsonpath={range .items[*]}{.spec.nodeName} {.spec.source.persistentVolumeName}{'\\n'}{end}";
+  const said = (await cluster.kubectl("get", "volumeattachments", listed)).split("\n").filter(Boolean);
+  const plugged = cluster.lab.proxmox.vms.flatMap(({ name, config }) =>
+    Object.values(config).flatMap(
+      (drive) => /pvc-[\da-f-]{36}/.exec(String(drive))?.map((it) => `${name} ${it}`) ?? [],
+    ),
+  );
+  expect(said).to.have.members(plugged);
+  expect(cluster.lab.proxmox.sharedDisks).to.eql([]);
+}

@@ -9,6 +9,7 @@ import {
   fileApp,
   filesOf,
   inApp,
+  logOf,
   namespace,
   plainRestic,
   withBucket,
@@ -72,6 +73,14 @@ describe("a claim in a restricted namespace", () => {
       .and.not.include(first.id);
     const left = JSON.parse(await plainRestic("snapshots", "--json")).map(({ paths }) => paths.at(-1));
     expect(left).to.eql([`/data/${CLAIM}`, __filename, `/data/${CLAIM}`, "/var/lib/kubestead/cluster"]);
+  });
+
+  it("comes back with its cluster after the loss of every host", async () => {
+    await cluster.lab.loseSite(cluster.stack);
+    const result = await cluster.up({ restoreFrom: "latest" }, { watched: [] });
+    expect(planIn(result).join()).to.include("restore: the backup");
+    expect(await filesOf(cluster, APP)).to.equal(files);
+    expect(await logOf(cluster, APP)).to.equal("found\n");
   });
 
   it("is saved by the server itself when the schedule says", async () => {

@@ -20,7 +20,7 @@ describe("the shell contract of a distribution", () => {
   }
 
   it("lists just the functions that the shared scripts and the command take from one", () => {
-    const shared = ["guest", "rollout", "addons", "backup"].flatMap((folder) =>
+    const shared = ["guest", "rollout", "addons", "backup", "recovery"].flatMap((folder) =>
       readdirSync(join(root, "components", folder)).flatMap((file) =>
         file.endsWith(".sh") ? `${folder}/${file.slice(0, -3)}` : [],
       ),

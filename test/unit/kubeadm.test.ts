@@ -188,8 +188,8 @@ describe("kubeadm's refusals", () => {
   const cases: [path: string, value: unknown, says: string, others?: Edits][] = [
     ["kubernetes.version", "v1.34.3+k3s2", "write v1.34.3"],
     ["kubernetes.version", "v1.32.9", "v1.33 or later"],
-    ["controlPlane.restore", "./package.json", "restores only k3s"],
-    ["controlPlane.serverToken", "x", "restores only k3s"],
+    ["controlPlane.restore", "./package.json", "use backup and restoreFrom"],
+    ["controlPlane.serverToken", "x", "use backup and restoreFrom"],
     ["controlPlane.backup.s3", s3, "/var/backups/etcd"],
     ["controlPlane.backup.schedule", "@every 5m", "cron"],
     ["controlPlane.cores", 1, "2 or more"],

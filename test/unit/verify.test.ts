@@ -51,19 +51,19 @@ describe("verify", () => {
     const summary = summaryWith({
       "controlPlane.backup.s3": { bucket: "backups", accessKey: "key", secretKey: "secret" },
     });
-    const verdictOn = async (location: string) => {
-      const items = [{ spec: { location }, status: { readyToUse: true, creationTime: new Date().toISOString() } }];
-      const get = async () => ({ items, metadata: { creationTimestamp: "2020-01-01T00:00:00Z" } });
-      return (await snapshot({ ...deployed({ get }), summary })).result;
+    const verdictOn = async (node?: string) => {
+      const snapshots = async () => [{ node, createdAt: new Date().toISOString() }];
+      const get = async () => ({ metadata: { creationTimestamp: "2020-01-01T00:00:00Z" } });
+      return (await snapshot({ ...deployed({ get }), summary, snapshots })).result;
     };
-    expect(await verdictOn("s3://backups/latest")).to.equal("ok");
-    expect(await verdictOn("file:///var/lib/rancher/k3s/server/db/snapshots/latest")).to.equal("FAIL");
+    expect(await verdictOn()).to.equal("ok");
+    expect(await verdictOn("s1")).to.equal("FAIL");
   });
 
   it("excuses a missing snapshot only in a young cluster", async () => {
     const result = async (hours: number) => {
       const metadata = { creationTimestamp: new Date(Date.now() - hours * HOUR).toISOString() };
-      return (await snapshot(deployed({ get: async () => ({ items: [], metadata }) }))).result;
+      return (await snapshot({ ...deployed({ get: async () => ({ metadata }) }), snapshots: async () => [] })).result;
     };
     expect([await result(12), await result(14)]).to.eql(["warn", "FAIL"]);
   });

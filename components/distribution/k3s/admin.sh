@@ -21,8 +21,17 @@ take_snapshot() {
 # Beside any such option, k3s passes over etcd-s3-config-secret.
 has_bucket_settings() { grep -qs '^etcd-s3-bucket:' /etc/rancher/k3s/config.yaml; }
 
-# Each line: name, address, bytes, time. One that has failed is listed with no bytes.
-list_snapshots() { k3s etcd-snapshot ls | awk '$2 ~ /^(file|s3):/ && $3 != "0" { $1 = $1; print }'; }
+# Each line: name, address, bytes, time. One that has failed is listed with no bytes. While k3s is down, only the disk tells.
+list_snapshots() {
+  local folder
+  timeout 60 k3s etcd-snapshot ls | awk '$2 ~ /^(file|s3):/ && $3 != "0" { $1 = $1; print }' && return
+  folder=$(snapshot_folder)
+  [[ ! -d $folder ]] || TZ=UTC find "$folder" -maxdepth 1 -type f -size +0 -printf '%f file://%p %s %TY-%Tm-%TdT%TH:%TM:%.2TSZ\n'
+}
+
+snapshot_folder() {
+  sed -n 's/^etcd-snapshot-dir: //p' /etc/rancher/k3s/config.yaml 2>/dev/null | grep . || echo /var/lib/rancher/k3s/server/db/snapshots
+}
 
 # k3s keeps etcd in step with its Nodes. This lists the workers too.
 etcd_members() {
@@ -45,6 +54,8 @@ has_left_etcd() {
 # export_cluster FOLDER: all that a restore needs beside the server token. k3s keeps its CAs and keys in etcd.
 export_cluster() {
   local name file
+  # k3s only logs a failed write, and then one that a dead run has left must not pass for it.
+  rm -f "$(snapshot_folder)"/kubestead-export-*
   k3s etcd-snapshot save --name kubestead-export --etcd-s3=false
   read -r name file < <(k3s etcd-snapshot ls --etcd-s3=false |
     awk '$1 ~ /^kubestead-export-/ && $2 ~ /^file:/ && $3 != "0" { print $1, substr($2, 8) }' | sort | tail -n 1)

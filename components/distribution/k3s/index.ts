@@ -8,14 +8,7 @@ import type { PlannedMachine } from "../../settings/plan";
 import type { Settings } from "../../settings/schema";
 import { hasBucket } from "../../settings/summary";
 import type { Variables } from "../../shell/variables";
-import {
-  type Birth,
-  type Distribution,
-  type Member,
-  type NodeFile,
-  SERVER_LABEL,
-  uploadedSnapshotPath,
-} from "../contract";
+import { type Birth, type Distribution, type Member, type NodeFile, SERVER_LABEL } from "../contract";
 import { oidcFiles, oidcFlags } from "../oidc";
 import { proxyDropIns } from "../proxy";
 import { registriesOf } from "../registries";
@@ -27,7 +20,7 @@ const RELEASES = "https://github.com/k3s-io/k3s/releases/download";
 type Config = Record<string, unknown>;
 
 export const k3s: Distribution = {
-  scripts: { node: "distribution/k3s/node", admin: "distribution/k3s/admin" },
+  scripts: { node: "distribution/k3s/node", admin: "distribution/k3s/admin", server: "distribution/k3s/restore" },
   rules: k3sRules,
   serverLabels: { [SERVER_LABEL]: "true" },
   helmController: () => "",
@@ -159,7 +152,6 @@ function backupConfig({ schedule, retention, s3 }: ControlPlaneSettings["backup"
 function memberVariables({ settings, machine, credentials, password }: Member): Variables {
   const { labels, taints } = machine.settings;
   const { nodeToken } = credentials;
-  const restore = settings.controlPlane?.restore ?? "";
   // Labels and taints are here only so that the Node has them from the start: k3s would put a label back at every start.
   const atFirstStart = {
     "node-label": Object.entries(labels).flatMap(([key, value]) => (kubeletMaySet(key) ? `${key}=${value}` : [])),
@@ -171,8 +163,6 @@ function memberVariables({ settings, machine, credentials, password }: Member): 
     NODE_PASSWORD: password ?? "",
     FIRST_START_CONFIG: configText(atFirstStart),
     ...(credentials.role === "server" && {
-      UPLOADED_SNAPSHOT: restore.includes("/") ? uploadedSnapshotPath(restore) : "",
-      LACKS_FOLDER: Number(lacksFolder(settings)),
       ENCRYPTION_CONFIG: mayEncrypt(settings) ? configText({ "secrets-encryption": true }) : "",
     }),
   };

@@ -1,7 +1,6 @@
 # shellcheck shell=bash
-# How k3s is downloaded, started, joined and restored.
-# Takes: RELEASE_URL, NODE_PASSWORD, FIRST_START_CONFIG, SERVER_SECRET, SNAPSHOT_FOLDER, UPLOADED_SNAPSHOT, LACKS_FOLDER,
-# ENCRYPTION_CONFIG, ENCRYPTS_SECRETS.
+# How k3s is downloaded, started and joined.
+# Takes: RELEASE_URL, NODE_PASSWORD, FIRST_START_CONFIG, SERVER_SECRET, ENCRYPTION_CONFIG, ENCRYPTS_SECRETS.
 
 # Read only until the node has joined. Left in place, `cluster-init` could start a second cluster.
 first_start_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-birth.yaml
@@ -103,70 +102,6 @@ start_service() {
 
 has_started_or_given_up() {
   systemctl is-active --quiet "$1" || (($(systemctl show --value --property NRestarts "$1") >= 6))
-}
-
-restore_cluster() {
-  local snapshot=$UPLOADED_SNAPSHOT is_restored=0
-  progress "restoring $RESTORE" 'check the name; a new stack needs controlPlane.serverToken, and the etcd of that version'
-  [[ ! -e /etc/systemd/system/multi-user.target.wants/k3s.service ]] || systemctl stop k3s
-  if [[ -z $snapshot ]]; then
-    snapshot=$SNAPSHOT_FOLDER/$RESTORE
-    install -d -m 0700 "$SNAPSHOT_FOLDER"
-    set_encryption 1
-    ! restore_from "$RESTORE" --etcd-snapshot-dir="$SNAPSHOT_FOLDER" || is_restored=1
-    # A cluster of an earlier release wrote to the top of the bucket, unless it was given a folder.
-    [[ -e $snapshot || $is_restored$LACKS_FOLDER != 01 ]] ||
-      ! restore_from "$RESTORE" --etcd-snapshot-dir="$SNAPSHOT_FOLDER" --etcd-s3-folder= || is_restored=1
-    # Some releases of k3s fetch a .zip from S3, and then fail to open it.
-    [[ -e $snapshot ]]
-  fi
-  if [[ $snapshot == *.zip ]]; then
-    gzip --decompress <"$snapshot" >"${snapshot%.zip}"
-    snapshot=${snapshot%.zip}
-  fi
-  if grep --quiet --text --extended-regexp 'k8s:enc:(aescbc|secretbox):v1:(aescbc|secretbox)key' "$snapshot"; then
-    set_encryption 1
-  else
-    set_encryption 0
-    is_restored=0
-  fi
-  ((is_restored)) || restore_from "$snapshot" --etcd-s3=false
-  start_after_reset
-}
-
-# restore_from SNAPSHOT OPTION...
-restore_from() {
-  rm -rf /var/lib/rancher/k3s/server
-  reset_etcd --cluster-reset-restore-path="$1" "${@:2}"
-}
-
-put_etcd_aside() {
-  local data=/var/lib/rancher/k3s/server/db
-  systemctl stop k3s
-  [[ ! -e $data/etcd ]] || { rm -rf "$data/etcd-removed" && mv "$data/etcd" "$data/etcd-removed"; }
-}
-
-shrink_etcd_to_this_server() {
-  progress 'making this server the only member of etcd' 'check controlPlane.serverToken'
-  systemctl stop k3s
-  reset_etcd
-  start_after_reset
-}
-
-reset_etcd() {
-  rm -f "$first_start_file" "$peer_file"
-  timeout "$READY_TIMEOUT" k3s server --cluster-reset "$@" 3>&- 4>&- 9>&-
-}
-
-start_after_reset() {
-  local other others
-  start_first_time '' 'check kubernetes.serverConfig'
-  # The data remembers every node as Ready. Each live kubelet has to say so again.
-  others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE")
-  for other in $others; do
-    within 60 kube patch "$other" --subresource status --patch \
-      '{"status":{"conditions":[{"type":"Ready","status":"Unknown","reason":"Restored"}]}}'
-  done
 }
 
 print_node_token() {

@@ -23,6 +23,8 @@ take_snapshot() {
   mv "$part" "$snapshots/$1-$(uname -n)-$(date +%s)"
 }
 
+snapshot_folder() { echo "$snapshots"; }
+
 # Each line: name, address, bytes, time.
 list_snapshots() {
   [[ ! -d $snapshots ]] || TZ=UTC find "$snapshots" -type f ! -name '.*' -printf '%f file://%p %s %TY-%Tm-%TdT%TH:%TM:%.2TSZ\n'
@@ -52,5 +54,7 @@ ask_etcd_to_remove() {
 export_cluster() {
   take_snapshot export
   mv "$(printf '%s\n' "$snapshots"/export-* | tail -n 1)" "$1/etcd.db"
-  tar --create --file "$1/pki.tar" --directory /etc/kubernetes/pki {ca,front-proxy-ca,etcd/ca}.{crt,key} sa.{key,pub}
+  export_pki "$1"
 }
+
+export_pki() { tar --create --file "$1/pki.tar" --directory /etc/kubernetes/pki {ca,front-proxy-ca,etcd/ca}.{crt,key} sa.{key,pub}; }

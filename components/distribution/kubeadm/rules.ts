@@ -69,7 +69,7 @@ function* registryRules(settings: Settings): Iterable<Problem> {
 function* serverRules({ kubernetes, controlPlane }: Settings): Iterable<Problem> {
   if (!controlPlane) return;
   const { restore, serverToken, backup, count, cores, sockets, memory } = controlPlane;
-  const byHand = "kubestead restores only k3s; remove it, and see docs/kubeadm.md";
+  const byHand = "it is for k3s's snapshots; with kubeadm, use backup and restoreFrom";
   if (restore) yield { path: "controlPlane.restore", fix: byHand };
   if (serverToken) yield { path: "controlPlane.serverToken", fix: byHand };
   if (backup.s3) {

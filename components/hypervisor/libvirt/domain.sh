@@ -17,7 +17,7 @@ domain_create() {
   progress 'looking for the name'
   open_pool
   if domain_exists; then
-    has_mark cluster "$CLUSTER_ID" || fail "a domain of that name is not this cluster's; rename it, or change this name"
+    has_mark cluster "$CLUSTER_ID" || fail "a domain of that name is not this cluster's; rename it, or change this name. If this stack has lost its state, see docs/recovery.md"
     # Left by an `up` that was cut off. Its disks are kept, in case it was more than that.
     is_running || undefine
   fi

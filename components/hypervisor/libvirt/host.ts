@@ -9,7 +9,7 @@ import { libvirtNetwork, type LibvirtSettings } from "../../settings/libvirt";
 import type { PlannedMachine } from "../../settings/plan";
 import type { HypervisorArgs } from "../hypervisor";
 import { volumePrefix } from "./control";
-import { type Connection, Virsh } from "./virsh";
+import { type Connection, Virsh, type VirshStep } from "./virsh";
 import { poolXml } from "./xml";
 
 /** A host that is ready for machines. */
@@ -36,7 +36,11 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
     NETWORK: libvirtNetwork(libvirt) ?? "",
   };
   const shared = { subject: "libvirt", deletes: true };
-  const pool = new Virsh(`${name}-libvirt-pool`, connection, { ...shared, step: "host", variables }, { parent });
+  // Another script runs its step again.
+  const again = (own: object): VirshStep["variables"] =>
+    args.siteLosses.apply((count) => ({ ...own, ...(count > 0 && { SITE_LOSSES: count }) }));
+  const ofPool = { ...shared, step: "host", variables: again(variables) } as const;
+  const pool = new Virsh(`${name}-libvirt-pool`, connection, ofPool, { parent });
 
   // One after another, as below. Each image's volumes have names that open alike, so that it sweeps no other's.
   const { settings } = args;
@@ -48,7 +52,7 @@ export function openHost(name: string, args: HypervisorArgs, libvirt: LibvirtSet
     const bases = pulumi.interpolate`${args.clusterId.apply(volumePrefix)}${suffix}base_`;
     const base = pulumi.interpolate`${bases}${editionOf(wanted)}.qcow2`;
     const source = { URL: url, FILE: file, ALGORITHM: checksum?.algorithm ?? "", DIGEST: checksum?.digest ?? "" };
-    const step = { ...shared, step: "image", variables: { ...source, BASE: base, BASES: bases } } as const;
+    const step = { ...shared, step: "image", variables: again({ ...source, BASE: base, BASES: bases }) } as const;
     image = new Virsh(`${name}-libvirt-image${suffix}`, connection, step, { parent, dependsOn: [image] });
     volumes.set(suffix, base);
   }

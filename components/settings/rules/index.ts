@@ -1,6 +1,6 @@
 import type { Rule } from "../parse";
 import { addonRules } from "./addons";
-import { backupRules } from "./backup";
+import { backupRules, recoveryRules } from "./backup";
 import { cardRules } from "./cards";
 import { chartRules } from "./charts";
 import { groupRules } from "./groups";
@@ -29,5 +29,6 @@ export const commonRules: Rule[] = [
   loadBalancerRules,
   volumeRules,
   backupRules,
+  recoveryRules,
   maintenanceRules,
 ];

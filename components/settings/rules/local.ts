@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { allGiven } from "../group-settings";
 import type { Problem } from "../problems";
+import { withoutRepeat } from "../recovery";
 import type { Settings } from "../schema";
 
 export const STALE_AGENT: Problem = {
@@ -13,7 +14,7 @@ export const STALE_AGENT: Problem = {
 export function* localRules(settings: Settings): Iterable<Problem> {
   const { ansible, controlPlane, proxmox, libvirt } = settings;
   const images = allGiven(settings, "image").map(([path, { file }]) => [`${path}.file`, file] as const);
-  const snapshot = controlPlane?.restore?.includes("/") ? controlPlane.restore : undefined;
+  const snapshot = controlPlane?.restore?.includes("/") ? withoutRepeat(controlPlane.restore) : undefined;
   const files = {
     ...Object.fromEntries(images),
     "ansible.playbook": ansible?.playbook,

@@ -60,10 +60,6 @@ function* clusterRules(settings: Settings): Iterable<Problem> {
   }
   if (controlPlane && kubernetes.join) yield { path: "kubernetes.join", fix: "give this or controlPlane, not both" };
 
-  if (controlPlane?.restore && !controlPlane.restore.includes("/") && !controlPlane.backup.s3) {
-    const fix = "a bare name is looked up in controlPlane.backup.s3; for a local file put ./ before it";
-    yield { path: "controlPlane.restore", value: controlPlane.restore, reads: ["controlPlane.backup"], fix };
-  }
   if (settings.rotate.sshKey > 0 && settings.guest.privateKey) {
     yield { path: "rotate.sshKey", fix: "kubestead logs in with guest.privateKey, which is yours to rotate" };
   }

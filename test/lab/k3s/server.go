@@ -59,15 +59,21 @@ func runServer(c config) {
 	s.scheduleSnapshots()
 
 	s.startAPIServer()
-	startContainerd(c)
+	hasAgent := !c.enabled("disable-agent")
+	if hasAgent {
+		startContainerd(c)
+	}
 	retry(250*time.Millisecond, "Waiting for API server to become available", func() error { return s.api.get("/readyz", nil) })
 	s.ready.Store(true)
 	s.startControllers()
 	go s.deployManifests()
 	go s.reconcileNodes()
-	go s.registerOwnNode()
 	infof("k3s is up and running")
 	notifySystemd()
+	if !hasAgent {
+		select {}
+	}
+	go s.registerOwnNode()
 	runNode(c, supervisorURL, s.nodeCredentials(s.name, s.address), func() {})
 }
 

@@ -6,13 +6,18 @@ import { deviceEdit } from "./devices";
 import { diskSlotsOf, driveSlotsOf, volumeIn } from "./drives";
 import { leaseOf, listVolumes, observeHosts, observeMachines } from "./observe";
 import { editNotes, notesWith, ownershipLineIn } from "./ownership";
-import { awaitArrival, removeVm, setPower } from "./power";
+import { awaitArrival, isRunning, removeVm, setPower } from "./power";
 import { freeOldDisks, reimage, restoreDisks } from "./reimage";
 import { sweepFiles } from "./sweep";
 import { removeTemplateCopies } from "./template-copy";
+import { observeVolumes } from "./volumes";
 
 export function proxmoxControl(access: Access, clusterId: string): Control {
-  const listed = ({ vmId, host }: ObservedMachine): ListedVm => ({ vmid: vmId, node: host!, type: "qemu" });
+  const listed = ({ vmId, host }: Pick<ObservedMachine, "vmId" | "host">): ListedVm => ({
+    vmid: vmId,
+    node: host!,
+    type: "qemu",
+  });
   const configure = (vm: ListedVm, options: Record<string, string | number>): Promise<void> =>
     runTask(access, "PUT", `${vmPath(vm)}/config`, options);
 
@@ -58,6 +63,12 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
     if (shape?.isBeyondProvider) await setHardware(machine, shape);
     if (shape) await setDevices(machine, shape);
     await setPower(access, listed(machine), "start");
+  }
+
+  async function unplug(vm: ListedVm, volumes: string[]): Promise<void> {
+    const config = await readConfig(access, vm);
+    const slots = driveSlotsOf(config).filter((slot) => volumes.includes(volumeIn(config[slot]!)));
+    if (slots.length > 0) await configure(vm, { delete: slots.join() });
   }
 
   return {
@@ -119,10 +130,14 @@ export function proxmoxControl(access: Access, clusterId: string): Control {
       observe: () => observeHosts(access),
       endpoint: () => answeringEndpoint(access),
       stop: (machine) => setPower(access, listed(machine), "stop"),
-      async unplug(machine, volumes) {
-        const config = await readConfig(access, listed(machine));
-        const slots = driveSlotsOf(config).filter((slot) => volumes.includes(volumeIn(config[slot]!)));
-        if (slots.length > 0) await configure(listed(machine), { delete: slots.join() });
+      unplug: (machine, volumes) => unplug(listed(machine), volumes),
+      observeVolumes: () => observeVolumes(access, clusterId),
+      async freeVolumes(holder) {
+        const vm = listed(holder);
+        const wasRunning = await isRunning(access, vm);
+        if (wasRunning) await setPower(access, vm, "shutdown");
+        await unplug(vm, holder.volumes);
+        if (wasRunning) await setPower(access, vm, "start");
       },
       awaitBackup: (machine) => awaitBackup(access, vmPath(listed(machine))),
       listVolumes: (ownerId) => listVolumes(access, ownerId),

@@ -6,6 +6,7 @@ import {
   type ListedVm,
   readConfig,
   readResources,
+  readVms,
   runTask,
   type VmConfig,
   vmPath,
@@ -16,10 +17,17 @@ export interface Claim {
   key: string;
   path: string;
   vmId: number;
+  name?: string;
+  /** Of a node with a static address: that, its bridge and its VLAN. */
+  place?: string;
 }
 
+const STATE_IS_LOST =
+  "If that cluster is this stack's, the state is lost: bring it back with `pulumi stack import`, or log in to the " +
+  "backend that has it. With no copy of it, delete that cluster's VMs and set restoreFrom";
+
 /** Goes in a VM's notes, which are written with the VM itself. A clone copies them, so the tag holds the id too. */
-export function ownershipTag(clusterId: string, { key, vmId }: Omit<Claim, "path">): string {
+export function ownershipTag(clusterId: string, { key, vmId }: Pick<Claim, "key" | "vmId">): string {
   return `kubestead:${clusterId}:${key}:${vmId}`;
 }
 
@@ -87,6 +95,28 @@ export async function holdersOf(access: Access, clusterId: string, claims: Claim
   });
 }
 
+export function placeOf(address: string, bridge: string, vlan: number | string = ""): string {
+  return `${address} ${bridge} ${vlan}`;
+}
+
+/** One for each new node that would take the address of another cluster's. */
+export async function twinRefusals(access: Access, clusterId: string, claims: Claim[]): Promise<string[]> {
+  if (!claims.some(({ place }) => place)) return [];
+  const others = await readVms(access, ({ vmid }) => !claims.some(({ vmId }) => vmId === vmid)).catch(() => []);
+  return others.flatMap(({ vmid, name, node, config: { description, ipconfig0, net0 } }) => {
+    const [address = "", bridge = "", vlan] = ["ip", "bridge", "tag"].map(
+      (key) => new RegExp(`\\b${key}=([^,/]+)`).exec(`${ipconfig0},${net0}`)?.[1],
+    );
+    const [ownership, twin] = [
+      ownershipIn(description),
+      claims.find((it) => it.place === placeOf(address, bridge, vlan)),
+    ];
+    if (!twin || ownership?.vmId !== vmid || ownership.clusterId === clusterId) return [];
+    const holder = `${name} on ${node} has it, a node of a cluster that this state does not know`;
+    return `${twin.path}.address gives ${twin.name} ${address}: ${holder}. ${STATE_IS_LOST}`;
+  });
+}
+
 async function judgeUnlisted(
   access: Access,
   { vmId }: Claim,
@@ -110,6 +140,9 @@ async function judge(access: Access, clusterId: string, claim: Claim, vm: Listed
   }
   const holder = `${config.name ?? vm.name ?? "a VM"} on ${vm.node}`;
   const ownership = ownershipIn(config.description);
+  const isNamesake = ownership?.key === claim.key && config.name === claim.name && !isOfTemplate(ownership);
+  if (isNamesake && ownership.clusterId !== clusterId)
+    return { fix: `${holder} holds it, a node of a cluster that this state does not know. ${STATE_IS_LOST}` };
   if (ownership?.clusterId !== clusterId || ownership.vmId !== claim.vmId) {
     return { fix: `${holder} holds it, and is not a node or template of this stack; choose a free id` };
   }

@@ -22,8 +22,12 @@ export function noDriftIfRevoked(error: ApiError): false {
   return false;
 }
 
+/** By cluster, in a run that has a program. State may remember hosts that are gone. */
+export const accessOfThisRun = new Map<string, Access>();
+
 /** A token that has been retired may still log in, and then sees nothing that it should delete. */
-export async function workingAccess(stored: Access, { currentToken }: Deleting): Promise<Access> {
+export async function workingAccess(stored: Access, clusterId: string, { currentToken }: Deleting): Promise<Access> {
+  if (accessOfThisRun.has(clusterId)) return accessOfThisRun.get(clusterId)!;
   if (!currentToken || currentToken === stored.apiToken) return stored;
   const held = await callApi<Record<string, object>>(stored, "GET", "/access/permissions", { path: "/vms" }).catch(
     (error: ApiError) => (error.status === 401 ? undefined : Promise.reject(error)),

@@ -2,7 +2,8 @@ import { failures, type Provider } from "../../../pulumi/provider-values";
 import type { ObservedMachine } from "../../control";
 import { recentMachines } from "../../recent";
 import { type Access, awaitBackup, hasQuorum, vmPath } from "../api/client";
-import { type Claim, holdersOf } from "../api/ownership";
+import { type Claim, holdersOf, twinRefusals } from "../api/ownership";
+import { accessOfThisRun } from "./current-access";
 
 export const NO_QUORUM =
   "the Proxmox cluster has no quorum, so no VM or file can be made or changed; bring its hosts back, and see `pvecm status`";
@@ -25,7 +26,15 @@ async function look(
   const unsettled = claims.filter(
     ({ key, vmId }) => found[key]?.vmId !== vmId || found[key].lock || found[key].isOutOfReach,
   );
-  const [holders, isQuorate] = await Promise.all([holdersOf(access, clusterId, unsettled), hasQuorum(access)]);
+  const [holders, twins, isQuorate] = await Promise.all([
+    holdersOf(access, clusterId, unsettled),
+    twinRefusals(
+      access,
+      clusterId,
+      unsettled.filter(({ key }) => !found[key]),
+    ),
+    hasQuorum(access),
+  ]);
   const wasOurs = ({ key, vmId }: Claim): boolean =>
     olds.claims?.some((it) => it.key === key && it.vmId === vmId) ?? false;
   const taken = holders.flatMap(({ claim, fix, isOutOfReach }) =>
@@ -36,7 +45,7 @@ async function look(
   const locked = holders.flatMap(({ claim, own }) =>
     isEdited && own?.config.lock === "backup" ? vmPath({ node: own.host, type: "qemu", vmid: claim.vmId }) : [],
   );
-  return [isEdited && !isQuorate ? [...taken, NO_QUORUM] : taken, locked];
+  return [[...taken, ...twins, ...(isEdited && !isQuorate ? [NO_QUORUM] : [])], locked];
 }
 
 /** Guards other people's VMs at every preview and `up`, even with the preflight off. Every VM waits for it. */
@@ -45,6 +54,7 @@ export const idCheck: Provider<IdCheck> = {
   async check(olds, inputs) {
     // In a preview, a token that another resource will make is not known yet.
     if (typeof inputs.access !== "object") return { inputs };
+    accessOfThisRun.set(inputs.clusterId, inputs.access);
     const [refusals, locked = []] = await look(olds, inputs, recentMachines.get(inputs.clusterId)).catch(
       ({ message }: Error) => [[message]],
     );

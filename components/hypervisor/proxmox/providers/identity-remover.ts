@@ -4,7 +4,7 @@ import { type Deleting, tokenIn, workingAccess } from "./current-access";
 
 interface IdentityRemover {
   access: Access;
-  /** Of the role, and of the user in the `pve` realm. */
+  /** Of the role, and of the user in the `pve` realm. It opens with `<program>-<cluster's id>`. */
   identityId: string;
 }
 
@@ -18,7 +18,7 @@ export const identityRemover: Provider<IdentityRemover> & Deleting = {
   create: (inputs) => Promise.resolve({ id: "remover", outs: inputs }),
   update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
   async delete(_id, { identityId, ...olds }) {
-    const access = await workingAccess(olds.access, this);
+    const access = await workingAccess(olds.access, identityId.split("-")[1]!, this);
     for (const path of [`/access/users/${identityId}@pve`, `/access/roles/${identityId}`])
       await callApi(access, "DELETE", path).catch((error: Error) => {
         if (!/no such user|does not exist/.test(error.message)) throw error;

@@ -66,7 +66,7 @@ export const templateKeeper: Provider<TemplateKeeper> & Deleting = {
   create: (inputs) => Promise.resolve({ id: "keeper", outs: inputs }),
   update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
   async delete(_id, { clusterId, vmId, nodePrefix, ...olds }) {
-    const access = await workingAccess(olds.access, this);
+    const access = await workingAccess(olds.access, clusterId, this);
     const template = await findTemplate(access, clusterId, vmId);
     if (typeof template === "string") return warn(`The template ${vmId} is left on ${template}, which is down.`);
     if (!template) return;

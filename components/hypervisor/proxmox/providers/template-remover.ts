@@ -29,7 +29,7 @@ export const templateRemover: Provider<TemplateRemover> & Deleting = {
   create: (inputs) => Promise.resolve({ id: "remover", outs: inputs }),
   update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
   async delete(_id, { clusterId, vmId, ...olds }) {
-    const access = await workingAccess(olds.access, this);
+    const access = await workingAccess(olds.access, clusterId, this);
     const template = await findTemplate(access, clusterId, vmId);
     if (typeof template === "string") throw new Error(`the template ${vmId} is on ${template}, which is down`);
     if (template) await removeVm(access, template);

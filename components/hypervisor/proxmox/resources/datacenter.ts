@@ -7,7 +7,9 @@ import { allMachines, planMachines } from "../../../settings/plan";
 import type { ProxmoxSettings } from "../../../settings/proxmox";
 import type { Settings } from "../../../settings/schema";
 import type { HypervisorArgs } from "../../hypervisor";
+import { bridgeOf } from "../../rules";
 import { type Access, accessTo } from "../api/client";
+import { placeOf } from "../api/ownership";
 import { contentNeeded } from "../needs";
 import { preflight } from "../preflight";
 import { hostSetup } from "../providers/host-setup";
@@ -21,6 +23,8 @@ export interface Datacenter extends HypervisorArgs {
   provider: proxmoxve.Provider;
   /** Opens the name of each of our files, so that two stacks of one name share none. */
   filePrefix: pulumi.Output<string>;
+  /** Ends the resource names of files and logins. Under a new name Pulumi makes one again, and only forgets the old. */
+  remake: pulumi.Output<string>;
   /** Nothing is made on a host before this. */
   ready: pulumi.Resource;
 }
@@ -50,7 +54,11 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
         );
       return [];
     });
-  const claims = allMachines(plan).map(({ key, path, vmId }) => ({ key, path, vmId }));
+  const claims = allMachines(plan).map((machine) => {
+    const { key, path, vmId, name, address, settings: own } = machine;
+    const place = address && placeOf(address, bridgeOf(settings, machine), own.vlan ?? proxmox.vlan);
+    return { key, path, vmId, name, place };
+  });
   const ids = apiResource(
     idCheck,
     `${name}-ids`,
@@ -61,7 +69,8 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
   const ready = apiResource(hostSetup, `${name}-host-setup`, setup, { parent, dependsOn: [ids] });
 
   const filePrefix = pulumi.interpolate`${settings.name}-${clusterId}`;
-  return { ...args, proxmox, access, provider, ready, filePrefix };
+  const remake = args.siteLosses.apply((count) => (count > 0 ? `-again-${count}` : ""));
+  return { ...args, proxmox, access, provider, ready, filePrefix, remake };
 }
 
 function shapeOf(settings: Settings): string {

@@ -27,18 +27,22 @@ export class Files {
 
   /** A host that is out of service gets no file until it is back. */
   declare(
+    name: string,
     { host, id }: { host: pulumi.Input<string>; id: pulumi.Output<string> },
-    make: (opts: pulumi.CustomResourceOptions) => pulumi.Resource,
+    make: (name: string, opts: pulumi.CustomResourceOptions) => pulumi.Resource,
   ): Prerequisites {
-    const { provider, ready, settings, retention, afterTeardown } = this.datacenter;
+    const { provider, ready, settings, retention, afterTeardown, remake } = this.datacenter;
     this.ids.push(id);
-    const declared = declareLate(pulumi.all([host, retention]), ([name, { isRetained, unretainedOn }]) => {
-      const isFrozen = unretainedOn.includes(name);
-      if (isRetained && !isFrozen && settings.maintenance.hosts.includes(name)) return undefined;
-      const dependsOn = isRetained ? after(this.sweeper, afterTeardown) : after(ready);
-      const ignoreChanges = isFrozen ? [...INPUTS, ...OF_DOWNLOADS] : [];
-      return make({ provider, dependsOn, retainOnDelete: isRetained, ignoreChanges });
-    });
+    const declared = declareLate(
+      pulumi.all([host, retention, remake]),
+      ([on, { isRetained, unretainedOn }, suffix]) => {
+        const isFrozen = unretainedOn.includes(on);
+        if (isRetained && !isFrozen && settings.maintenance.hosts.includes(on)) return undefined;
+        const dependsOn = isRetained ? after(this.sweeper, afterTeardown) : after(ready);
+        const ignoreChanges = isFrozen ? [...INPUTS, ...OF_DOWNLOADS] : [];
+        return make(`${name}${suffix}`, { provider, dependsOn, retainOnDelete: isRetained, ignoreChanges });
+      },
+    );
     return declared((file) => (file ? after(file) : after()));
   }
 }

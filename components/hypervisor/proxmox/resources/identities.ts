@@ -1,6 +1,8 @@
 // The Proxmox logins of the add-ons: the token that was given, or else a role, a user and a token for that one alone.
 import * as proxmoxve from "@pulumi/proxmoxve";
 import * as pulumi from "@pulumi/pulumi";
+import { after, type Prerequisites } from "../../../pulumi/after";
+import { declareLate } from "../../../pulumi/declare-late";
 import { allMachines } from "../../../settings/plan";
 import { bridgePath, bridgesOf, hostsInService, localBridgePath } from "../api/bridge";
 import type { Access } from "../api/client";
@@ -12,7 +14,7 @@ import type { Datacenter } from "./datacenter";
 
 export interface Identity {
   token: pulumi.Output<string>;
-  resources: pulumi.Resource[];
+  ready: Prerequisites;
 }
 
 interface IdentitySpec {
@@ -30,7 +32,7 @@ interface IdentitySpec {
 export function autoscalerIdentity(name: string, datacenter: Datacenter, parent: pulumi.Resource): Identity {
   const { settings, resolvedSettings, proxmox, access } = datacenter;
   if (settings.autoscaler!.apiToken)
-    return { token: resolvedSettings.apply((known) => known.autoscaler!.apiToken!), resources: [] };
+    return { token: resolvedSettings.apply((known) => known.autoscaler!.apiToken!), ready: after() };
 
   // The grant on a vnet is named like one on a plain bridge.
   function pathFor(path: string): pulumi.Input<string> {
@@ -52,7 +54,7 @@ export function autoscalerIdentity(name: string, datacenter: Datacenter, parent:
 export function volumesIdentity(name: string, datacenter: Datacenter, parent: pulumi.Resource): Identity {
   const { settings, resolvedSettings } = datacenter;
   if (settings.volumes!.apiToken)
-    return { token: resolvedSettings.apply((known) => known.volumes!.apiToken!), resources: [] };
+    return { token: resolvedSettings.apply((known) => known.volumes!.apiToken!), ready: after() };
   const vmIds = allMachines(datacenter.plan).map(({ vmId }) => vmId);
   return identity(
     name,
@@ -62,13 +64,21 @@ export function volumesIdentity(name: string, datacenter: Datacenter, parent: pu
   );
 }
 
-function identity(
+function identity(name: string, datacenter: Datacenter, spec: IdentitySpec, parent: pulumi.Resource): Identity {
+  const made = declareLate(datacenter.remake, (suffix) =>
+    declareIdentity(`${name}${suffix}`, suffix, datacenter, spec, parent),
+  );
+  return { token: pulumi.secret(made(({ token }) => token)), ready: made(({ ready }) => ready) };
+}
+
+function declareIdentity(
   name: string,
+  suffix: string,
   { settings, access, clusterId, provider, ready }: Datacenter,
   { program, title, grants, vmIds, reachesNodes = false, pathFor = (path) => path }: IdentitySpec,
   parent: pulumi.Resource,
 ): Identity {
-  const id = pulumi.interpolate`${program}-${clusterId}`;
+  const id = pulumi.interpolate`${program}-${clusterId}${suffix}`;
   const remover = apiResource(
     identityRemover,
     `${name}-remover`,
@@ -100,5 +110,5 @@ function identity(
     { userId, tokenName: program, privilegesSeparation: false, comment },
     { ...opts, deleteBeforeReplace: true },
   );
-  return { token: pulumi.secret(token.value), resources: [scoped, token] };
+  return { token: token.value, ready: after(scoped, token) };
 }

@@ -1,6 +1,5 @@
 // How the add-ons' pods reach Proxmox. Each takes one address, so each `up` gives it the one that answers.
 import * as pulumi from "@pulumi/pulumi";
-import { after } from "../../../pulumi/after";
 import { volumeOwnerOf } from "../../../settings/volumes";
 import type { PodAccess, Volumes } from "../../hypervisor";
 import { hostAuthority } from "../providers/host-authority";
@@ -24,10 +23,10 @@ export function podAccess(
 
 export function openVolumes(name: string, datacenter: Datacenter, parent: pulumi.Resource): Volumes {
   const { settings, clusterId } = datacenter;
-  const { token, resources } = volumesIdentity(name, datacenter, parent);
+  const { token, ready } = volumesIdentity(name, datacenter, parent);
   return {
     access: podAccess(name, datacenter, { token, givenEndpoint: settings.volumes!.endpoint }, parent),
     ownerId: clusterId.apply((id) => volumeOwnerOf(settings, id)),
-    ready: after(...resources),
+    ready,
   };
 }

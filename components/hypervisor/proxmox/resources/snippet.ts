@@ -39,8 +39,9 @@ export function uploadSnippet(
     sourceRaw: { fileName: snippet.fileName, data },
   };
   return files.declare(
+    name,
     { host: snippet.host, id: snippetId(datacenter, snippet.fileName) },
-    (common) => new proxmoxve.FileLegacy(name, args, pulumi.mergeOptions(common, opts)),
+    (fullName, common) => new proxmoxve.FileLegacy(fullName, args, pulumi.mergeOptions(common, opts)),
   );
 }
 

@@ -107,13 +107,13 @@ function cloudImage(
   const imageOn = (host: pulumi.Input<string>): pulumi.Output<string> =>
     pulumi.interpolate`${datastoreId}:import/${fileName(host)}`;
 
-  function image(nodeName: string, common: pulumi.CustomResourceOptions): pulumi.Resource {
+  function image(nodeName: string, fullName: string, common: pulumi.CustomResourceOptions): pulumi.Resource {
     const place = { nodeName, datastoreId, contentType: "import" };
     const opts = { ...common, parent, deleteBeforeReplace: true };
     const seconds = datacenter.proxmox.timeouts.create;
     return url
       ? new proxmoxve.download.File(
-          `${name}-${nodeName}`,
+          fullName,
           {
             ...place,
             url: hasLogin ? pulumi.secret(url) : url,
@@ -128,7 +128,7 @@ function cloudImage(
           { ...opts, ...(hasLogin && { additionalSecretOutputs: ["url"] }) },
         )
       : new proxmoxve.FileLegacy(
-          `${name}-${nodeName}`,
+          fullName,
           { ...place, sourceFile: { path: file!, fileName: fileName(nodeName) }, timeoutUpload: seconds },
           // The name follows the content. The provider would also upload again for a new modification time.
           pulumi.mergeOptions(opts, { ignoreChanges: ["sourceFile.changed"] }),
@@ -137,7 +137,10 @@ function cloudImage(
   const users = allMachines(plan).filter((it) => digest(it.settings.image ?? settings.image) === digest(wanted));
   const hosts = [...new Set(users.flatMap((machine) => machine.hosts))];
   const images = new Map(
-    hosts.map((host) => [host, files.declare({ host, id: imageOn(host) }, (common) => image(host, common))]),
+    hosts.map((host) => [
+      host,
+      files.declare(`${name}-${host}`, { host, id: imageOn(host) }, (...rest) => image(host, ...rest)),
+    ]),
   );
   return {
     layoutOn: () => pulumi.output(OUR_LAYOUT),

@@ -111,7 +111,7 @@ export function createTemplate(
     ready: after(
       ...copies.map((made) => made.ready),
       ...snippets.map(({ content }) => content),
-      ...(identity?.resources ?? []),
+      identity?.ready ?? after(),
     ),
     autoscalerAccess:
       identity &&
