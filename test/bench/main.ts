@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
+import { backups, manyClaims } from "./backups";
 import { creation } from "./creation";
 import { deadNode } from "./dead-node";
 import { calls, fanOut, limit, preview } from "./scale";
@@ -16,6 +17,8 @@ const scenarios: Record<string, (bench: Bench) => Promise<void>> = {
   fanOut,
   calls,
   deadNode,
+  backups,
+  manyClaims,
 };
 
 async function main(): Promise<void> {

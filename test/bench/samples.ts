@@ -26,6 +26,11 @@ const ROWS: Row[] = [
   { key: "stateKib", measure: "KiB of state for a further worker", target: 60 },
   { key: "edit", measure: "label 30", baseline: "label 3", target: 1.5 },
   { key: "calls", measure: "Proxmox calls for each VM", target: 2 },
+  { key: "backup", measure: "backup", baseline: "plain backup", target: 1.3 },
+  { key: "restore", measure: "restore", baseline: "plain restore", target: 1.3 },
+  { key: "pause", measure: "pause", target: 5 },
+  { key: "recovery", measure: "recovery", baseline: "first up and restore", target: 1.2 },
+  { key: "claims", measure: "backup of 50 claims", baseline: "backup of 10 claims", target: 5 },
 ];
 
 const rounded = (value: number): string => value.toFixed(value < 3 ? 2 : 1);

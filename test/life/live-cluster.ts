@@ -51,6 +51,7 @@ interface Story {
   /** A stack file in place of london-a's. */
   file?: string;
   settings?: Record<string, unknown>;
+  env?: NodeJS.ProcessEnv;
   /** False leaves the first `up` to the tests. */
   deployed?: boolean;
   /** Has the release of this state format run the stack, until `stack.useCheckout()`. */
@@ -65,6 +66,7 @@ export function liveCluster({
   proxmox,
   file,
   settings,
+  env,
   deployed = true,
   released,
   independent = false,
@@ -77,6 +79,7 @@ export function liveCluster({
     cluster.stack = await cluster.lab.stack({
       project: released && releasedProject(released),
       file,
+      env,
       settings: { ...flavour.settings(cluster.lab), ...settings },
     });
     if (!deployed) return;

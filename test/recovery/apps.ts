@@ -9,6 +9,14 @@ import type { LiveCluster } from "../life/live-cluster";
 export const PASSWORD = `it's "the" $password`;
 export const BACKUP = { s3: S3, password: PASSWORD };
 
+/** Pulumi's own S3 backend, as docs/recovery.md has it. */
+export const STATE_IN_BUCKET = {
+  PULUMI_BACKEND_URL: `s3://${S3.bucket}/state?endpoint=${S3.endpoint}&region=us-east-1&s3ForcePathStyle=true`,
+  AWS_ACCESS_KEY_ID: S3.accessKey,
+  AWS_SECRET_ACCESS_KEY: S3.secretKey,
+  AWS_EC2_METADATA_DISABLED: "true",
+};
+
 const patiently = { timeoutMs: 120_000, intervalMs: 1000 };
 
 export function namespace(name: string, labels = {}) {

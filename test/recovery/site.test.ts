@@ -12,6 +12,7 @@ import {
   database,
   DEAD_WEBHOOK,
   expectTrueAttachments,
+  STATE_IN_BUCKET,
   fileApp,
   filesOf,
   inApp,
@@ -32,7 +33,7 @@ for (const flavour of flavours) {
       backup: { ...BACKUP, claims: { "cache/*": false } },
       ...(flavour.name === "kubeadm" && { manifests: ["test/lab/k3s/bundled/local-storage.yaml"] }),
     };
-    const cluster = liveCluster({ flavour, proxmox: WITH_LOGINS, settings });
+    const cluster = liveCluster({ flavour, proxmox: WITH_LOGINS, settings, env: STATE_IN_BUCKET });
     const newStack = (more = {}, name?: string): Promise<Stack> =>
       cluster.lab.stack({ name, settings: { ...flavour.settings(cluster.lab), ...settings, ...more } });
     const elsewhere = {
@@ -59,7 +60,7 @@ for (const flavour of flavours) {
       await expectTrueAttachments(cluster);
     }
 
-    it("is saved, with a clone and a webhook", async () => {
+    it("is saved, with a clone and a webhook, and its state is in the bucket too", async () => {
       await cluster.apply(
         ...["wiki", "shop", "cache"].map((name) => namespace(name)),
         ...[fileApp(PAGES, "proxmox-local-lvm"), database(DB, "local-path")],
@@ -71,6 +72,7 @@ for (const flavour of flavours) {
       await inApp(cluster, DB, "psql -h /tmp -c 'create table orders ()'");
       await cluster.apply({ apiVersion: "v1", kind: "Node", metadata: { name: "a-clone" } }, DEAD_WEBHOOK);
       await command(cluster, "backup", "now");
+      expect(s3.bucket.keys()).to.include("state/.pulumi/stacks/kubestead/london-a.json");
     });
 
     it("is not started empty on new hosts", async () => {

@@ -58,12 +58,13 @@ load_etcd() {
   fi
   start_runtime
   systemctl disable kubelet
+  progress 'loading the data of etcd' 'it is damaged, or the image of etcd did not come. The old data is in place'
   image=$(kubeadm config images list --config "$cluster_config" | grep /etcd:)
   kubeadm config images pull --config "$cluster_config"
   rm -rf "$1/data"
   ctr --namespace k8s.io containers delete kubestead-restore 2>/dev/null || true
   # The higher revision has every client that still runs drop what it has cached. restic has checked the file's sum.
-  ctr --namespace k8s.io run --rm --mount "type=bind,src=$1,dst=/restore,options=rbind:rw" "$image" kubestead-restore \
+  ctr --namespace k8s.io run --rm --cpu-shares 0 --mount "type=bind,src=$1,dst=/restore,options=rbind:rw" "$image" kubestead-restore \
     etcdutl snapshot restore /restore/etcd.db --data-dir /restore/data --skip-hash-check --bump-revision 1000000000 \
     --mark-compacted --name "$NODE" --initial-cluster "$NODE=$(peer_url)" --initial-advertise-peer-urls "$(peer_url)" 3>&- 4>&- 9>&-
   if [[ -z $(read_state restoring) ]]; then begin_restoring && put_etcd_aside; else kubeadm reset --force --skip-phases remove-etcd-member; fi

@@ -68,7 +68,7 @@ export const cloneWatch: Provider<CloneWatch> & Deleting = {
     return { outs: news };
   },
   async delete(_id, olds) {
-    const access = await workingAccess(olds.access, clusterId, this);
+    const access = await workingAccess(olds.access, olds.clusterId, this);
     const family = await templatesAndClones(access, olds.clusterId);
     const gone = unneeded(family, olds);
     for (const template of gone) await removeVm(access, template);

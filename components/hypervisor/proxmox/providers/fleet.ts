@@ -37,7 +37,7 @@ export const fleet: Provider<Fleet> & Deleting = {
   create: (inputs) => Promise.resolve({ id: "fleet", outs: inputs }),
   update: (_id, _olds, inputs) => Promise.resolve({ outs: inputs }),
   async delete(_id, olds) {
-    const access = await workingAccess(olds.access, clusterId, this);
+    const access = await workingAccess(olds.access, olds.clusterId, this);
     for (const deadline = Date.now() + PATIENCE_MS; ; await setTimeout(1000)) {
       const isLate = Date.now() > deadline;
       const busy = !isLate && (await isCloning(access));
