@@ -2,13 +2,15 @@ import * as pulumi from "@pulumi/pulumi";
 import { API_PORT } from "./distribution/contract";
 import { kubeconfigFromOutside, kubeconfigScript, oidcKubeconfig } from "./guest/kubeconfig";
 import { bootstrapScript, bucketProofScript } from "./guest/scripts";
+import type { Authority } from "./providers/authority";
 import { after, type Prerequisites } from "./pulumi/after";
 import { Protection } from "./pulumi/protection";
 import { RemoteScript } from "./pulumi/remote-script";
 import { installAddons } from "./resources/addons";
+import { ownAuthority } from "./resources/authority";
 import { proveBackup } from "./resources/backup";
 import { ClusterContext } from "./resources/cluster-context";
-import type { Group, Membership } from "./resources/membership";
+import { type Group, type Membership, wantedCredentials } from "./resources/membership";
 import { type Admission, Node } from "./resources/node";
 import { prepare } from "./resources/preparation";
 import { profileOf } from "./resources/profile";
@@ -61,6 +63,12 @@ export class ControlPlane extends pulumi.ComponentResource {
       : context.randomSecret(`${name}-server-secret`, { parent: this });
     const agentSecret = context.randomSecret(`${name}-agent-secret`, { parent: this, generation: rotate.agentToken });
 
+    // Each earlier one stays, since the snapshots of its time need it.
+    const laterSecrets = Array.from({ length: rotate.serverToken }, (_, index) =>
+      context.randomSecret(`${name}-server-secret-${index + 1}`, { parent: this }),
+    );
+    const clientCa = this.clientCa();
+
     const nodes = context.plan.servers.map((planned, ordinal) => {
       const protect = controlPlane.protect && ordinal === 0;
       return new Node(`${name}-${ordinal}`, context, planned, { parent: this, protect });
@@ -77,14 +85,23 @@ export class ControlPlane extends pulumi.ComponentResource {
     const prerequisites = "context" in args ? after(prepared, args.installAfter) : prepared;
     const recovery = recover(
       name,
-      { context, servers: nodes, serverSecret: ownSecret, agentSecret, prerequisites },
+      { context, servers: nodes, serverSecrets: [ownSecret, ...laterSecrets], agentSecret, prerequisites },
       this,
     );
     const { recovered } = recovery;
-    const serverSecret = pulumi.all([recovered, ownSecret]).apply(([known, own]) => known.serverSecret ?? own);
+    const restored = (part: "serverSecret" | "passwordSeed"): pulumi.Output<string> =>
+      pulumi.all([recovered, ownSecret]).apply(([known, own]) => known[part] ?? own);
+    const [serverSecret, passwordSeed] = [laterSecrets.at(-1) ?? restored("serverSecret"), restored("passwordSeed")];
     const admission = (nodeToken?: pulumi.Output<string>): Admission => ({
-      credentials: pulumi.output({ role: "server" as const, serverSecret, agentSecret, nodeToken }),
-      passwordSeed: serverSecret,
+      credentials: pulumi.output({
+        role: "server" as const,
+        serverSecret,
+        agentSecret,
+        nodeToken,
+        passwordSeed,
+        clientCa,
+      }),
+      passwordSeed,
     });
     const bootstrap = this.bootstrap(admission(), recovery.done);
     const printedToken = pulumi.all([recovered, bootstrap.result]).apply(([known, first]) => known.nodeToken ?? first);
@@ -111,8 +128,9 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.membership = {
       endpoint,
       nodeToken: this.nodeToken,
-      passwordSeed: serverSecret,
-      secrets: pulumi.all([serverSecret, agentSecret]),
+      passwordSeed,
+      secrets: pulumi.all([passwordSeed, agentSecret]),
+      credentials: wantedCredentials(context.settings, serverSecret, clientCa),
       bootstrapId: pulumi.unsecret(
         pulumi.all([bootstrap.id, recovered]).apply(([id, { mark }]) => (mark ? `${id}/${mark}` : id)),
       ),
@@ -136,12 +154,15 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.warnOfCrowding(nodes);
   }
 
-  /** Sets `kubeconfig`. It is read again whenever the certificates are renewed. */
+  /** Sets `kubeconfig`. It is read again whenever the certificates are renewed, or their CA may be another. */
   readKubeconfig({ adminLogin: login, done, outcome }: Rollout, moreOutputs: pulumi.Inputs = {}): pulumi.Resource {
     const { settings } = this.context;
-    const text = outcome.apply(({ certificatesEnd }) =>
-      kubeconfigScript(settings, this.first.planned.name, String(certificatesEnd)),
-    );
+    const { credentials, recovery } = this.membership;
+    const text = pulumi
+      .all([outcome, recovery!.recovered, credentials?.clientCa?.digest])
+      .apply(([{ certificatesEnd }, { mark }, ca]) =>
+        kubeconfigScript(settings, this.first.planned.name, [String(certificatesEnd), mark, ca].filter(Boolean).join()),
+      );
     const step = new RemoteScript(
       `${this.name}-kubeconfig`,
       { login, text, runs: "onChange" },
@@ -169,6 +190,14 @@ export class ControlPlane extends pulumi.ComponentResource {
       ...this.proveUpload(rollout, prerequisites),
       ...proveBackup(name, { context, rollout, prerequisites }, this),
     ];
+  }
+
+  private clientCa(): pulumi.Output<Authority> | undefined {
+    const { settings, ledger } = this.context;
+    const generation = settings.rotate.kubeconfig;
+    if (generation === 0) return undefined;
+    const subject = { commonName: `kubestead-client-ca-${generation}` };
+    return ownAuthority(`${this.name}-client-ca-${generation}`, subject, { parent: this, dependsOn: [ledger] });
   }
 
   /** k3s only logs a failed upload. */

@@ -9,6 +9,7 @@ import { ClusterContext } from "./resources/cluster-context";
 import { existingCluster, type Membership } from "./resources/membership";
 import type { AddonSetting } from "./settings/addons";
 import type { ClusterArgs } from "./settings/args";
+import { digest } from "./settings/digest";
 import { withTopology } from "./settings/plan";
 
 export type WorkerTemplateArgs = Omit<ClusterArgs, "controlPlane" | "workers" | "ansible" | AddonSetting>;
@@ -42,7 +43,7 @@ export class WorkerTemplate extends pulumi.ComponentResource {
     const { context, cluster, prerequisites, templateName } = "context" in args ? args : alone(name, args, this);
     const copies = context.plan.templates.map((planned) => ({ planned, host: context.hostOf(planned) }));
     const { planned } = copies[0]!;
-    const { workerTemplate, kubernetes, rotate } = context.settings;
+    const { workerTemplate, kubernetes, rotate, firewall } = context.settings;
 
     const credentials =
       cluster && workerTemplate!.join
@@ -60,7 +61,12 @@ export class WorkerTemplate extends pulumi.ComponentResource {
         });
     this.cloudConfig = cloudConfigOn(copies[0]!.host);
 
-    const versionAndToken = { version: kubernetes.version ?? "", agentToken: rotate.agentToken };
+    const versionAndToken = {
+      version: kubernetes.version ?? "",
+      agentToken: rotate.agentToken,
+      ...(rotate.kubeconfig > 0 && { clientCa: rotate.kubeconfig }),
+      ...(firewall && { firewall: digest(firewall) }),
+    };
     const autoscaling = templateName && {
       templateName,
       nodePrefix: context.ledger.clusterId.apply((id) => nodePrefix(context.settings, id)),

@@ -54,6 +54,7 @@ export function templateName(settings: Settings, plainName: string, nodeToken: s
         vlan,
         settings.autoscaler!.revision,
         ...[patch, kubeadm, mtu, settings.proxy, settings.network?.searchDomains].filter(Boolean),
+        ...[settings.firewall, settings.rotate.kubeconfig].filter(Boolean),
       ]),
     )
     .digest("hex");

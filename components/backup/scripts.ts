@@ -101,6 +101,7 @@ export interface ClusterFacts {
   /** Of the stack. */
   clusterId: string;
   serverSecret: string;
+  passwordSeed?: string;
   volumeOwner: number;
 }
 

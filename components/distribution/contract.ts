@@ -16,6 +16,10 @@ export interface ServerCredentials {
   agentSecret: string;
   /** Known once the cluster has started. */
   nodeToken?: string;
+  /** Node passwords are derived from it. It is the server token that the cluster began with. */
+  passwordSeed?: string;
+  /** With `rotate.kubeconfig`, as PEM. */
+  clientCa?: { certificate: string; key: string };
 }
 
 export interface WorkerCredentials {
@@ -62,6 +66,8 @@ export const SHELL_FUNCTIONS = {
     "kube_as_node",
     "readyz_login",
     "check_server_token",
+    "server_token_digest",
+    "observe_credentials",
     "download_release",
     "install_release",
     "start_cluster",
@@ -93,8 +99,9 @@ export const SHELL_FUNCTIONS = {
 
 /** The part of a node's set-up that differs among Kubernetes distributions. It makes text, nothing else. */
 export interface Distribution {
-  /** The libraries that define `SHELL_FUNCTIONS`. `server` holds those of `node` that a worker can do without. */
-  scripts: { node: string; admin: string; server?: string };
+  /** The libraries that define `SHELL_FUNCTIONS`. `server` holds those of `node` that a worker can do without,
+   * and `rotation` the steps of `rotate.kubeconfig` and `rotate.serverToken`. */
+  scripts: { node: string; admin: string; server?: string; rotation?: string };
   rules: Rule;
   /** What it labels a server with. */
   serverLabels: Record<string, string>;

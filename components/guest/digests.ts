@@ -7,6 +7,7 @@ import { digest } from "../settings/digest";
 import type { PlannedMachine } from "../settings/plan";
 import type { Settings } from "../settings/schema";
 import { dropInsOf } from "./drop-ins";
+import { firewallVariables } from "./firewall";
 
 export function digestsOf(values: Record<string, unknown>): Digests {
   return Object.fromEntries(Object.entries(values).map(([name, value]) => [name, digest(value)]));
@@ -21,6 +22,7 @@ export function inPlaceDigests(settings: Settings, machine: PlannedMachine): Dig
   return digestsOf({
     ...ofGuest,
     "settings for its next restart": dropInsOf({ settings, machine, birth: ANY_BIRTH }),
+    ...(settings.firewall && { firewall: firewallVariables(settings, machine) }),
     ...(settings.backup && machine.role === "server" && { backup: backupFiles(settings) }),
   });
 }

@@ -7,6 +7,7 @@ set_up_guest() {
   set_up_login
   set_up_way_out
   install_base_packages
+  set_up_firewall
   mount_disks
   pin_packages
   install_packages "${PACKAGES[@]}"

@@ -3,10 +3,16 @@ import type { Distribution } from "../distribution/contract";
 
 type WithScripts = Pick<Distribution, "scripts">;
 
-export const GUEST_LIBRARIES = ["guest", "commands", "proxy", "cards", "disks"].map((name) => `guest/${name}`);
+export const GUEST_LIBRARIES = ["guest", "commands", "proxy", "cards", "disks", "firewall"].map(
+  (name) => `guest/${name}`,
+);
 
-export function nodeLibraries({ scripts: { node, admin, server } }: WithScripts, role: "server" | "worker"): string[] {
-  const forServers = role === "server" ? [admin, ...(server ? [server] : []), "guest/api-address", "backup/setup"] : [];
+export function nodeLibraries(
+  { scripts: { node, admin, server, rotation } }: WithScripts,
+  role: "server" | "worker",
+): string[] {
+  const forServers =
+    role === "server" ? [admin, server ?? [], rotation ?? [], "guest/api-address", "backup/setup"].flat() : [];
   return [
     ...GUEST_LIBRARIES,
     "guest/clone",

@@ -20,7 +20,7 @@ bootstrap() {
 }
 
 mark_as_member() {
-  rm -f "$STATE/halted"
+  rm -f "$STATE"/{halted,restarts-for}
   write_state restart ''
   write_state joined 1
 }
@@ -154,6 +154,7 @@ write_node_files() {
 
 finish() {
   wait_until_ready
+  rm -f "$STATE/restarts-for"
   write_state restart ''
   if [[ $ROLE == server ]]; then hold_api_address; fi
   run_after_join

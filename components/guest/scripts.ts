@@ -1,7 +1,7 @@
 import { createHmac } from "node:crypto";
 import { backupFiles, resticRelease } from "../backup/scripts";
 import { distributionOf } from "../distribution";
-import type { Member } from "../distribution/contract";
+import type { Member, ServerCredentials } from "../distribution/contract";
 import { withoutPrefix } from "../settings/addresses";
 import { digest } from "../settings/digest";
 import { planMachines, type PlannedMachine } from "../settings/plan";
@@ -91,14 +91,17 @@ export function memberVariables(desired: DesiredNode): Variables {
       PEERS: peersOf(settings, machine),
       ADDRESS: machine.address ?? "",
       API_ADDRESS: withoutPrefix(settings.kubernetes.apiAddress ?? ""),
-      ...backupVariables(desired, credentials.serverSecret),
+      ...backupVariables(desired, credentials),
     }),
     ...distribution.memberVariables(desired),
   };
 }
 
-function backupVariables({ settings, birth: { clusterId } }: DesiredNode, serverSecret: string): Variables {
-  const facts = { clusterId, serverSecret, volumeOwner: volumeOwnerOf(settings, clusterId) };
+function backupVariables(
+  { settings, birth: { clusterId } }: DesiredNode,
+  { serverSecret, passwordSeed }: ServerCredentials,
+): Variables {
+  const facts = { clusterId, serverSecret, passwordSeed, volumeOwner: volumeOwnerOf(settings, clusterId) };
   return {
     BACKUP_FILES: fileList(backupFiles(settings, facts)),
     ...(settings.backup && resticRelease(settings.backup)),

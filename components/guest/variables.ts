@@ -6,6 +6,7 @@ import { proxyEnvironment, proxyOf, proxySecrets } from "../settings/proxy-envir
 import type { Settings } from "../settings/schema";
 import type { Variables } from "../shell/variables";
 import { fileList, wayOutFiles } from "./egress";
+import { firewallVariables } from "./firewall";
 import { ownedPathsOf } from "./owned-files";
 
 /** One machine, or any clone of the template, before it is part of a cluster. */
@@ -38,6 +39,7 @@ export function guestVariables({ settings, machine, keys, devices }: DesiredGues
     AFTER_JOIN: guest.afterJoin,
     PROXY: Object.entries(proxy ? proxyEnvironment(proxy) : {}).map((pair) => pair.join("=")),
     WAY_OUT_FILES: fileList(wayOutFiles(settings)),
+    ...firewallVariables(settings, machine),
     HAS_DEVICES: 1,
     CARDS: machine.cards.flatMap(({ address, mtu = "" }, index) => [devices.macs[index] ?? "", address, String(mtu)]),
     MOUNTS: machine.settings.extraDisks.flatMap(({ mount, filesystem = "" }, index) =>

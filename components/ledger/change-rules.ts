@@ -89,6 +89,8 @@ export function rolledOutChangeRules({ kubernetes, rotate }: Settings): ChangeRu
   return [
     ...(kubernetes.version ? [ruled("kubernetes.version", kubernetes.version, "upgrades", ONE_MINOR_AT_A_TIME)] : []),
     ruled("rotate.agentToken", rotate.agentToken, "grows", "an old token cannot be brought back"),
+    ruled("rotate.kubeconfig", rotate.kubeconfig, "grows", "an old CA cannot be brought back"),
+    ruled("rotate.serverToken", rotate.serverToken, "grows", "an old token cannot be brought back"),
     ruled("rotate.sshKey", rotate.sshKey, "counts", "raise it by one at a time"),
   ];
 }

@@ -12,7 +12,7 @@ export const CONFINED = "kubestead.io/confined";
 
 const LOCAL_PATH = "rancher.io/local-path";
 
-function isAutoscaled(name: string, { nodePrefix }: WantedCluster): boolean {
+export function isAutoscaled(name: string, { nodePrefix }: WantedCluster): boolean {
   return new RegExp(`^${nodePrefix}-[0-9a-f-]{36}$`).test(name);
 }
 

@@ -2,6 +2,7 @@
 import { type FixedAtBoot, type ObservedMachine, type Shape, slotOn } from "../hypervisor/control";
 import { deviceEdits } from "../hypervisor/devices";
 import { isRaised } from "../ledger/machine-records";
+import { rotationEdits } from "./credentials";
 import type { Digests, KubeNode, NodeReport, Situation, WantedNode } from "./situation";
 
 /**
@@ -76,6 +77,7 @@ export function diagnose(node: WantedNode, situation: Situation): Diagnosis {
       ? differing({ ...applied.inPlace, ...applied.details }, { ...node.applied.inPlace, ...node.applied.details })
       : unrecorded!.inPlace),
     ...(report.backsUp && !node.applied.inPlace.backup ? ["no more backups"] : []),
+    ...(report.hasFirewall && !node.applied.inPlace.firewall ? ["no more firewall"] : []),
     // The provider writes a clone's notes again when it takes up a VM that state had lost.
     ...(machine.isUnprovisioned ? ["its notes"] : []),
   ];
@@ -121,12 +123,14 @@ function differing(applied: Digests, wanted: Digests): string[] {
 const IN_NO_FILE = ["proxy", "trustedCas", "networks"];
 
 /** A restart takes both an edited setting and a file that differs, so a release that rewords a file causes none. */
-function restartEdits(node: WantedNode, report: NodeReport, { wanted }: Situation): string[] {
+function restartEdits(node: WantedNode, report: NodeReport, situation: Situation): string[] {
+  const { wanted } = situation;
   const { installed, applied, unrecorded, files } = report;
   const edits = [
     ...(installed && installed.version !== wanted.version ? [`${installed.version} to ${wanted.version}`] : []),
     ...(files === node.files ? [] : applied ? differing(applied.restart, node.applied.restart) : unrecorded!.restart),
     ...IN_NO_FILE.filter((name) => applied?.restart[name] !== node.applied.restart[name]),
+    ...rotationEdits(report, situation),
   ];
   return edits.length === 0 && report.owesRestart ? ["an edit stopped half-way"] : [...new Set(edits)];
 }

@@ -3,6 +3,7 @@ import { isUpgrade, ONE_MINOR_AT_A_TIME, parseVersion, releaseBefore } from "../
 import { planAddons } from "./addons";
 import { planAutoscaled } from "./autoscaled";
 import { awayRefusals, migrationTargets, planAway, planReturn, strandedClones } from "./away";
+import { isOnlyRotation } from "./credentials";
 import { departuresOf } from "./departures";
 import { CORDONED, diagnose, type Diagnosis, keepsLargerDisk } from "./diagnosis";
 import { lockRefusals, withBackupWait } from "./locks";
@@ -10,6 +11,7 @@ import { deletionsOf } from "./objects";
 import { planVolumes } from "./proxmox-volumes";
 import { planRebuilds } from "./rebuilds";
 import { planReinstalls } from "./releases";
+import { planRotation } from "./rotation";
 import { type Blockers, blockersOf, isDown, isUpgraded, NEVER_EMPTY, remedyFor } from "./safety";
 import { type ClusterView, hasTried, type Situation } from "./situation";
 import { type Action, type PlanPart, type RunPlan, type Step, stepFor } from "./steps";
@@ -38,6 +40,7 @@ export function makePlan(situation: Situation): RunPlan {
       warnings: strandedClones(situation),
     },
     ...planUpkeep(nodes, blockers, situation),
+    planRotation(nodes, situation),
     ...planRebuilds(nodes, blockers, situation),
     departuresOf(blockers, situation),
     ...(seen.cluster ? planCluster(nodes, seen.cluster, situation) : []),
@@ -100,7 +103,7 @@ function planNode(diagnosis: Diagnosis, blockers: Blockers, situation: Situation
   const rolls = disruption.length > 0 && !held;
   const patch = diagnosis.needsPatch && !isDown(diagnosis, remedy) ? [`patch ${situation.wanted.patch!.text}`] : [];
   const reboots = reboot.length > 0 || diagnosis.rebootsItself || (patch.length > 0 && report!.asksForReboot);
-  const drains = reboots ? "drain and reboot" : "drain and restart";
+  const drains = reboots ? "drain and reboot" : isOnlyRotation(disruption) ? "restart" : "drain and restart";
   if (remedy && remedy.work !== "repair") add(remedy.work, remedy.action, remedy.reasons);
   const isOnlyServer = role === "server" && situation.wanted.nodes[1]?.role !== "server";
   const outage = isOnlyServer ? ["the only server will be away, and the API with it"] : [];

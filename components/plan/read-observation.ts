@@ -52,6 +52,7 @@ interface ApiObject {
 const INVENTORY = /^kubestead-(manifests|flux|autoscaler|load-balancer|volumes|oidc|chart-.+)$/;
 /** Every storage class of ours has this label. */
 export const CLASS_LABEL = "kubestead.io/backup";
+const ROTATIONS = "rotation.kubestead.io/";
 const NEVER_DELETED = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 function valuesOf(word: string, printed: string): string[] {
@@ -79,6 +80,16 @@ export function readReport(printed: string): NodeReport {
     isApiReady: Boolean(value("api")),
     apiAddress: value("api-address") as NodeReport["apiAddress"],
     backsUp: Boolean(value("backup")),
+    hasFirewall: Boolean(value("firewall")),
+    credentials: value("client-cas")
+      ? {
+          clientCas: value("client-cas")!.match(/\S+/g) ?? [],
+          serverToken: value("server-token") || undefined,
+          hasSecretsKey: Boolean(value("secrets-key")),
+          hasEarlierLogin: Boolean(value("earlier-login")),
+          restartsFor: value("restarts-for") || undefined,
+        }
+      : undefined,
     encryptsSecrets: Boolean(value("encrypts")),
     ownNode: ownNode === undefined ? undefined : ownNode ? readNode(JSON.parse(ownNode) as ApiObject) : null,
   };
@@ -121,6 +132,13 @@ export function readClusterView(printed: string, adminServer: string, references
       return { name, uid, isTerminating: status?.phase === "Terminating" };
     }),
     claims: ofKind("PersistentVolumeClaim").map(readClaim),
+    rotations: Object.fromEntries(
+      Object.entries(
+        ofKind("Namespace").find(({ metadata }) => metadata.name === "kube-system")?.metadata.annotations ?? {},
+      )
+        .filter(([key]) => key.startsWith(ROTATIONS))
+        .map(([key, value]) => [key.replace(ROTATIONS, ""), value]),
+    ),
     pods,
     addons: words("addons").flatMap((name) => INVENTORY.exec(name)?.[1] ?? []),
     releases: words("charts").map((chart) => readRelease(chart, words("revisions"), words("workloads"))),

@@ -1,5 +1,6 @@
 // What may be done about a node that is unwell, and what must wait while one is down.
 import type { Placement } from "../settings/placement";
+import { CLIENT_CA } from "./credentials";
 import type { Diagnosis } from "./diagnosis";
 import { hasTried, type NodeReport, type Situation, type WantedNode } from "./situation";
 import type { Action } from "./steps";
@@ -130,7 +131,8 @@ export function blockersOf(nodes: Diagnosis[], targets: Placement, situation: Si
 
   // A worker needs the servers to have its version and its token first.
   const isUpgradeHeld = down.length > 0 && nodes.some((it) => isUpgraded(it, situation));
-  const isRotationHeld = downServers.length > 0 && servers.some(({ restart }) => restart.includes("token"));
+  const isRotationHeld =
+    downServers.length > 0 && servers.some(({ restart }) => restart.includes("token") || restart.includes(CLIENT_CA));
   const forAll = (): string | undefined => {
     if (isApiLost) return "no server answers";
     if (isUpgradeHeld) return "the cluster is degraded";

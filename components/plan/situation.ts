@@ -45,6 +45,15 @@ export interface WantedCluster {
   /** With the autoscaler, which replaces its nodes when this changes. */
   templateName?: string;
   sshKey: number;
+  credentials?: WantedCredentials;
+}
+
+/** Of a k3s cluster of our own. The first two are absent until their counters under `rotate` are raised. */
+export interface WantedCredentials {
+  serverToken?: { generation: number; digest: string };
+  clientCa?: { generation: number; digest: string };
+  /** `secrets-encryption: true` is in the settings. */
+  encryptsSecrets: boolean;
 }
 
 export interface WantedServices {
@@ -144,6 +153,19 @@ export interface NodeReport {
   apiAddress?: "held" | "standby" | "stopped";
   /** On a server that has the files of `backup`. */
   backsUp?: boolean;
+  hasFirewall?: boolean;
+  /** With k3s. */
+  credentials?: {
+    /** A digest of each CA in the bundle that it has started with. The first signs. */
+    clientCas: string[];
+    /** The rest is on a server. This is a digest too. */
+    serverToken?: string;
+    hasSecretsKey: boolean;
+    /** It has kept an admin's login from before a new client CA, which has yet to be tried. */
+    hasEarlierLogin: boolean;
+    /** The rotation for which it owes a restart. */
+    restartsFor?: string;
+  };
   /** On a k3s server that we have told to. */
   encryptsSecrets: boolean;
   /** With `kubernetes.join`: its own Node, or `null` if there is none. Absent when the API does not answer. */
@@ -161,6 +183,8 @@ export interface ClusterView {
   attachments: { name: string; node: string; volume: string }[];
   storageClasses: StorageClass[];
   namespaces: { name: string; uid?: string; isTerminating: boolean }[];
+  /** What distribution/k3s/rotation.sh has noted on the namespace kube-system. */
+  rotations?: Partial<Record<"server-token" | "client-ca" | "secrets-key", string>>;
   /** How many pods a drain would move, by node. Asked only when a node is to go. */
   pods: Record<string, number>;
   /** The add-ons that have objects in the cluster, the oldest first. */

@@ -17,6 +17,8 @@ export type Action =
   | "replace"
   | "remove"
   | "reinstall"
+  | "restart"
+  | "rotate"
   | "restore"
   | "copy"
   | "delete";
@@ -48,7 +50,17 @@ export interface Step {
   volumes?: string[];
   /** With `patchObjects`. */
   patches?: ObjectPatch[];
+  /** With `rotate`. */
+  rotation?: Rotation;
 }
+
+export type Rotation =
+  | { of: "serverToken"; generation: number; digest: string }
+  | { of: "encryption" }
+  | { of: "secretsKey" }
+  /** `drained`: the autoscaler's nodes, which this pass shuts out before they are replaced. */
+  | { of: "clientCa"; generation: number; digest: string; pass: number; drained: string[] }
+  | { of: "proof" };
 
 export function stepFor(diagnosis: Diagnosis, work: Work, action?: Action, reasons: string[] = []): Step {
   const { key, name, role, group } = diagnosis.node;
@@ -76,7 +88,7 @@ export type PlanPart = Partial<RunPlan>;
 
 /** What happens to something in the cluster. */
 export interface ObjectChange {
-  action: Extract<Action, "update in place" | "reinstall" | "delete">;
+  action: Extract<Action, "update in place" | "reinstall" | "rotate" | "delete">;
   /** In words. */
   object: string;
   reasons: string[];

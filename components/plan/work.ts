@@ -12,6 +12,7 @@ export type Work =
   | "installCharts"
   | "startKeepalived"
   | "renew"
+  | "rotate"
   | "patchObjects"
   | "freeVolumes"
   | "unplug"

@@ -12,6 +12,7 @@ import { templateKeeper } from "../hypervisor/proxmox/providers/template-keeper"
 import { templateRemover } from "../hypervisor/proxmox/providers/template-remover";
 import { vmScope } from "../hypervisor/proxmox/providers/vm-scope";
 import type { Provider } from "../pulumi/provider-values";
+import { authority } from "./authority";
 import { download } from "./download";
 import { guard } from "./guard";
 import { ledger } from "./ledger";
@@ -24,6 +25,7 @@ type Stored = { __provider?: string };
 
 /** A kind stays here for as long as any released state may name it. */
 const PROVIDERS = [
+  authority,
   cloneNotice,
   cloneWatch,
   download,

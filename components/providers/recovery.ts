@@ -43,7 +43,7 @@ async function check(olds: Partial<RecoveryState>, news: RecoveryState): Promise
   if (entry) await say(inWords(entry));
   const isDown = !servers.some(({ report }) => report?.isApiReady);
   const asked = (it?: typeof wanted): Record<string, unknown> => ({ ...it?.requests, copyFrom: it?.copyAt });
-  for (const [setting, why] of Object.entries(order ? {} : idle))
+  for (const [setting, why] of Object.entries(entry ? {} : idle))
     if (isDown || asked(olds.wanted)[setting] !== asked(wanted)[setting]) await warn(why);
   return {
     ...inputs,

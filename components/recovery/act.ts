@@ -8,13 +8,15 @@ import { warn } from "../pulumi/engine";
 import { inTurn } from "../pulumi/in-turn";
 import type { NodeAccess } from "../rollout/inputs";
 import type { Scripts } from "../rollout/scripts";
+import { shortDigest } from "../settings/digest";
 import type { Variables } from "../shell/variables";
 import { type Buckets, LiveSources } from "./observe";
 import type { Memory, Order, Origin, Volumes, WantedRecovery } from "./situation";
 
 /** The servers, with what they share given once. */
 export interface DesiredServers extends Omit<DesiredNode, "machine" | "devices" | "password" | "credentials"> {
-  serverSecret: string;
+  /** The stack's own, the oldest first. */
+  serverSecrets: string[];
   agentSecret: string;
   machines: Pick<DesiredNode, "machine" | "devices">[];
 }
@@ -31,11 +33,14 @@ export interface RecoveryInputs extends NodeAccess {
 /** What the last recovery has left. */
 export interface Recovered {
   mark: number;
-  /** Of the restored cluster, where that is not the stack's own. */
+  /** These two are the restored cluster's, where they are not the stack's own. */
   serverSecret?: string;
+  passwordSeed?: string;
   nodeToken?: string;
   volumes?: Volumes;
 }
+
+type Secrets = Required<Pick<Recovered, "serverSecret" | "passwordSeed">>;
 
 export class Recovering {
   constructor(
@@ -54,26 +59,24 @@ export class Recovering {
   }
 
   private async restore(order: Order & { work: "restore" }, earlier: Recovered): Promise<Recovered> {
-    const { wanted, desired, memory, buckets } = this.inputs;
+    const { wanted, desired, memory } = this.inputs;
     const { server, origin, volumes, setting } = order;
-    const { settings, serverSecret: own } = desired!;
-    const serverSecret =
-      origin.kind === "backup"
-        ? (await new LiveSources(buckets, this.control).clusterIn("backup", origin)).serverSecret
-        : (!settings.controlPlane!.serverToken && earlier.serverSecret) || own;
-    const variables = {
+    const { settings, serverSecrets } = desired!;
+    const others = wanted.servers.map(({ name }) => name).filter((name) => name !== server);
+    const common: Variables = {
       ...(settings.backup && repositoryVariables(settings, settings.backup)),
-      ...memberVariables(desiredServer(desired!, server, serverSecret)),
       ORIGIN: origin.kind,
       SETTING: setting,
     };
-    const others = wanted.servers.map(({ name }) => name).filter((name) => name !== server);
 
     // Up to the loading of the data, taking the setting back is all it takes to have the old cluster again.
     await this.start(server);
     if (origin.kind === "file") await this.upload(server, origin.path);
-    const remark = await this.on(server, "fetch_etcd", { ...variables, ...this.variablesOf(origin) });
-    if (remark.trim()) await warn(remark.trim());
+    const ofSource = { ...common, ...this.variablesOf(origin), SECRETS: common.RESTIC_SECRETS ?? [] };
+    const [digests = "", remark] = (await this.on(server, "fetch_etcd", ofSource)).split("\n");
+    if (remark) await warn(remark);
+    const secrets = await this.secretsOf(origin, digests, earlier);
+    const variables = { ...common, ...memberVariables(desiredServer(desired!, server, secrets)) };
     const members: string[] = [];
     // One at a time, so that two which were off never make a majority.
     for (const name of [server, ...others]) {
@@ -83,7 +86,8 @@ export class Recovering {
     await this.on(server, "replace_etcd", variables);
     await inTurn(others, others.length, (name) => this.on(name, "leave_old_etcd"));
 
-    const recovered = { mark: memory.mark, volumes, serverSecret: serverSecret === own ? undefined : serverSecret };
+    const foreign = Object.entries(secrets).filter(([, secret]) => secret !== serverSecrets[0]);
+    const recovered: Recovered = { mark: memory.mark, volumes, ...Object.fromEntries(foreign) };
     const printed = await this.on(server, "settle", {
       ...variables,
       ...(await this.freeVolumes(origin)),
@@ -91,9 +95,23 @@ export class Recovering {
       NEW_SERVERS: others.filter((name) => !members.includes(name)),
       FILLS_CLAIMS: Number(volumes !== undefined),
       DONE: memory.done.join(" "),
-      RECOVERED: JSON.stringify({ ...recovered, done: memory.done }),
+      RECOVERED: `${JSON.stringify(memory)}\n${JSON.stringify(recovered)}\n`,
     });
     return readRecovered(printed);
+  }
+
+  /** `digests` are those of the tokens that the data names. A snapshot may be from before a rotation. */
+  private async secretsOf(origin: Origin, digests: string, earlier: Recovered): Promise<Secrets> {
+    const { desired, buckets } = this.inputs;
+    if (origin.kind === "backup") {
+      const sources = new LiveSources(buckets, this.control);
+      const { serverSecret, passwordSeed = serverSecret } = await sources.clusterIn("backup", origin);
+      return { serverSecret, passwordSeed };
+    }
+    const [first, ...later] = desired!.serverSecrets as [string, ...string[]];
+    const { serverSecret = first, passwordSeed = first } = earlier;
+    const known = [first, passwordSeed, serverSecret, ...later];
+    return { serverSecret: known.findLast((it) => digests.includes(shortDigest(it))) ?? serverSecret, passwordSeed };
   }
 
   private variablesOf(origin: Origin): Variables {
@@ -160,18 +178,17 @@ export class Recovering {
 function desiredServer(
   { machines, agentSecret, ...shared }: DesiredServers,
   name: string,
-  serverSecret: string,
+  secrets: Secrets,
 ): DesiredNode {
   return {
     ...shared,
     ...machines.find(({ machine }) => machine.name === name)!,
-    credentials: { role: "server", serverSecret, agentSecret },
-    password: nodePassword(serverSecret, name),
+    credentials: { role: "server", agentSecret, ...secrets },
+    password: nodePassword(secrets.passwordSeed, name),
   };
 }
 
 function readRecovered(printed: string): Recovered {
-  const [record, nodeToken] = printed.trim().split("\n");
-  const { done, ...recovered } = JSON.parse(record!) as Recovered & Memory;
-  return { ...recovered, nodeToken };
+  const [, recovered, nodeToken] = printed.trim().split("\n");
+  return { ...(JSON.parse(recovered!) as Recovered), nodeToken };
 }

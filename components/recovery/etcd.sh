@@ -7,7 +7,7 @@ RESTORE_FOLDER=$STATE/restore
 observe_server() {
   local name
   for name in joined halted restoring; do say "$name" "$(read_state "$name")"; done
-  say recovered "$(read_state recovered | sed 's/,"serverSecret":"[^"]*"//')"
+  say recovered "$(read_state recovered | sed -n 1p)"
   say snapshots "$(find "$(snapshot_folder)" -maxdepth 1 -type f -printf '%f ' 2>/dev/null)"
   say ca "$(cluster_ca 2>/dev/null)"
   kube --request-timeout 3s get --raw /readyz &>/dev/null || return 0
@@ -19,7 +19,7 @@ observe_server() {
 
 take_upload() { install -d -m 0700 "$STATE" && exec cat >"$STATE/upload"; }
 
-# It changes nothing that the cluster depends on.
+# It changes nothing that the cluster depends on. It prints the digests of the tokens that the data may have, then any remark.
 fetch_etcd() {
   take_lock
   # A survivor's own copy is the only one, once the first try has replaced its data.
@@ -30,8 +30,11 @@ fetch_etcd() {
     progress 'fetching the backup of etcd' 'the bucket does not answer this server, or the backup is damaged; name another'
     restic_within "$READY_TIMEOUT" restore --no-lock --verify "$RECORD" --target "$RESTORE_FOLDER"
     chmod 0700 "$RESTORE_FOLDER"
-  elif [[ $ORIGIN != survivor ]]; then
+  elif [[ $ORIGIN == survivor ]]; then
+    result "$(server_token_digest)"
+  else
     fetch_snapshot
+    result "$(grep --text --only-matching --extended-regexp '/bootstrap/[0-9a-f]{12}' "$RESTORE_FOLDER/etcd.db" | sort --unique | xargs)"
     check_snapshot
   fi
   [[ -z ${RESTIC_IMAGE:-} ]] || install_restic

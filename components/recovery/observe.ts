@@ -79,7 +79,7 @@ export class LiveSources implements Sources {
   async clusterIn(
     setting: "backup" | "copyFrom",
     { record }: Pick<Backup, "record">,
-  ): Promise<BackedUpCluster & { serverSecret: string }> {
+  ): Promise<BackedUpCluster & { serverSecret: string; passwordSeed?: string }> {
     const { repository } = await this.catalog(setting);
     return JSON.parse(await about(setting, repository!.readFile(record.tree, "cluster.json"))) as never;
   }

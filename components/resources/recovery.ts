@@ -28,8 +28,8 @@ export interface Recovery {
 interface RecoveryArgs {
   context: ClusterContext;
   servers: Node[];
-  /** The stack's own. */
-  serverSecret: pulumi.Output<string>;
+  /** The stack's own, the oldest first. */
+  serverSecrets: pulumi.Output<string>[];
   agentSecret: pulumi.Output<string>;
   prerequisites: Prerequisites;
 }
@@ -101,14 +101,14 @@ function bucketsOf(settings: Settings): Buckets {
   };
 }
 
-function desiredServers({ servers, serverSecret, agentSecret }: RecoveryArgs): pulumi.Output<DesiredServers> {
-  const credentials = pulumi.output({ role: "server" as const, serverSecret, agentSecret });
+function desiredServers({ servers, serverSecrets, agentSecret }: RecoveryArgs): pulumi.Output<DesiredServers> {
+  const credentials = pulumi.output({ role: "server" as const, serverSecret: "", agentSecret });
   const all = pulumi.all(servers.map((node) => node.desired(node.member({ credentials, passwordSeed: "" }))));
   return pulumi.secret(
-    pulumi.all([all, serverSecret, agentSecret]).apply(([known, ...secrets]): DesiredServers => {
+    pulumi.all([all, pulumi.all(serverSecrets), agentSecret]).apply(([known, ...secrets]): DesiredServers => {
       const { settings, keys, birth } = known[0]!;
       const machines = known.map(({ machine, devices }) => ({ machine, devices }));
-      return { settings, keys, birth, machines, serverSecret: secrets[0], agentSecret: secrets[1] };
+      return { settings, keys, birth, machines, serverSecrets: secrets[0], agentSecret: secrets[1] };
     }),
   );
 }

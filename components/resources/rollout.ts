@@ -8,6 +8,7 @@ import { digestsOf, inPlaceDigests, restartDigests } from "../guest/digests";
 import { filePathsOf } from "../guest/owned-files";
 import { memberVariables } from "../guest/scripts";
 import type { Contact } from "../hypervisor/vm-notes";
+import { SERVER_TOKEN } from "../plan/credentials";
 import type { WantedNode } from "../plan/situation";
 import type { PlanEntry } from "../plan/words";
 import { type Moves, type Outcome, rollout, type RolloutState, unfinished } from "../providers/rollout";
@@ -114,6 +115,7 @@ export class Rollout {
         nodePrefix: ledger.clusterId.apply((id) => nodePrefix(settings, id)),
         templateName,
         sshKey: settings.rotate.sshKey,
+        credentials: cluster?.credentials,
       },
       // The provider fills these in.
       earlierMembers: [],
@@ -197,6 +199,7 @@ function wantedNode(
   const { key, name, path, settings } = planned;
   const role = planned.role as WantedNode["role"];
   const own = context.groupOf(planned);
+  const { serverToken } = cluster.credentials ?? {};
   // The names are known at once, and the values once every secret is.
   const late = (digests: typeof inPlaceDigests): Record<string, pulumi.Output<string>> => {
     const resolved = own.resolvedSettings.apply((known) => digests(known, planned));
@@ -222,6 +225,7 @@ function wantedNode(
       restart: {
         ...late(restartDigests),
         token: cluster.secrets.apply(digest),
+        ...(role === "server" && serverToken && { [SERVER_TOKEN]: serverToken.digest }),
         ...(role === "worker" && { endpoint: cluster.endpoint.apply(digest) }),
       },
       hardware: digest([hardwareOf(settings), shape.hardware.digest]),

@@ -1,7 +1,7 @@
 // What a node records of its settings at each point of an edit.
 import { deviceEdits } from "../hypervisor/devices";
 import { type Diagnosis, hardwareEdits } from "../plan/diagnosis";
-import type { Applied, Digests } from "../plan/situation";
+import type { Applied, Digests, Observation, WantedCluster } from "../plan/situation";
 
 const UNAPPLIED: Applied = { inPlace: {}, details: {}, restart: {}, hardware: "" };
 
@@ -34,4 +34,16 @@ export function appliedMeanwhile({ machine, report, restart, reboot }: Diagnosis
     restart: common("restart"),
     ...(reboot.length > 0 ? { hardware: "", beforeReboot } : { hardware: after.hardware }),
   };
+}
+
+/** A firewall lets a node in until it has gone. Under another digest meanwhile, it is set up again after that. */
+export function whileNodesDepart(wanted: WantedCluster, { machines, cluster }: Observation): WantedCluster {
+  const isDeparting = ({ key, name }: { key: string; name: string }): boolean =>
+    !wanted.nodes.some((node) => node.key === key) && (cluster?.nodes.some((node) => node.name === name) ?? true);
+  if (!wanted.nodes[0]?.applied.inPlace.firewall || !Object.values(machines).some(isDeparting)) return wanted;
+  const nodes = wanted.nodes.map(({ applied, ...node }) => {
+    const inPlace = { ...applied.inPlace, firewall: `${applied.inPlace.firewall} and those that depart` };
+    return { ...node, applied: { ...applied, inPlace } };
+  });
+  return { ...wanted, nodes };
 }

@@ -15,6 +15,8 @@ export interface Operations {
   startKeepalived(step: Step): Promise<void>;
   /** Gives the node new certificates. It does not wait for the node, which may need the others first. */
   renew(step: Step): Promise<void>;
+  /** Changes a credential in etcd. The nodes take it up as they restart. */
+  rotate(step: Step): Promise<void>;
   recover(step: Step): Promise<void>;
   awaitAnswer(step: Step): Promise<void>;
   awaitReady(step: Step): Promise<void>;
@@ -81,6 +83,9 @@ function joinsBesideOthers({ role, diagnosis }: Step, { wanted }: Situation): bo
 }
 
 const LIFECYCLE: Phase[] = [
+  // Planned only while every server is healthy. No server may be given a new token before etcd has it.
+  { work: ["rotate"], run: together((step, act) => act.rotate(step)), looksAgain: true },
+
   // Bring back what is down. An edit in place comes early: it needs no other node, and may be the cure.
   { work: ["restoreDisks"], run: inLanes((step, act) => act.restoreDisks(step)), looksAgain: true },
   { work: ["powerOn"], run: together((step, act) => act.powerOn(step)), isAttempt: true, looksAgain: true },
@@ -138,6 +143,7 @@ const LIFECYCLE: Phase[] = [
 async function roll(planned: Step, act: Operations): Promise<void> {
   const step = await act.patch(planned);
   if (step.work === "patch" && (step.isHeld || step.diagnosis!.reboot.length === 0)) return;
+  if (step.action === "restart" && step.diagnosis!.reboot.length === 0) return act.restart(step);
   await whileDrained(step, act, () => act.restart(step));
   await act.uncordon(step);
 }
@@ -191,7 +197,7 @@ async function whileDrained(step: Step, act: Operations, work: () => Promise<voi
 }
 
 const TRIPS_AT_ONCE = 3;
-const MOST_PASSES = 20;
+const MOST_PASSES = 30;
 const PASSES_PER_REBUILD = 4;
 
 /** Observes, plans and acts until nothing is left to do. Gives the last plan, which says what had to be left. */

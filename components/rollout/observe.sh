@@ -8,11 +8,13 @@ observe_node() {
   local name path own
   for name in joined installed restart applied disruption patches reboot; do say "$name" "$(read_state "$name")"; done
   [[ ! -e /run/reboot-required ]] || say reboot-required 1
+  [[ ! -e /etc/kubestead/firewall.nft ]] || say firewall 1
   say boot "$(</proc/sys/kernel/random/boot_id)"
   say files "$(for path in "${FILE_PATHS[@]}"; do cat "$path" 2>/dev/null || true; printf '\0'; done | sha256sum)"
   [[ -n $(read_state joined) ]] || return 0
   say service "$(state_of_services)"
   say certificates "$(state_of_certificates)"
+  observe_credentials
   if [[ $ROLE == server ]]; then
     [[ -z $(read_state api-address) ]] || say api-address "$(state_of_api_address)"
     [[ ! -e /etc/kubestead/backup.sh ]] || say backup 1

@@ -1,13 +1,16 @@
 // The lifecycle's operations on a real cluster: scripts over SSH, and calls to the hypervisor.
 import { isLeftToPulumi } from "../compat/retention";
 import type { Control } from "../hypervisor/control";
+import { SECRETS_KEY, SERVER_TOKEN, serverReports } from "../plan/credentials";
 import { judgeDeparture } from "../plan/departures";
 import { OUR_LABELS, OUR_TAINTS } from "../plan/diagnosis";
 import { judgeRebuild } from "../plan/rebuilds";
 import type { Applied, Observation, Progress, Situation } from "../plan/situation";
 import type { Step } from "../plan/steps";
+import { say } from "../pulumi/engine";
+import { inTurn } from "../pulumi/in-turn";
 import type { Variables } from "../shell/variables";
-import { appliedAtJoin, appliedInPlace, appliedMeanwhile } from "./applied";
+import { appliedAtJoin, appliedInPlace, appliedMeanwhile, whileNodesDepart } from "./applied";
 import type { RolloutInputs } from "./inputs";
 import type { Operations } from "./lifecycle";
 import { observe, observeCluster, observeLocalData } from "./observe";
@@ -28,6 +31,7 @@ export class LiveOperations implements Operations {
   /** As last seen. */
   situation!: Situation;
   private hasStartedAny = false;
+  private hasSnapshotForRotation = false;
   private readonly reimaging: Reimaging;
 
   constructor(
@@ -45,7 +49,12 @@ export class LiveOperations implements Operations {
     this.headStart = {};
     if (observation) scripts.followAll(observation.machines);
     const seen = observation ?? (await observe(inputs, control, scripts, machines));
-    return (this.situation = { wanted: inputs.wanted, members: inputs.earlierMembers, progress, seen });
+    return (this.situation = {
+      wanted: whileNodesDepart(inputs.wanted, seen),
+      members: inputs.earlierMembers,
+      progress,
+      seen,
+    });
   }
 
   async powerOn(step: Step): Promise<void> {
@@ -73,6 +82,36 @@ export class LiveOperations implements Operations {
   recover(step: Step): Promise<void> {
     this.hasStartedAny = true;
     return this.onNode(step, "regain_majority");
+  }
+
+  async rotate(step: Step): Promise<void> {
+    const rotation = step.rotation!;
+    const servers = serverReports(this.situation).map(([name]) => ({ ...step, name }));
+    const onAll = (script: string, variables?: Variables): Promise<void> =>
+      inTurn(servers, servers.length, (server) => this.onNode(server, script, variables));
+    this.hasStartedAny = true;
+    if (rotation.of === "proof") {
+      await this.onNode(step, "prove_shut_out", {
+        SERVERS: servers.map(({ name }) => this.scripts.contactOf(name).address),
+      });
+      return say("Every server now answers the earlier kubeconfig with 401.");
+    }
+    if (!this.hasSnapshotForRotation)
+      await this.onAdmin("snapshot_for_occasion", { NODE: step.name, OCCASION: "before-rotation" });
+    this.hasSnapshotForRotation = true;
+    if (rotation.of === "encryption") return this.onNode(step, "enable_encryption");
+    if (rotation.of === "secretsKey") {
+      await onAll("owe_restart_for", { ROTATION: SECRETS_KEY });
+      return this.onNode(step, "rotate_secrets_key");
+    }
+    const noted = { NOTED: `${rotation.generation} ${rotation.digest}`, ROTATION: SERVER_TOKEN };
+    if (rotation.of === "clientCa") {
+      for (const NODE of rotation.drained) await this.onAdmin("drain_node", { NODE, PEERS: [], MAY_BE_DEAD: 1 });
+      return this.onNode(step, "rotate_client_ca", { ...noted, PASS: rotation.pass });
+    }
+    await this.onNode(step, "rotate_server_token", noted);
+    await onAll("take_server_token", noted);
+    await this.onNode(step, "restart_for_rotation");
   }
 
   awaitAnswer(step: Step): Promise<void> {
@@ -365,7 +404,7 @@ export class LiveOperations implements Operations {
     await this.scripts.onNode(
       name,
       step,
-      variables,
+      { ...variables, KEEPS_DEPARTING: Number(this.situation.wanted !== this.inputs.wanted) },
       patience ?? Math.min(SHORT_WAIT_SECONDS, this.inputs.timeouts.connect),
     );
   }

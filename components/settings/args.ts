@@ -11,6 +11,8 @@ export type ClusterArgs = {
   libvirt?: LibvirtConfig;
   /** Needed when any address is static. */
   network?: NetworkConfig;
+  /** Who may reach the nodes' ports. Default: anyone. */
+  firewall?: FirewallConfig;
   /** An HTTP proxy, for machines that have no other way out. */
   proxy?: ProxyConfig;
   /** What new machines start from: one of `url`, `file` and `template`. */
@@ -216,6 +218,21 @@ export type RotateConfig = {
    * @default 0
    */
   sshKey?: string | number;
+  /**
+   * The CA that signs logins, so that no earlier kubeconfig works.
+   * @default 0
+   */
+  kubeconfig?: string | number;
+  /**
+   * The token that servers join with, and the key that encrypts Secrets.
+   * @default 0
+   */
+  serverToken?: string | number;
+  /**
+   * The Proxmox tokens that kubestead makes for the CSI plugin and the autoscaler.
+   * @default 0
+   */
+  addonTokens?: string | number;
 };
 
 export type TimeoutsConfig = {
@@ -595,6 +612,17 @@ export type NetworkConfig = {
   dns?: string | number | (string | number)[];
   /** The DNS search domains of new machines. Default: the host's own, or those of the lease. */
   searchDomains?: string | number | (string | number)[];
+};
+
+export type FirewallConfig = {
+  /** The addresses and ranges that may log in. Pulumi's own, or the bastion's, must be among them. */
+  ssh: string | number | (string | number)[];
+  /** Those that may reach the Kubernetes API, beside nodes and pods. */
+  api: string | number | (string | number)[];
+  /** Those that may reach a Service's node port, beside nodes and pods. */
+  nodePorts?: string | number | (string | number)[];
+  /** Where the nodes are that have no static address in this stack. Default: their whole subnet. */
+  nodes?: string | number | (string | number)[];
 };
 
 export type ProxyConfig = {

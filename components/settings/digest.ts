@@ -7,3 +7,8 @@ export function digest(value: unknown): string {
     .digest("hex")
     .slice(0, 16);
 }
+
+/** As `short_digest` on a node. */
+export function shortDigest(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 12);
+}

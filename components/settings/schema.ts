@@ -4,6 +4,7 @@ import { cidr, ipAddress } from "./addresses";
 import { backup } from "./backup";
 import { hostKey, privateKey } from "./credentials";
 import { dnsLabel, integer, line, list, oneOf, refuse } from "./fields";
+import { firewall } from "./firewall";
 import { guest } from "./guest";
 import { image } from "./image";
 import { hostname, kubernetes } from "./kubernetes";
@@ -35,6 +36,13 @@ const timeouts = z.strictObject({
 const rotate = z.strictObject({
   agentToken: integer(0, 9999).prefault(0).describe("The token that workers join with."),
   sshKey: integer(0, 9999).prefault(0).describe("The key that kubestead logs in with."),
+  kubeconfig: integer(0, 9999).prefault(0).describe("The CA that signs logins, so that no earlier kubeconfig works."),
+  serverToken: integer(0, 99)
+    .prefault(0)
+    .describe("The token that servers join with, and the key that encrypts Secrets."),
+  addonTokens: integer(0, 9999)
+    .prefault(0)
+    .describe("The Proxmox tokens that kubestead makes for the CSI plugin and the autoscaler."),
 });
 
 const bastion = z.strictObject({
@@ -70,6 +78,7 @@ export const schema = z.strictObject({
   proxmox: proxmox.optional().describe("The Proxmox VE hosts."),
   libvirt: libvirt.optional().describe("A libvirt host, in place of `proxmox`."),
   network: network.optional().describe("Needed when any address is static."),
+  firewall: firewall.optional().describe("Who may reach the nodes' ports. Default: anyone."),
   proxy: proxy.optional().describe("An HTTP proxy, for machines that have no other way out."),
   image: image.prefault({}).describe("What new machines start from: one of `url`, `file` and `template`."),
   kubernetes: kubernetes.prefault({}).describe("The cluster."),

@@ -31,3 +31,13 @@ export function releaseBefore(from: string, to: string): string | undefined {
     ? floor
     : undefined;
 }
+
+/** The first k3s release of each minor version in which a crash during a change of the key loses no Secret. */
+const SAFE_ENCRYPTION = ["v1.33.10", "v1.34.6", "v1.35.3"];
+
+export const SAFE_ENCRYPTION_IN_WORDS = `k3s ${SAFE_ENCRYPTION.join(", ")} or a later patch`;
+
+export function changesKeysSafely(version: string): boolean {
+  const floor = SAFE_ENCRYPTION.find((it) => parseVersion(it).minor === parseVersion(version).minor);
+  return !isOlder(version, floor ?? SAFE_ENCRYPTION.at(-1)!);
+}

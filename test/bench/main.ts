@@ -37,7 +37,12 @@ async function main(): Promise<void> {
 
   console.log(`${cpus().length} cores of ${cpus()[0].model}, ${(totalmem() / 2 ** 30).toFixed(0)} GiB`);
   const samples = new Samples();
-  for (const name of values.only) await scenarios[name]({ rounds, samples, timelineFile: values.timeline });
+  const parts = process.env.KUBESTEAD_PARTS;
+  for (const name of values.only) {
+    // Only those need Services and a provisioner, which would slow the others' guests down.
+    process.env.KUBESTEAD_PARTS = ["backups", "manyClaims"].includes(name) ? parts : "all";
+    await scenarios[name]({ rounds, samples, timelineFile: values.timeline });
+  }
   console.log(`\n${summary(samples)}`);
   if (values.json) writeFileSync(values.json, `${JSON.stringify(figures(samples), null, 2)}\n`);
 }

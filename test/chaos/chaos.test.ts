@@ -17,7 +17,7 @@ import {
 import { WITH_LOGINS } from "../service/shop";
 
 const SEED = Number(process.env.CHAOS_SEED ?? 1);
-const STEPS = Number(process.env.CHAOS_STEPS ?? 28);
+const STEPS = Number(process.env.CHAOS_STEPS ?? 30);
 
 /** It holds the volume, so its VM is never deleted by hand. An edit may try to remove it. */
 const KEEPER = worker(1);
@@ -55,7 +55,10 @@ const KINDS = [
   "stale entry",
   "reverted file",
   "older state",
+  "rotation",
 ] as const;
+
+const COUNTERS = ["kubeconfig", "serverToken"] as const;
 
 const draws = fc.sample(
   fc.noBias(
@@ -89,6 +92,8 @@ describe(`chaos, with seed ${SEED}`, () => {
   /** VMs that run and do not answer. Only a person ends that. */
   const hung = new Set<string>();
   const exists = (name: string) => cluster.lab.proxmox.vms.some((vm) => vm.name === name);
+
+  const rotations = { kubeconfig: 0, serverToken: 0 };
 
   /** No entry is ever taken out of the file. */
   const entries: string[] = [];
@@ -274,6 +279,17 @@ describe(`chaos, with seed ${SEED}`, () => {
         async () => {
           await settle();
           cluster.edit({ ...Object.assign(settings, past[number % past.length].settings), maintenance: undefined });
+          await upWithSameMachines();
+        },
+      ],
+      rotation: [
+        `${COUNTERS[number % COUNTERS.length]}, killed after ${number % 12} lines of progress`,
+        async () => {
+          await settle();
+          cluster.edit({
+            [`rotate.${COUNTERS[number % COUNTERS.length]}`]: ++rotations[COUNTERS[number % COUNTERS.length]],
+          });
+          await killedUp(number % 12);
           await upWithSameMachines();
         },
       ],

@@ -10,7 +10,7 @@ import { startProxmox, type Proxmox, type ProxmoxOptions } from "./proxmox";
 import { Stack, type StackOptions } from "./stack";
 
 /** The k3s releases that the mirror has. */
-export const versions = { previous: "v1.33.7+k3s3", current: "v1.34.3+k3s1" };
+export const versions = { previous: "v1.33.7+k3s3", current: "v1.34.3+k3s1", patched: "v1.34.6+k3s1" };
 
 export interface Login {
   address: string;

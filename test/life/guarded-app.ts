@@ -38,10 +38,19 @@ export function guardedApp(cluster: LiveCluster) {
   let counts: number[] = [];
   let isWatching = false;
   let watch: Promise<void>;
+  /** It outlasts the kubeconfig's certificate. */
+  let token: string;
 
   /** The API goes on calling a pod Ready for a while after its VM has stopped. */
   async function serving(): Promise<number | undefined> {
-    const question = ["--request-timeout=5s", "get", "pods", "--selector=app=shop", "--output=json"];
+    const question = [
+      `--token=${token}`,
+      "--request-timeout=5s",
+      "get",
+      "pods",
+      "--selector=app=shop",
+      "--output=json",
+    ];
     const { code, stdout } = await cluster.lab.kubectl(cluster.outputs.kubeconfig, ...question);
     if (code !== 0) return undefined;
     return (JSON.parse(stdout) as { items: Pod[] }).items.filter(
@@ -56,7 +65,11 @@ export function guardedApp(cluster: LiveCluster) {
     for (; isWatching; await sleep(1500)) counts.push(...[await serving()].filter((count) => count !== undefined));
   }
 
-  before(() => cluster.apply(...OBJECTS));
+  before(async () => {
+    await cluster.apply(...OBJECTS);
+    await cluster.kubectl("create", "rolebinding", "watch", "--clusterrole=view", "--serviceaccount=default:default");
+    token = (await cluster.kubectl("create", "token", "default", "--duration=24h")).trim();
+  });
   beforeEach(async () => {
     await cluster.kubectl("wait", "--for=jsonpath={.status.currentHealthy}=2", "pdb/shop", "--timeout=120s");
     [counts, isWatching] = [[], true];

@@ -262,7 +262,7 @@ export function consentIn(text: string): string[] {
 export function planIn({ text }: Result): string[] {
   const summary = text.slice(text.lastIndexOf("Diagnostics:")).split(/^(?:Outputs|Resources):/m)[0];
   const actions =
-    "create|start|update in place|drain and [\\w ]+|migrate|detach|rebuild|replace|remove|reinstall|restore|copy|delete from the cluster|left as it is";
+    "create|start|update in place|drain and [\\w ]+|migrate|detach|rebuild|replace|remove|reinstall|restart|rotate|restore|copy|delete from the cluster|left as it is";
   return text.includes("Diagnostics:") ? (summary.match(new RegExp(`(?<=^ +)(${actions})[:,].*`, "gm")) ?? []) : [];
 }
 

@@ -208,7 +208,7 @@ export function rounds(lab: LabValues): Round[] {
       },
     },
     {
-      name: "backups",
+      name: "backups, a firewall and rotations",
       edits: {
         ...under("backup.s3", { endpoint: "s3.example", bucket: "backups", region: "eu", folder: "london" }),
         ...under("backup.s3", { accessKey: "an-id", secretKey: "a-secret-key" }),
@@ -220,6 +220,8 @@ export function rounds(lab: LabValues): Round[] {
           claims: { "a/*": false },
         }),
         ...under("backup.keep", { hours: 1, daily: 2, weekly: 3, monthly: 4, yearly: 5 }),
+        ...under("firewall", { ssh: ["10.0.0.0/8"], api: ["10.0.0.1"], nodePorts: ["10.0.0.2"], nodes: ["10.0.0.3"] }),
+        ...under("rotate", { kubeconfig: 1, serverToken: 1, addonTokens: 1 }),
         restoreFrom: "latest",
         ...under("copyFrom.s3", { endpoint: "s3.example", bucket: "theirs", region: "eu", folder: "paris" }),
         ...under("copyFrom.s3", { accessKey: "an-id", secretKey: "a-secret-key" }),

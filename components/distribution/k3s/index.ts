@@ -20,7 +20,12 @@ const RELEASES = "https://github.com/k3s-io/k3s/releases/download";
 type Config = Record<string, unknown>;
 
 export const k3s: Distribution = {
-  scripts: { node: "distribution/k3s/node", admin: "distribution/k3s/admin", server: "distribution/k3s/restore" },
+  scripts: {
+    node: "distribution/k3s/node",
+    admin: "distribution/k3s/admin",
+    server: "distribution/k3s/restore",
+    rotation: "distribution/k3s/rotation",
+  },
   rules: k3sRules,
   serverLabels: { [SERVER_LABEL]: "true" },
   helmController: () => "",
@@ -163,6 +168,9 @@ function memberVariables({ settings, machine, credentials, password }: Member): 
     NODE_PASSWORD: password ?? "",
     FIRST_START_CONFIG: configText(atFirstStart),
     ...(credentials.role === "server" && {
+      ROTATES_SERVER_TOKEN: Number(settings.rotate.serverToken > 0),
+      CLIENT_CA: credentials.clientCa?.certificate ?? "",
+      CLIENT_CA_KEY: credentials.clientCa?.key ?? "",
       ENCRYPTION_CONFIG: mayEncrypt(settings) ? configText({ "secrets-encryption": true }) : "",
     }),
   };

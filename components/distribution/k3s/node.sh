@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # How k3s is downloaded, started and joined.
-# Takes: RELEASE_URL, NODE_PASSWORD, FIRST_START_CONFIG, SERVER_SECRET, ENCRYPTION_CONFIG, ENCRYPTS_SECRETS.
+# Takes: RELEASE_URL, NODE_PASSWORD, FIRST_START_CONFIG, SERVER_SECRET, ROTATES_SERVER_TOKEN, CLIENT_CA, CLIENT_CA_KEY,
+# ENCRYPTION_CONFIG, ENCRYPTS_SECRETS.
 
 # Read only until the node has joined. Left in place, `cluster-init` could start a second cluster.
 first_start_file=/etc/rancher/k3s/config.yaml.d/10-kubestead-birth.yaml
@@ -15,9 +16,9 @@ kube_as_node() { k3s kubectl --kubeconfig /var/lib/rancher/k3s/agent/kubelet.kub
 # What curl needs in order to get a true answer from /readyz.
 readyz_login() { echo --cert /var/lib/rancher/k3s/server/tls/client-admin.crt --key /var/lib/rancher/k3s/server/tls/client-admin.key; }
 
-# Another token cannot decrypt the cluster's data, so this server would never start again.
+# Another token cannot decrypt the cluster's data, so this server would never start again. With a rotation, the plan sees to that.
 check_server_token() {
-  systemctl is-active --quiet k3s || return 0
+  systemctl is-active --quiet k3s && ((!ROTATES_SERVER_TOKEN)) || return 0
   progress 'checking the server token'
   [[ $(</var/lib/rancher/k3s/server/token) == *"::server:$SERVER_SECRET" ]] ||
     fail "the cluster runs with another one; set controlPlane.serverToken to that, which is in \
@@ -49,9 +50,38 @@ encrypts_secrets() { [[ -s $encryption_file ]]; }
 
 set_encryption() { if [[ $1 == 1 && -n $ENCRYPTION_CONFIG ]]; then put_file "$encryption_file" 0600 "$ENCRYPTION_CONFIG"; else rm -f "$encryption_file"; fi; }
 
+# put_client_ca FOLDER BUNDLE KEY
+put_client_ca() {
+  put_file "$1/client-ca.crt" 0600 "$(grep . <<<"$2")"$'\n'
+  put_file "$1/client-ca.key" 0600 "${3%$'\n'}"$'\n'
+}
+
+# Digests only. That of a certificate is of its base64, in one line.
+observe_credentials() {
+  local folder=/var/lib/rancher/k3s text
+  say client-cas "$(awk '/BEGIN/ { text = "" } !/-----/ { text = text $0 } /END/ { print text }' "$folder/agent/client-ca.crt" 2>/dev/null |
+    while read -r text; do printf '%s ' "$(short_digest "$text")"; done)"
+  [[ $ROLE == server ]] || return 0
+  say server-token "$(server_token_digest)"
+  say restarts-for "$(read_state restarts-for)"
+  [[ ! -e $folder/server/cred/encryption-config.json ]] || say secrets-key 1
+  [[ ! -e $STATE/earlier-admin.pem ]] || say earlier-login 1
+}
+
+short_digest() { printf '%s' "$1" | sha256sum | cut -c 1-12; }
+
+# k3s names its record in etcd by the same digest.
+server_token_digest() {
+  local token
+  ! token=$(cat /var/lib/rancher/k3s/server/token 2>/dev/null) || short_digest "${token#*::server:}"
+}
+
 start_cluster() {
   # A first try that was cut short may have been an earlier release's.
-  [[ -d /var/lib/rancher/k3s/server/db/etcd ]] || set_encryption 1
+  if [[ ! -d /var/lib/rancher/k3s/server/db/etcd ]]; then
+    set_encryption 1
+    [[ -z $CLIENT_CA ]] || put_client_ca /var/lib/rancher/k3s/server/tls "$CLIENT_CA" "$CLIENT_CA_KEY"
+  fi
   start_first_time 'cluster-init: true' 'check kubernetes.serverConfig'
 }
 

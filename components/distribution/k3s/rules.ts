@@ -1,8 +1,9 @@
-import { type ChangeRule, fixed } from "../../settings/change-rule";
+import { type ChangeRule, fixed, ruled } from "../../settings/change-rule";
 import { S3_SECRET } from "../../settings/kubernetes";
 import { didYouMean } from "../../settings/parse";
 import type { Problem } from "../../settings/problems";
 import type { Settings } from "../../settings/schema";
+import { changesKeysSafely, SAFE_ENCRYPTION_IN_WORDS } from "../../settings/versions";
 import { hasBootstrapChart, optionSections } from "../rules";
 import flags from "./flags.json";
 
@@ -80,7 +81,10 @@ function keyFault(key: string, known: string[]): string | undefined {
 
 export function k3sChangeRules({ kubernetes, controlPlane }: Settings): ChangeRule[] {
   if (!controlPlane) return [];
-  return SET_AT_CREATION.map((key) =>
-    fixed(`kubernetes.serverConfig.${key}`, String(kubernetes.serverConfig[key] ?? "unset")),
-  );
+  return SET_AT_CREATION.map((key) => {
+    const [path, value] = [`kubernetes.serverConfig.${key}`, String(kubernetes.serverConfig[key] ?? "unset")];
+    if (key !== "secrets-encryption" || value !== "true") return fixed(path, value);
+    const fix = `turning it on is safe only with ${SAFE_ENCRYPTION_IN_WORDS}; upgrade first`;
+    return ruled(path, value, changesKeysSafely(kubernetes.version!) ? "free" : "fixed", fix);
+  });
 }

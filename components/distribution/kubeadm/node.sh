@@ -15,6 +15,11 @@ readyz_login() { :; }
 # kubeadm's data does not depend on a token.
 check_server_token() { :; }
 
+server_token_digest() { :; }
+
+# None of them is ever rotated.
+observe_credentials() { :; }
+
 download_release() {
   local arch program
   arch=$(architecture) || fail "Kubernetes has no release for $(uname -m)"

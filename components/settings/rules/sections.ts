@@ -3,6 +3,10 @@ import { kubeletMaySet } from "../labels-and-taints";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 
+const NO_KUBEADM_ROTATION =
+  "kubeadm has one CA for logins and servers, which every token and pod pins, and no way to replace it; " +
+  "make a new cluster with copyFrom";
+
 /** Which sections are needed, and which exclude each other. */
 export function* sectionRules(settings: Settings): Iterable<Problem> {
   const { proxmox, libvirt, workerTemplate } = settings;
@@ -62,6 +66,10 @@ function* clusterRules(settings: Settings): Iterable<Problem> {
 
   if (settings.rotate.sshKey > 0 && settings.guest.privateKey) {
     yield { path: "rotate.sshKey", fix: "kubestead logs in with guest.privateKey, which is yours to rotate" };
+  }
+  for (const counter of (["kubeconfig", "serverToken"] as const).filter((it) => settings.rotate[it] > 0)) {
+    if (!controlPlane) yield { path: `rotate.${counter}`, fix: "the servers hold that, so raise it in their stack" };
+    else if (kubernetes.distribution === "kubeadm") yield { path: `rotate.${counter}`, fix: NO_KUBEADM_ROTATION };
   }
   if (settings.rotate.agentToken > 0 && kubernetes.join) {
     yield { path: "rotate.agentToken", fix: "the token is not this stack's; edit kubernetes.join.token instead" };

@@ -7,7 +7,7 @@ installed=(
   ca-certificates cloud-init curl dbus iproute2 iptables iputils-ping kmod libnss-myhostname netplan.io openssh-server
   openssl procps sudo systemd systemd-resolved systemd-sysv udev
 )
-export INSTALLABLE="bzip2 conntrack containerd ethtool hello jq keepalived qemu-guest-agent socat tree unattended-upgrades"
+export INSTALLABLE="bzip2 conntrack containerd ethtool hello jq keepalived nftables qemu-guest-agent socat tree unattended-upgrades"
 
 mkdir -p "$OUT/apt/partial"
 # shellcheck disable=SC2016 # mmdebstrap's shell expands the hook

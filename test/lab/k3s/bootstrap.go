@@ -159,11 +159,16 @@ func (s *server) syncBootstrapData(isJoining bool) error {
 	}
 	if stored != nil && !isJoining {
 		stored.reconcile()
+		s.issueClientCertificates()
 	}
 	s.writePasswords()
 	if stored != nil {
 		return nil
 	}
-	sealed := s.bootstrapCipher().Seal(nil, nil, must(json.Marshal(readBootstrapData())), nil)
+	return s.saveBootstrapData(readBootstrapData())
+}
+
+func (s *server) saveBootstrapData(data bootstrapData) error {
+	sealed := s.bootstrapCipher().Seal(nil, nil, must(json.Marshal(data)), nil)
 	return s.etcd.post("/v3/kv/put", object{"key": s.bootstrapKey(), "value": sealed}, nil)
 }

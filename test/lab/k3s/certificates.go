@@ -135,8 +135,11 @@ func writeKubeconfig(path string, mode os.FileMode, url string, caPEM []byte, cl
 
 // certificateCommand moves the leaf certificates aside, so that the next start makes new ones.
 func certificateCommand(args []string) error {
+	if len(args) > 0 && args[0] == "rotate-ca" {
+		return rotateAuthoritiesCommand(args[1:])
+	}
 	if len(args) != 1 || args[0] != "rotate" {
-		return errors.New("usage: k3s certificate rotate")
+		return errors.New("usage: k3s certificate rotate|rotate-ca")
 	}
 	backup := fmt.Sprintf("%s-%d", tlsDir, time.Now().Unix())
 	for _, dir := range []string{tlsDir, tlsDir + "/etcd", agentDir} {

@@ -20,9 +20,14 @@ var controllers = []string{
 	"persistentvolume-binder", "pv-protection", "pvc-protection", "clusterrole-aggregation",
 }
 
-func (s *server) issueCertificates() {
+func (s *server) issueClientCertificates() {
 	adminCertificate.ensure(clientCA, identity("system:admin", "system:masters"))
 	apiClientCertificate.ensure(clientCA, identity("system:apiserver", "system:masters"))
+	writeKubeconfig(internalKubeconfig, 0o600, apiServerURL, serverCA.certificatePEM(), adminCertificate)
+}
+
+func (s *server) issueCertificates() {
+	s.issueClientCertificates()
 	authProxyCertificate.ensure(requestHeaderCA, identity("system:auth-proxy"))
 	etcdClientCertificate.ensure(etcdServerCA, identity("etcd-client"))
 	local := []string{"localhost", "127.0.0.1", s.name, s.address}
@@ -31,7 +36,6 @@ func (s *server) issueCertificates() {
 	service := []string{"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + s.clusterDomain(), s.serviceAddress(1)}
 	servingCertificate.save(serverCA.issue(identity("k3s", "k3s"),
 		slices.Concat(local, service, s.list("tls-san"), s.list("advertise-address"), s.list("node-external-ip"))...))
-	writeKubeconfig(internalKubeconfig, 0o600, apiServerURL, serverCA.certificatePEM(), adminCertificate)
 }
 
 // Nodes and people come through the supervisor. Pods come straight to this port.

@@ -27,7 +27,7 @@ func main() {
 		execKubectl(os.Args[1:])
 	}
 	if len(os.Args) < 2 {
-		fatalf("usage: k3s server|agent|kubectl|etcd-snapshot|certificate|--version")
+		fatalf("usage: k3s server|agent|kubectl|etcd-snapshot|certificate|secrets-encrypt|--version")
 	}
 	switch command, args := os.Args[1], os.Args[2:]; command {
 	case "--version", "-v":
@@ -42,6 +42,8 @@ func main() {
 		check(snapshotCommand(args))
 	case "certificate":
 		check(certificateCommand(args))
+	case "secrets-encrypt":
+		check(encryptionCommand(args))
 	default:
 		fatalf("No help topic for '%s'", command)
 	}

@@ -52,7 +52,7 @@ func (s *server) registerOwnNode() {
 		}
 	}
 	retry(250*time.Millisecond, "Waiting for control-plane node "+s.name+" startup", func() error {
-		return s.api.patchMetadata(nodesPath+"/"+s.name, patch)
+		return errors.Join(s.api.patchMetadata(nodesPath+"/"+s.name, patch), s.announceEncryption(storedEncryptionStage()))
 	})
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"crypto/x509"
 	"fmt"
 	"net/netip"
 	"os"
@@ -25,6 +26,7 @@ type server struct {
 	etcd                    etcdClient
 	api                     client
 	ready                   atomic.Bool
+	clientRoots             atomic.Pointer[x509.CertPool]
 }
 
 func runServer(c config) {
@@ -49,11 +51,12 @@ func runServer(c config) {
 	s.ensureEncryptionKey()
 	s.issueCertificates()
 	s.etcd = localEtcd()
-	s.api = newClient(apiServerURL, serverCA.certificatePEM(), adminCertificate.load())
 	s.startSupervisor()
 
 	s.startEtcd(peer)
 	check(s.syncBootstrapData(peer != nil))
+	s.api = newClient(apiServerURL, serverCA.certificatePEM(), adminCertificate.load())
+	s.clientRoots.Store(certificatePool(clientCA.certificatePEM()))
 	mode := os.FileMode(must(strconv.ParseUint(c.or("write-kubeconfig-mode", "0600"), 8, 32)))
 	writeKubeconfig(c.or("write-kubeconfig", adminKubeconfig), mode, supervisorURL, serverCA.certificatePEM(), adminCertificate)
 	s.scheduleSnapshots()

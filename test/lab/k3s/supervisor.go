@@ -20,19 +20,24 @@ var errNotReady = statusError{http.StatusServiceUnavailable, "runtime core not r
 
 // startSupervisor serves port 6443: the routes for joining, and behind them the Kubernetes API.
 func (s *server) startSupervisor() {
-	clientRoots := certificatePool(clientCA.certificatePEM())
+	s.clientRoots.Store(x509.NewCertPool())
 	routes := http.NewServeMux()
 	routes.HandleFunc("/ping", func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "pong") })
 	routes.HandleFunc("/cacerts", func(w http.ResponseWriter, _ *http.Request) { w.Write(serverCA.certificatePEM()) })
-	routes.Handle("/", s.apiProxy(clientRoots))
+	routes.Handle("/", s.apiProxy())
 
-	isServer := func(r *http.Request) bool { return hasLogin(r, "server", s.password) }
+	passwordAtStart := s.password
+	isServer := func(r *http.Request) bool { return hasLogin(r, "server", passwordAtStart) }
 	isAgent := func(r *http.Request) bool { return hasLogin(r, "node", s.agentPassword) }
 	isNode := func(r *http.Request) bool {
-		return slices.Contains(verifiedClient(r, clientRoots).Organization, "system:nodes")
+		return slices.Contains(verifiedClient(r, s.clientRoots.Load()).Organization, "system:nodes")
 	}
 	routes.Handle("/v1-k3s/server-bootstrap", route(isServer, s.serveBootstrap))
 	routes.Handle("/db/members", route(isServer, s.serveMemberJoin))
+	routes.Handle("/v1-k3s/token", route(isServer, s.serveTokenRotation))
+	routes.Handle("/v1-k3s/cert/cacerts", route(isServer, s.serveAuthorities))
+	routes.Handle("/v1-k3s/encrypt/status", route(isServer, s.serveEncryptionStatus))
+	routes.Handle("/v1-k3s/encrypt/config", route(isServer, s.serveEncryptionChange))
 	routes.Handle("/v1-k3s/config", route(isAgent, s.serveNodeCredentials))
 	routes.Handle("/v1-k3s/apiservers", route(isNode, func(*http.Request) (any, error) { return s.etcd.serverAddresses() }))
 
@@ -84,14 +89,14 @@ func sendError(w http.ResponseWriter, err error) {
 }
 
 // apiProxy ends TLS here, so it tells the API server who the client is in the headers of an authenticating proxy.
-func (s *server) apiProxy(clientRoots *x509.CertPool) http.Handler {
+func (s *server) apiProxy() http.Handler {
 	target := must(url.Parse(apiServerURL))
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(target)
 			r.Out.Header.Del("X-Remote-User")
 			r.Out.Header.Del("X-Remote-Group")
-			if subject := verifiedClient(r.In, clientRoots); subject.CommonName != "" {
+			if subject := verifiedClient(r.In, s.clientRoots.Load()); subject.CommonName != "" {
 				r.Out.Header.Set("X-Remote-User", subject.CommonName)
 				r.Out.Header["X-Remote-Group"] = subject.Organization
 			}

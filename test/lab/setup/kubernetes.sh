@@ -4,7 +4,7 @@
 source "$(dirname "$0")/common.sh"
 
 VERSIONS=(1.33.4 1.34.3)
-RELEASES=(v1.33.7+k3s3 v1.34.3+k3s1)
+RELEASES=(v1.33.7+k3s3 v1.34.3+k3s1 v1.34.6+k3s1)
 CNI_VERSION=1.3.0
 FLAGS=$LAB_SOURCE/../../components/distribution/k3s/flags.json
 
@@ -13,12 +13,13 @@ install_kubernetes() {
     bin/{kube-apiserver,kube-controller-manager,kube-scheduler,kubelet,kubeadm,kube-proxy,kubectl}
 }
 
-# No earlier k3s may be upgraded to 1.34, and conda-forge has no 1.33.7. So 1.33.4 stands in, under that number.
+# renumber_kubernetes <from> <to> <directory>: for a release that conda-forge lacks. No k3s before 1.33.7 may be upgraded
+# to 1.34, and none before 1.34.6 changes its key for Secrets safely.
 renumber_kubernetes() {
   local name
-  mkdir "$1/bin"
-  ln "$CACHE"/kubernetes/1.33.4/bin/* "$1/bin"
-  for name in kube-apiserver kubelet; do LC_ALL=C sed -i 's/v1\.33\.4/v1.33.7/g' "$1/bin/$name"; done
+  mkdir "$3/bin"
+  ln "$CACHE/kubernetes/$1"/bin/* "$3/bin"
+  for name in kube-apiserver kubelet; do LC_ALL=C sed -i "s/v${1//./\\.}/v$2/g" "$3/bin/$name"; done
 }
 
 install_cni() { from_conda "$1" cni-plugins=$CNI_VERSION -- lib/cni/{bridge,host-local,loopback,portmap}; }
@@ -55,7 +56,8 @@ build_releases() {
 for version in "${VERSIONS[@]}"; do
   cached "kubernetes/$version" conda "installing Kubernetes $version" install_kubernetes "$version"
 done
-cached kubernetes/1.33.7 conda "renumbering Kubernetes 1.33.4" renumber_kubernetes
+cached kubernetes/1.33.7 conda "renumbering Kubernetes 1.33.4" renumber_kubernetes 1.33.4 1.33.7
+cached kubernetes/1.34.6 conda "renumbering Kubernetes 1.34.3" renumber_kubernetes 1.34.3 1.34.6
 cached kubernetes/cni $CNI_VERSION "installing the CNI plugins" install_cni
 cached kubernetes/etcd "$(hash_of etcd)" "building etcd" build_etcd
 cached kubernetes/images "$(hash_of k3s/pod k3s/pack)" "building the pod images" build_images

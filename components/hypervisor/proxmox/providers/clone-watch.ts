@@ -37,7 +37,7 @@ export const cloneNotice: Provider<CloneNotice> = {
   async check(olds, news) {
     if (olds.vintage && olds.vintage !== news.vintage && typeof news.access === "object") {
       const family = await templatesAndClones(news.access, news.clusterId);
-      nameHandClones(family, news, "keep the old version and token until you replace them");
+      nameHandClones(family, news, "keep the old version, token, certificates and firewall until you replace them");
     }
     return { inputs: news };
   },

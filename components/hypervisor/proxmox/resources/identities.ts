@@ -105,9 +105,11 @@ function declareIdentity(
       : new proxmoxve.Acl(`${name}-grant${path.replaceAll("/", "-")}`, grant, opts);
   });
   const scoped = apiResource(vmScope, `${name}-scope`, scope, { parent, dependsOn: acls });
+  // Under another name, the old one goes only at the end of the run, when the add-on has the new.
+  const generation = settings.rotate.addonTokens > 0 ? `-${settings.rotate.addonTokens}` : "";
   const token = new proxmoxve.user.Token(
-    `${name}-token`,
-    { userId, tokenName: program, privilegesSeparation: false, comment },
+    `${name}-token${generation}`,
+    { userId, tokenName: `${program}${generation}`, privilegesSeparation: false, comment },
     { ...opts, deleteBeforeReplace: true },
   );
   return { token: token.value, ready: after(scoped, token) };
