@@ -1,7 +1,9 @@
 #!/usr/bin/env node
 // The `kubestead` command.
+import { readFileSync } from "node:fs";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { backUpNow, drill, listBackups, restore } from "./backup";
+import { printCa } from "./ca";
 import { init } from "./init";
 import { ANSWERS, refuseTokenIn } from "./init/flags";
 import { kubeconfig } from "./kubeconfig";
@@ -12,6 +14,8 @@ import { status } from "./status";
 import { UsageError } from "./usage-error";
 import { verify } from "./verify";
 
+const { version } = JSON.parse(readFileSync(require.resolve("kubestead/package.json"), "utf8")) as { version: string };
+
 const EXIT_CODES = `
 Exit codes:
   0  all is well
@@ -21,7 +25,8 @@ ssh ends with the code of the command that it ran.`;
 
 const ABOUT_INIT = `
 What the file already says stays as it is.
-The API token is read from PROXMOX_VE_API_TOKEN, or asked for; it is never a flag, and is not saved.`;
+A secret is never a flag. It is asked for, or read from its variable, and saved as a secret of the stack:
+  PROXMOX_VE_API_TOKEN, PROXMOX_VE_SSH_PASSWORD, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY, CLOUDFLARE_API_TOKEN`;
 
 /** A subcommand takes its flags, the global ones included, and then its arguments. It gives the exit code. */
 function action(subcommand: (flags: never, ...args: never[]) => Promise<number>): (this: Command) => Promise<void> {
@@ -39,6 +44,7 @@ function lineCount(text: string): number {
 
 const program = new Command("kubestead")
   .description("Sets up, checks and inspects a stack. Changes to a cluster are made by `pulumi up`.")
+  .version(version)
   .option("-s, --stack <name>", "the stack; default: the selected one, and for init `home`")
   .option("-C, --cwd <folder>", "the folder of Pulumi.yaml")
   .option("--cluster <name>", "the cluster's name, where a stack has several")
@@ -48,7 +54,7 @@ const program = new Command("kubestead")
 
 const initCommand = program
   .command("init")
-  .description("ask Proxmox what it has, and write Pulumi.<stack>.yaml")
+  .description("ask Proxmox what it has, and make a stack; in an empty folder, the project too")
   .addHelpText("after", ABOUT_INIT)
   .action(action(init));
 for (const [flag, text] of Object.entries(ANSWERS)) initCommand.option(`--${flag} <value>`, text);
@@ -76,6 +82,8 @@ program
   .option("--context <name>", "the name of its context, cluster and user; default: the cluster's")
   .option("--oidc", "the one that holds no secret, and logs in through kubernetes.oidc")
   .action(action(kubeconfig));
+
+program.command("ca").description("print the CA of `https`, for your devices to trust").action(action(printCa));
 
 program
   .command("ssh")

@@ -8,9 +8,12 @@ export interface StackFlags {
   cluster?: string;
 }
 
-async function pulumi(...args: string[]): Promise<string> {
+/** A secret goes as `input`. */
+export async function pulumi(args: string[], input = ""): Promise<string> {
   const options = { maxBuffer: Infinity, env: { ...process.env, PULUMI_SKIP_UPDATE_CHECK: "true" } };
-  const { stdout } = await promisify(execFile)("pulumi", [...args, "--non-interactive"], options).catch(
+  const running = promisify(execFile)("pulumi", [...args, "--non-interactive"], options);
+  running.child.stdin!.on("error", () => {}).end(input);
+  const { stdout } = await running.catch(
     // The error's own message may quote stdout, which holds secrets.
     ({ stderr, code }: { stderr?: string; code?: string }) =>
       Promise.reject(new UsageError(code === "ENOENT" ? "the Pulumi CLI is not on PATH" : stderr?.trim())),
@@ -19,7 +22,7 @@ async function pulumi(...args: string[]): Promise<string> {
 }
 
 export async function stackName({ stack }: StackFlags): Promise<string> {
-  return stack ?? (await pulumi("stack", "--show-name")).trim();
+  return stack ?? (await pulumi(["stack", "--show-name"])).trim();
 }
 
 /** An export shows a secret as an object that holds its JSON. */
@@ -30,9 +33,9 @@ function openSecrets(_key: string, value: unknown): unknown {
 
 /** The JSON that a command prints for this stack, with its secrets in the clear. */
 export async function readStack<Data>(stack: string, ...command: string[]): Promise<Data> {
-  const printed = await pulumi(...command, "--show-secrets", "--stack", stack).catch(async (error: Error) => {
+  const printed = await pulumi([...command, "--show-secrets", "--stack", stack]).catch(async (error: Error) => {
     if (!/no stack named|not found/.test(error.message)) throw error;
-    const stacks = JSON.parse(await pulumi("stack", "ls", "--json")) as { name: string }[];
+    const stacks = JSON.parse(await pulumi(["stack", "ls", "--json"])) as { name: string }[];
     const names = stacks.map(({ name }) => name);
     throw names.includes(stack) ? error : unknownName("stack", stack, names);
   });

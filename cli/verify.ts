@@ -6,6 +6,7 @@ import { backups } from "./verify/backups";
 import { cloneJoins } from "./verify/clone";
 import { certificates, etcd, nodes, reachable, reboots, snapshot } from "./verify/cluster";
 import { readDeployed } from "./verify/deployed";
+import { https } from "./verify/https";
 import { bugReport } from "./verify/report";
 import { charts, volumes } from "./verify/services";
 import { type Check, row, run, skip, type Verdict } from "./verify/verdict";
@@ -20,6 +21,7 @@ export async function verify(flags: StackFlags & { clone: boolean; json?: boolea
     Certificates: certificates,
     Snapshot: snapshot,
     Charts: charts,
+    HTTPS: https,
     Volumes: volumes,
     Backups: backups,
     "Clone joins": flags.clone ? cloneJoins : () => skip("--no-clone"),

@@ -14,6 +14,11 @@ import type { ClusterArgs } from "./settings/args";
 import { WorkerPool } from "./worker-pool";
 import { type TemplateInfo, WorkerTemplate } from "./worker-template";
 
+const OUTPUTS = [
+  ...(["kubeconfig", "oidcKubeconfig", "nodeToken", "serverToken", "sshPrivateKey", "apiEndpoint"] as const),
+  ...(["nodes", "workerTemplate", "ansibleInventory", "plan", "dnsRecord"] as const),
+];
+
 /** A whole cluster: servers, pools of workers, and a template whose clones join by themselves. */
 export class ClusterComponent extends pulumi.ComponentResource {
   /** Secret. Absent without `controlPlane`. */
@@ -33,6 +38,11 @@ export class ClusterComponent extends pulumi.ComponentResource {
   readonly ansibleInventory: pulumi.Output<string>;
   /** What this run does to the nodes and deletes from the cluster, as the preview prints it. It holds no secret. */
   readonly plan: pulumi.Output<PlanEntry[]>;
+
+  /** With `https`: the DNS record that you have to make. */
+  readonly dnsRecord?: pulumi.Output<string>;
+  /** All of the above that these settings give, for a stack to export. Pulumi warns of an output that is undefined. */
+  readonly outputs: Record<string, pulumi.Output<unknown>>;
 
   constructor(name: string, args: ClusterArgs, opts?: pulumi.ComponentResourceOptions) {
     // Args given to `super` would be stored in state, secrets and all.
@@ -81,7 +91,9 @@ export class ClusterComponent extends pulumi.ComponentResource {
       settings.workerTemplate &&
       new WorkerTemplate(`${name}-template`, { context, cluster, prerequisites: rolled, templateName }, children);
     const part = { context, cluster: cluster!, rollout, template };
-    const addons = controlPlane ? installAddons(name, { ...part, anyLogin: nodes[0]!.login }, this) : [];
+    const { addons = [], dnsRecord } = controlPlane
+      ? installAddons(name, { ...part, anyLogin: nodes[0]!.login }, this)
+      : {};
     const ofServers = controlPlane
       ? [controlPlane.readKubeconfig(rollout), ...controlPlane.proveBuckets(rollout, addons)]
       : [];
@@ -99,6 +111,8 @@ export class ClusterComponent extends pulumi.ComponentResource {
     this.workerTemplate = template?.info;
     this.ansibleInventory = ansibleInventory(context, rolledOut);
     this.plan = rollout.plan;
+    this.dnsRecord = dnsRecord;
+    this.outputs = Object.fromEntries(OUTPUTS.flatMap((key) => (this[key] ? [[key, this[key]]] : [])));
     this.registerOutputs({ profile: profileOf(context) });
   }
 }

@@ -106,9 +106,10 @@ export class ControlPlane extends pulumi.ComponentResource {
     const bootstrap = this.bootstrap(admission(), recovery.done);
     const printedToken = pulumi.all([recovered, bootstrap.result]).apply(([known, first]) => known.nodeToken ?? first);
     // The command prints the token that the server had then. A rotation, or a recovery, brings a newer secret.
-    const newerSecret = context.ledger.hasRotated.apply((hasRotated) =>
-      hasRotated || rotate.agentToken > 0 || controlPlane.serverToken ? agentSecret : pulumi.output(""),
-    );
+    const isNewer = rotate.agentToken > 0 || controlPlane.serverToken !== undefined;
+    const newerSecret = pulumi
+      .all([context.ledger.hasRotated, recovered])
+      .apply(([hasRotated, known]) => (hasRotated || isNewer || known.nodeToken ? agentSecret : pulumi.output("")));
     this.nodeToken = pulumi
       .all([printedToken, newerSecret])
       .apply(([token, secret]) => (secret ? context.distribution.withAgentSecret(token, secret) : token));
@@ -148,7 +149,7 @@ export class ControlPlane extends pulumi.ComponentResource {
         anyLogin: this.first.login,
         template: undefined,
       };
-      const addons = installAddons(name, part, this);
+      const { addons } = installAddons(name, part, this);
       context.close(rollout.verdict(after(kubeconfig, ...addons, ...this.proveBuckets(rollout, addons))), guards);
     }
     this.warnOfCrowding(nodes);

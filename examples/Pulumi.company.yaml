@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../docs/stack.schema.json
-# A company's site: a proxy, a storage network, a GPU pool and sign-on. docs/site.md explains each part.
+# A company's site: a proxy, a storage network, a GPU pool and sign-on. docs/machines.md explains each part.
 config:
   kubestead:proxmox:
     endpoint: [https://pve1.corp.example:8006, https://pve2.corp.example:8006]

@@ -1,4 +1,4 @@
-# One server and two workers on this machine's libvirt, on its default network. See docs/libvirt.md.
+# One server and two workers on this machine's libvirt, on its default network. See docs/kubeadm-and-libvirt.md.
 config:
   kubestead:libvirt:
     uri: qemu:///system

@@ -1,4 +1,4 @@
-# Ubuntu nodes on another machine's libvirt, with static addresses on its bridge. See docs/libvirt.md.
+# Ubuntu nodes on another machine's libvirt, with static addresses on its bridge. See docs/kubeadm-and-libvirt.md.
 config:
   kubestead:libvirt:
     uri: qemu+ssh://ops@kvm-host/system

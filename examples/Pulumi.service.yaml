@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../docs/stack.schema.json
-# Three servers, two workers, and Grafana on a volume behind an Ingress. docs/service.md follows it to a URL.
+# Three servers, two workers, and Grafana on a volume at https://grafana.apps.home.arpa.
 config:
   kubestead:proxmox:
     endpoint: https://192.168.100.2:8006
@@ -24,29 +24,15 @@ config:
     addresses: 192.168.100.240 - 192.168.100.250
   kubestead:volumes:
     datastores: [local-lvm]
-    backup: true
+  kubestead:https:
+    domain: apps.home.arpa
   kubestead:charts:
-    cert-manager:
-      chart: oci://quay.io/jetstack/charts/cert-manager
-      version: v1.19.1
-      values:
-        crds: { enabled: true }
     grafana:
       repo: https://grafana-community.github.io/helm-charts
       chart: grafana
       version: 12.11.1
-      after: [cert-manager]
       values:
         nodeSelector: { tier: apps }
         persistence: { enabled: true, size: 5Gi }
         deploymentStrategy: { type: Recreate } # a volume fits one node at a time
-        ingress:
-          enabled: true
-          annotations: { cert-manager.io/cluster-issuer: self-signed }
-          hosts: [grafana.home.arpa]
-          tls: [{ secretName: grafana-tls, hosts: [grafana.home.arpa] }]
-  kubestead:manifests:
-    - apiVersion: cert-manager.io/v1
-      kind: ClusterIssuer
-      metadata: { name: self-signed }
-      spec: { selfSigned: {} }
+        ingress: { enabled: true, hosts: [grafana.apps.home.arpa] }

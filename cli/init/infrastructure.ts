@@ -15,12 +15,17 @@ import type { Flag } from "./flags";
 import type { Interview } from "./interview";
 import type { Question } from "./questions";
 
-export interface Network {
+export interface Infrastructure extends Network {
+  hosts: string[];
+  diskDatastore: string;
+}
+
+interface Network {
   subnet: string;
   gateway: string;
 }
 
-export async function chooseInfrastructure(interview: Interview, access: Access): Promise<Network> {
+export async function chooseInfrastructure(interview: Interview, access: Access): Promise<Infrastructure> {
   const known = await callApi<Host[]>(access, "GET", "/nodes");
   const online = known.flatMap(({ node, status }) => (status === "online" ? node : [])).sort();
   const hosts = await interview.settle("proxmox.hosts", {
@@ -45,9 +50,12 @@ export async function chooseInfrastructure(interview: Interview, access: Access)
     holdsFiles,
     ({ content, storage }) => 2 * +content.includes("snippets") + +(storage === "local"),
   );
-  await interview.settle("proxmox.diskDatastore", choice("disk-datastore", "Storage for disks", forDisks));
+  const diskDatastore = await interview.settle(
+    "proxmox.diskDatastore",
+    choice("disk-datastore", "Storage for disks", forDisks),
+  );
   await interview.settle("proxmox.snippetDatastore", choice("snippet-datastore", "Storage for files", forFiles));
-  return chooseNetwork(interview, access, hosts);
+  return { hosts, diskDatastore, ...(await chooseNetwork(interview, access, hosts)) };
 }
 
 async function chooseNetwork(interview: Interview, access: Access, hosts: string[]): Promise<Network> {
@@ -88,9 +96,7 @@ async function onEvery<Item>(
 /** The first choice is the default. */
 function choice(flag: Flag, text: string, choices: string[]): Question<string> {
   if (choices.length === 0) {
-    throw new Error(
-      `${text}: this token sees none that the hosts have in common; docs/getting-started.md has its role`,
-    );
+    throw new Error(`${text}: this token sees none that the hosts have in common; docs/security.md has its role`);
   }
   return {
     flag,

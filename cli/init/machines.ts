@@ -4,17 +4,26 @@ import { webAddress } from "../../components/settings/fields";
 import { kubernetes } from "../../components/settings/kubernetes";
 import { controlPlane, MAX_VM_ID, workerPool } from "../../components/settings/machines";
 import { addressesInUse } from "./in-use";
-import type { Network } from "./infrastructure";
+import type { Infrastructure } from "./infrastructure";
 import type { Interview } from "./interview";
 import { type Range, Runs, Subnet } from "./runs";
+import type { Offers } from "./services";
 
 const DEBIAN = "https://cloud.debian.org/images/cloud/trixie/latest/debian-13-genericcloud-amd64.qcow2";
 const K3S = "v1.36.4+k3s1";
 const FIRST_ID = 9000;
 const MOST_SERVERS = 5;
 const SPARE_WORKERS = 8;
+const SERVICE_ADDRESSES = 10;
 
-export async function chooseMachines(interview: Interview, access: Access, network: Network): Promise<void> {
+type Room = Pick<Offers, "serviceAddresses">;
+
+/** For a file that had no servers, it gives what is left for Services. */
+export async function chooseMachines(
+  interview: Interview,
+  access: Access,
+  network: Infrastructure,
+): Promise<Room | undefined> {
   if (interview.lacks("image", "image-url")) {
     await interview.settle("image.url", {
       flag: "image-url",
@@ -29,10 +38,10 @@ export async function chooseMachines(interview: Interview, access: Access, netwo
     field: kubernetes.shape.version,
     fallback: K3S,
   });
-  if (interview.lacks("controlPlane", "servers", "workers")) await addNodes(interview, access, network);
+  return interview.lacks("controlPlane", "servers", "workers") ? addNodes(interview, access, network) : undefined;
 }
 
-async function addNodes(interview: Interview, access: Access, network: Network): Promise<void> {
+async function addNodes(interview: Interview, access: Access, network: Infrastructure): Promise<Room> {
   const { questions, file } = interview;
   const subnet = new Subnet(network.subnet);
   const leased = await questions.ask({
@@ -45,7 +54,7 @@ async function addNodes(interview: Interview, access: Access, network: Network):
     flag: "servers",
     text: "Servers",
     field: controlPlane.shape.count,
-    fallback: "1",
+    fallback: network.hosts.length >= 3 ? "3" : "1",
   });
   const workers = interview.lacks("workers", "workers")
     ? await questions.ask({ flag: "workers", text: "Workers", field: workerPool.shape.count, fallback: "2" })
@@ -75,6 +84,9 @@ async function addNodes(interview: Interview, access: Access, network: Network):
   }
   if (servers > 1) file.add("kubernetes.apiAddress", addressFor(1, 1));
   if (file.get("proxmox.ssh") !== false) file.add("workerTemplate", { vmId: vmId + 1, ...size });
+  const first = addresses.take(SERVICE_ADDRESSES, SERVICE_ADDRESSES);
+  const ends = first === undefined ? [] : [first, first + SERVICE_ADDRESSES - 1];
+  return { serviceAddresses: ends.map((offset) => subnet.addressAt(offset)).join("-") || undefined };
 }
 
 function alone(number: number): Range {

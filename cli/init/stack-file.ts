@@ -2,6 +2,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 // Unlike js-yaml, it keeps a file's comments and spellings.
 import { type Document, isMap, parse, parseDocument } from "yaml";
 import type { ClusterArgs } from "../../components/settings/args";
+import { isProject, PROJECT_NAME } from "./project";
 
 type Tree = Record<string, unknown>;
 
@@ -14,12 +15,14 @@ function newFile(): string {
 /** Pulumi.<stack>.yaml in the current folder. Settings can only be added to it. */
 export class StackFile {
   readonly path: string;
+  /** By path. Pulumi encrypts them, once the stack is there. */
+  readonly secrets = new Map<string, string>();
   private readonly prefix: string;
   private readonly document: Document;
 
   constructor(stack: string) {
     this.path = `Pulumi.${stack}.yaml`;
-    this.prefix = `${(parse(readFileSync("Pulumi.yaml", "utf8")) as { name: string }).name}:`;
+    this.prefix = `${isProject() ? (parse(readFileSync("Pulumi.yaml", "utf8")) as { name: string }).name : PROJECT_NAME}:`;
     this.document = parseDocument(existsSync(this.path) ? readFileSync(this.path, "utf8") : newFile());
     const [error] = this.document.errors;
     if (error) throw new Error(`${this.path} is not valid YAML at line ${error.linePos?.[0].line}; mend that first`);
@@ -48,10 +51,18 @@ export class StackFile {
     this.document.setIn(keys, this.document.createNode(value));
   }
 
+  addSecret(path: string, value: string): void {
+    if (!this.has(path)) this.secrets.set(path, value);
+  }
+
   /** The settings as the program will get them, with this token. */
   argsWith(apiToken: string): ClusterArgs {
     const args = this.args();
-    return { ...args, proxmox: { ...(args.proxmox as Tree), apiToken } } as ClusterArgs;
+    for (const [path, value] of [...this.secrets, ["proxmox.apiToken", apiToken] as const]) {
+      const keys = path.split(".");
+      keys.slice(0, -1).reduce((tree, key) => (tree[key] ??= {}) as Tree, args)[keys.at(-1)!] = value;
+    }
+    return args;
   }
 
   save(): void {

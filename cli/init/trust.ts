@@ -2,37 +2,45 @@
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { Agent } from "node:https";
-import { isIP } from "node:net";
+import { isIP, isIPv4 } from "node:net";
 import type { Duplex } from "node:stream";
 import * as tls from "node:tls";
 import { type Access, callApi } from "../../components/hypervisor/proxmox/api/client";
 import { connectionFix } from "../../components/hypervisor/proxmox/api/connection";
 import { trust } from "../../components/hypervisor/proxmox/api/trust";
 import type { Host } from "../../components/hypervisor/proxmox/preflight/survey";
-import { apiToken } from "../../components/settings/credentials";
 import type { Questions } from "./questions";
 
 export interface Connection {
   access: Access;
-  /** Absent when the certificate is trusted already. */
+  /** Absent when another CA than Proxmox's own has issued the certificate. */
   ca?: string;
+  ownAddress?: string;
 }
 
-export async function connect(endpoint: string, questions: Questions): Promise<Connection> {
+/** `vouched`: the fingerprints that the host has named over SSH. */
+export async function connect(
+  endpoint: string,
+  questions: Questions,
+  { vouched, token }: { vouched: string[]; token: () => Promise<string> },
+): Promise<Connection> {
   const socket = await handshake(endpoint).catch((error: Error) => {
     throw new Error(connectionFix(endpoint, error));
   });
-  const [shown, trusted] = [socket.getPeerCertificate(), socket.authorized];
+  const [shown, trusted, local] = [socket.getPeerCertificate(), socket.authorized, socket.localAddress ?? ""];
   socket.destroy();
   if (tls.checkServerIdentity(hostOf(endpoint), shown)) {
     throw new Error(`the certificate of ${endpoint} is for other names; use one of ${shown.subjectaltname}`);
   }
-  await confirm(shown.fingerprint256, trusted, questions);
+  if (!vouched.includes(shown.fingerprint256)) await confirm(shown.fingerprint256, trusted, questions);
 
-  const token = await questions.askSecret("API token, as user@realm!name=secret", apiToken, "PROXMOX_VE_API_TOKEN");
   const agent = new PinnedAgent(endpoint, shown.fingerprint256);
-  const access = { endpoint, apiToken: token, insecure: false, agent };
-  return { access, ca: trusted ? undefined : await issuerOf(new X509Certificate(shown.raw), access) };
+  const access = { endpoint, apiToken: await token(), insecure: false, agent };
+  // This shell may trust it only through SSL_CERT_FILE, and the next may not.
+  const ca = await issuerOf(new X509Certificate(shown.raw), access);
+  if (!ca && !trusted)
+    throw new Error("Proxmox's own CA did not issue that certificate; export SSL_CERT_FILE=<the CA that did>");
+  return { access, ca, ownAddress: isIPv4(local) && !local.startsWith("127.") ? local : undefined };
 }
 
 async function confirm(fingerprint: string, trusted: boolean, questions: Questions): Promise<void> {
@@ -49,15 +57,13 @@ async function confirm(fingerprint: string, trusted: boolean, questions: Questio
   if (!(await questions.confirm("Is it the same?"))) throw new Error("stopped; no token was sent");
 }
 
-async function issuerOf(certificate: X509Certificate, access: Access): Promise<string> {
+async function issuerOf(certificate: X509Certificate, access: Access): Promise<string | undefined> {
   const host = (await callApi<Host[]>(access, "GET", "/nodes")).find(({ status }) => status === "online");
   const files = await callApi<{ pem: string }[]>(access, "GET", `/nodes/${host?.node}/certificates/info`);
-  const issuer = files.find(({ pem }) => certificate.verify(new X509Certificate(pem).publicKey));
-  if (issuer) return issuer.pem;
-  throw new Error("Proxmox's own CA did not issue that certificate; export SSL_CERT_FILE=<the CA that did>");
+  return files.find(({ pem }) => certificate.verify(new X509Certificate(pem).publicKey))?.pem;
 }
 
-function hostOf(endpoint: string): string {
+export function hostOf(endpoint: string): string {
   return new URL(endpoint).hostname.replace(/^\[|\]$/g, "");
 }
 

@@ -1,7 +1,7 @@
 import { distributionOf } from "../../components/distribution";
 import { type Access, accessTo } from "../../components/hypervisor/proxmox/api/client";
 import type { RolloutState } from "../../components/providers/rollout";
-import type { BackupProfile } from "../../components/resources/profile";
+import type { BackupProfile, Profile } from "../../components/resources/profile";
 import { type Summary, summaryOf } from "../../components/settings/summary";
 import { Kube } from "../kube";
 import { observeNodes } from "../observe";
@@ -21,6 +21,7 @@ export interface Deployed {
   away: string[];
   template?: { name: string; id: number };
   backup?: BackupProfile;
+  https?: Profile["https"];
   snapshots?: () => Promise<Snapshot[]>;
   /** Absent until this release has run the stack. */
   rollout?: RolloutState;
@@ -64,6 +65,7 @@ export async function readDeployed(flags: StackFlags): Promise<Deployed> {
     away: members.filter(({ host }) => wanted!.awayHosts.includes(host)).map(({ name }) => name),
     template: stored?.template ?? outputs.workerTemplate,
     backup: stored?.backup,
+    https: stored?.https,
     snapshots: stored && (async () => (await findSnapshots(stored)).snapshots),
     rollout,
     observe: rollout && (() => (look ??= observeNodes(rollout))),

@@ -6,7 +6,7 @@ remove_addons() {
   local earlier applied='' REFERENCES=()
   for NODE in "${ADDONS[@]}"; do
     read_inventory
-    if [[ $NODE == manifests || $NODE == oidc ]]; then prune; else remove_with_release; fi
+    if [[ $NODE == @(manifests|oidc|https) ]]; then prune; else remove_with_release; fi
     [[ $NODE != autoscaler ]] || remove_autoscaled_nodes
     [[ $NODE != autoscaler ]] || free_local_path
     [[ $NODE != volumes ]] || restore_defaults

@@ -1,30 +1,27 @@
 import { chartAddon } from "../plan/addons";
 import type { WantedServices } from "../plan/situation";
 import { inInstallOrder } from "../settings/charts";
-import { OUR_RELEASES } from "../settings/our-releases";
+import { OUR_RELEASES, sectionsWithReleases } from "../settings/our-releases";
 import type { Settings } from "../settings/schema";
 import { userManifests } from "./manifest-files";
 import { referenceTo } from "./manifests";
 
 /** As their lists in the cluster are named. */
 export function wantedAddons(settings: Settings): string[] {
-  const { autoscaler, flux, manifests, loadBalancer, volumes, charts } = settings;
+  const { autoscaler, flux, manifests, loadBalancer, volumes, charts, https } = settings;
   const { oidc } = settings.kubernetes;
   const wanted = { autoscaler, flux, manifests: manifests.length > 0, "load-balancer": loadBalancer, volumes, oidc };
-  const ours = Object.entries(wanted).flatMap(([name, isWanted]) => (isWanted ? name : []));
+  const ofHttps = { https, "cert-manager": sectionsWithReleases(settings).includes("https") };
+  const ours = Object.entries({ ...wanted, ...ofHttps }).flatMap(([name, isWanted]) => (isWanted ? name : []));
   return [...ours, ...inInstallOrder(charts).map(chartAddon)];
 }
 
 /** What the plan needs to know of them. */
 export function wantedServices(settings: Settings): WantedServices {
   const { charts, loadBalancer, volumes } = settings;
-  const sections = Object.keys(OUR_RELEASES) as (keyof typeof OUR_RELEASES)[];
   return {
     charts: Object.entries(charts).map(([name, { namespace = name, bootstrap }]) => ({ name, namespace, bootstrap })),
-    releases: [
-      ...Object.keys(charts),
-      ...sections.flatMap((section) => (settings[section] ? OUR_RELEASES[section] : [])),
-    ],
+    releases: [...Object.keys(charts), ...sectionsWithReleases(settings).map((section) => OUR_RELEASES[section])],
     addresses: loadBalancer?.addresses ?? [],
     datastores: volumes?.datastores ?? [],
     backsUpVolumes: volumes?.backup,

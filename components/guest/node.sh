@@ -41,10 +41,13 @@ regain_majority() {
 doubt_other_nodes() {
   local other others
   others=$(insist kube get nodes --output name --field-selector "metadata.name!=$NODE")
-  for other in $others; do
-    within 60 kube patch "$other" --subresource status --patch \
-      '{"status":{"conditions":[{"type":"Ready","status":"Unknown","reason":"Restored"}]}}'
-  done
+  for other in $others; do within 60 doubt_node "$other"; done
+}
+
+# One that was deleted a moment ago may go at any time.
+doubt_node() {
+  kube patch "$1" --subresource status --patch '{"status":{"conditions":[{"type":"Ready","status":"Unknown","reason":"Restored"}]}}' ||
+    [[ $(kube get "$1" 2>&1) == *NotFound* ]]
 }
 
 # The settings may have changed since the machine was prepared, or since a first try that got far.

@@ -9,7 +9,17 @@ import { listed } from "./words";
 const CHART = "chart-";
 
 /** What others rest on goes last. */
-const REMOVAL_ORDER = ["manifests", "flux", CHART, "autoscaler", "load-balancer", "volumes", "oidc"];
+const REMOVAL_ORDER = [
+  "manifests",
+  "flux",
+  "https",
+  CHART,
+  "cert-manager",
+  "autoscaler",
+  "load-balancer",
+  "volumes",
+  "oidc",
+];
 
 export function chartAddon(name: string): string {
   return `${CHART}${name}`;

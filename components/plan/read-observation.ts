@@ -49,7 +49,7 @@ interface ApiObject {
   };
 }
 
-const INVENTORY = /^kubestead-(manifests|flux|autoscaler|load-balancer|volumes|oidc|chart-.+)$/;
+const INVENTORY = /^kubestead-(manifests|flux|autoscaler|load-balancer|volumes|oidc|https|cert-manager|chart-.+)$/;
 /** Every storage class of ours has this label. */
 export const CLASS_LABEL = "kubestead.io/backup";
 const ROTATIONS = "rotation.kubestead.io/";

@@ -15,9 +15,9 @@ export interface Ailment {
 }
 
 export function ailmentsOf(wanted: WantedCluster, cluster: ClusterView): Ailment[] {
-  const { loadBalancer, ...others } = OUR_RELEASES;
+  const { loadBalancer, https, ...others } = OUR_RELEASES;
   const releases = [
-    ...Object.entries({ "load-balancer": loadBalancer, ...others }),
+    ...Object.entries({ "load-balancer": loadBalancer, "cert-manager": https, ...others }),
     ...wanted.services.charts.map(({ name }) => [chartAddon(name), name]),
   ];
   const isInstalled = (addon: string): boolean => wanted.addons.includes(addon) && cluster.addons.includes(addon);

@@ -41,7 +41,7 @@ export function planRotation(nodes: Diagnosis[], situation: Situation): PlanPart
     );
 
   // A server that still runs with the old token would save under that.
-  const usable = servers.filter(({ report }) => report?.isApiReady && report.credentials?.restartsFor !== SERVER_TOKEN);
+  const usable = servers.filter(({ report, restart }) => report?.isApiReady && !restart.includes(SERVER_TOKEN));
   const step = due.find(({ next }) => next);
   const where = step?.server ? servers.find(({ node }) => node.name === step.server) : usable[0];
   const waiting = due.filter(({ hasBegun }) => hasBegun && unwell.length > 0);

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Addon } from "../addons/addon";
 import { userChart } from "../addons/charts";
 import { flux } from "../addons/flux";
+import { certManager, wildcard } from "../addons/https";
 import { kproximate, nodePrefix, type Scaling } from "../addons/kproximate";
 import { userManifests } from "../addons/manifest-files";
 import { metallb } from "../addons/metallb";
@@ -14,6 +15,7 @@ import { chartAddon } from "../plan/addons";
 import { after, type Prerequisites } from "../pulumi/after";
 import { type Login, RemoteScript } from "../pulumi/remote-script";
 import { inInstallOrder } from "../settings/charts";
+import { usersCertManager } from "../settings/https";
 import type { Settings } from "../settings/schema";
 import { fillClaims } from "./backup";
 import type { ClusterContext } from "./cluster-context";
@@ -32,8 +34,14 @@ export interface AddonsPart {
   template: { ready: Prerequisites; autoscaling?: Autoscaling } | undefined;
 }
 
+interface Installed {
+  addons: pulumi.Resource[];
+  /** With `https`. */
+  dnsRecord?: pulumi.Output<string>;
+}
+
 /** Puts each add-on into the cluster, and takes out what leaves the settings. */
-export function installAddons(name: string, part: AddonsPart, parent: pulumi.Resource): pulumi.Resource[] {
+export function installAddons(name: string, part: AddonsPart, parent: pulumi.Resource): Installed {
   const { context, cluster, rollout, template } = part;
   const { settings, resolvedSettings, withManifests, ledger } = context;
   const { adminLogin: login, outcome } = rollout;
@@ -48,7 +56,7 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     addonName: string,
     addon: pulumi.Output<Addon>,
     prerequisites: (pulumi.Resource | Prerequisites)[],
-  ): pulumi.Resource {
+  ): RemoteScript {
     const text = pulumi
       .all([resolvedSettings, addon, cluster.bootstrapId!, outcome, isPlanned])
       .apply(([resolved, known, bootstrapId, { reinstalls }, planned]) =>
@@ -84,10 +92,17 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
     install("autoscaler", addon, [template.ready, ...basics]);
   }
 
+  // Before the charts, which may bring Certificates of their own.
+  const issuing =
+    settings.https && !usersCertManager(settings.charts) && install("cert-manager", from(certManager), basics);
+
   const charts = new Map<string, pulumi.Resource>();
   for (const chart of inInstallOrder(settings.charts)) {
     const { after: others, bootstrap } = settings.charts[chart]!;
-    const prerequisites = [...(bootstrap ? [] : basics), ...others.map((other) => charts.get(other)!)];
+    const prerequisites = [
+      ...(bootstrap ? [] : [...basics, issuing || after()]),
+      ...others.map((other) => charts.get(other)!),
+    ];
     charts.set(
       chart,
       install(
@@ -96,6 +111,12 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
         prerequisites,
       ),
     );
+  }
+
+  const dnsRecord = settings.https && serveHttps(issuing || charts.get(usersCertManager(settings.charts)!)!);
+  function serveHttps(ofCertManager: pulumi.Resource): pulumi.Output<string> {
+    const addon = pulumi.all([resolvedSettings, context.httpsCa]).apply(([known, ownCa]) => wildcard(known, ownCa));
+    return pulumi.unsecret(install("https", addon, [ofCertManager]).result);
   }
 
   const gitOps = settings.flux && install("flux", from(flux), basics);
@@ -118,5 +139,6 @@ export function installAddons(name: string, part: AddonsPart, parent: pulumi.Res
       return dropped.length > 0 ? removeScript(known, dropped, nodePrefix(settings, clusterId), String(plannedIn)) : "";
     });
   const opts = { parent, dependsOn: after(rollout.done, ...installed) };
-  return [...installed, ...fills, new RemoteScript(`${name}-dropped-addons`, { login, runs: "onChange", text }, opts)];
+  const dropping = new RemoteScript(`${name}-dropped-addons`, { login, runs: "onChange", text }, opts);
+  return { addons: [...installed, ...fills, dropping], dnsRecord };
 }

@@ -9,6 +9,7 @@ import type { HypervisorAccess } from "../hypervisor/access";
 import type { Hypervisor, KnownMachine, MachineSpec } from "../hypervisor/hypervisor";
 import { rolledOutChangeRules, standingChangeRules } from "../ledger/change-rules";
 import type { MachineRecord } from "../ledger/machine-records";
+import type { Authority } from "../providers/authority";
 import { teardown } from "../providers/teardown";
 import { after, type Prerequisites } from "../pulumi/after";
 import { unlessAbsent } from "../pulumi/declare-late";
@@ -23,6 +24,7 @@ import { requestsIn } from "../settings/recovery";
 import { leakRules } from "../settings/rules/leaks";
 import type { Settings } from "../settings/schema";
 import { volumeOwnerOf } from "../settings/volumes";
+import { ownAuthority } from "./authority";
 import { withDownloads } from "./downloads";
 import { Ledger } from "./ledger";
 import { givenKey, ownKeys } from "./login-keys";
@@ -55,6 +57,8 @@ export class ClusterContext {
   readonly withManifests: pulumi.Output<Settings>;
   readonly birth: pulumi.Output<Birth>;
   readonly remembered: Remembered;
+  /** Secret. With `https` and no `acme`. */
+  readonly httpsCa?: pulumi.Output<Authority>;
 
   private readonly publicKeys: pulumi.Output<string[]>;
   private readonly groups = new Map<string, GroupContext>();
@@ -103,6 +107,10 @@ export class ClusterContext {
     this.publicKeys = publicKeys;
     this.withManifests = withDownloads(name, settings, resolvedSettings, parent);
     this.birth = birth;
+    if (settings.https && !settings.https.acme) {
+      const subject = { commonName: `kubestead ${settings.name}`, domain: settings.https.domain };
+      this.httpsCa = ownAuthority(`${name}-https-ca`, subject, { parent, dependsOn: [ledger] });
+    }
   }
 
   groupOf(machine: PlannedMachine): GroupContext {

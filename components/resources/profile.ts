@@ -4,6 +4,7 @@ import type { RepositoryAccess } from "../backup/repository";
 import { claimRules, repositoryOf } from "../backup/scripts";
 import type { HypervisorAccess } from "../hypervisor/access";
 import { shellCommand } from "../pulumi/remote-script";
+import { hasTraefik } from "../settings/https";
 import type { Settings } from "../settings/schema";
 import { type Summary, summaryOf } from "../settings/summary";
 import type { SshSettings } from "../shell/ssh";
@@ -15,6 +16,8 @@ export interface Profile {
   access: HypervisorAccess;
   ssh: SshSettings;
   backup?: BackupProfile;
+  /** `ca` is the stack's own, as PEM. */
+  https?: { domain: string; hasTraefik: boolean; ca?: string };
 }
 
 export interface BackupProfile {
@@ -46,5 +49,12 @@ export function profileOf(context: ClusterContext): pulumi.Output<unknown> {
     access,
     ssh: sshSettingsOf(context),
     ...(settings.backup && { backup: context.resolvedSettings.apply(backupProfileOf) }),
+    ...(settings.https && {
+      https: {
+        domain: settings.https.domain,
+        hasTraefik: hasTraefik(settings.kubernetes),
+        ca: context.httpsCa?.certificate,
+      },
+    }),
   });
 }

@@ -81,7 +81,7 @@ observe_cluster() {
     say pods "$answer"
   fi
   say addons "$addons"
-  [[ ! $addons =~ kubestead-(chart-|flux|autoscaler|load-balancer|volumes) ]] || observe_releases
+  [[ ! $addons =~ kubestead-(chart-|flux|autoscaler|load-balancer|volumes|cert-manager) ]] || observe_releases
   if [[ $addons == *kubestead-load-balancer* ]]; then
     answer=$(insist kube get services --all-namespaces --output \
       'jsonpath={range .items[*]}{.metadata.annotations.metallb\.io/ip-allocated-from-pool} {.status.loadBalancer.ingress[0].ip}={.metadata.namespace}/{.metadata.name}{"\n"}{end}')

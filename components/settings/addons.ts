@@ -3,6 +3,7 @@ import { z } from "zod";
 import { charts, pinnedChart, type Tree } from "./charts";
 import { apiToken, password, privateKey } from "./credentials";
 import { type Field, flag, integer, line, matching, normal, parseOrRefuse, refuse, secret, verbatim } from "./fields";
+import { https } from "./https";
 import { checksum } from "./image";
 import { loadBalancer } from "./load-balancer";
 import { MAX_NODES } from "./machines";
@@ -101,6 +102,7 @@ export const addons = {
   charts: charts.prefault({}).describe("Helm charts, by the name of the release."),
   loadBalancer: loadBalancer.optional().describe("Addresses on your network for Services, through MetalLB."),
   volumes: volumes.optional().describe("Volumes on Proxmox's storages, which outlive any node."),
+  https: https.optional().describe("One wildcard certificate for every Ingress, through cert-manager."),
   autoscaler: autoscaler.optional().describe("Add and remove clones of the template as pods need them."),
   flux: flux.optional().describe("Install Flux, and keep the cluster as a git repository describes it."),
   manifests: manifests

@@ -33,6 +33,8 @@ export type ClusterArgs = {
   loadBalancer?: LoadBalancerConfig;
   /** Volumes on Proxmox's storages, which outlive any node. */
   volumes?: VolumesConfig;
+  /** One wildcard certificate for every Ingress, through cert-manager. */
+  https?: HttpsConfig;
   /** Add and remove clones of the template as pods need them. */
   autoscaler?: AutoscalerConfig;
   /** Install Flux, and keep the cluster as a git repository describes it. */
@@ -382,6 +384,69 @@ export type VolumesChartConfig = {
   values?: Input<string> | Record<string, unknown>;
 };
 
+export type HttpsConfig = {
+  /** The certificate is for every name directly under it. */
+  domain: string | number;
+  /** Get the certificate from an ACME server. Default: from a CA of the stack's own. */
+  acme?: HttpsAcmeConfig;
+  /** The Helm chart. */
+  chart?: HttpsChartConfig;
+};
+
+export type HttpsAcmeConfig = {
+  /** The account's address. */
+  email: string | number;
+  /**
+   * The directory of the ACME server. Default: Let's Encrypt.
+   * @default "https://acme-v02.api.letsencrypt.org/directory"
+   */
+  server?: string | number;
+  /** The CA of that server's own certificate, if it is a private one. */
+  ca?: string | string[];
+  /** For a domain whose DNS is at Cloudflare. */
+  cloudflare?: HttpsAcmeCloudflareConfig;
+  /** For a name server that takes dynamic updates, such as BIND or Knot. */
+  rfc2136?: HttpsAcmeRfc2136Config;
+  /** Any other DNS-01 solver, as cert-manager takes it. Bring its Secret under `manifests`. */
+  solver?: Record<string, unknown>;
+  /** The name servers that cert-manager checks its record with. They must see the public zone. */
+  resolvers?: string | number | (string | number)[];
+};
+
+export type HttpsAcmeCloudflareConfig = {
+  /** Secret. A token that may edit the zone's DNS. */
+  apiToken: Input<string>;
+};
+
+export type HttpsAcmeRfc2136Config = {
+  /** The server that takes the updates. */
+  nameserver: string | number;
+  /** The name of the TSIG key. */
+  keyName: string | number;
+  /**
+   * Its algorithm.
+   * @default "HMACSHA256"
+   */
+  algorithm?: string | number;
+  /** Secret. Its secret, in base64. */
+  secret: Input<string>;
+};
+
+export type HttpsChartConfig = {
+  /**
+   * Where the Helm chart is pulled from.
+   * @default "oci://quay.io/jetstack/charts/cert-manager"
+   */
+  address?: string | number;
+  /**
+   * Its version.
+   * @default "v1.21.3"
+   */
+  version?: string | number;
+  /** Helm values, laid over kubestead's own: a map or YAML text. */
+  values?: Input<string> | Record<string, unknown>;
+};
+
 export type AutoscalerConfig = {
   /** The most nodes that it may add. */
   maxNodes: string | number;
@@ -480,6 +545,8 @@ export type ProxmoxConfig = {
   endpoint: string | number | (string | number)[];
   /** Secret. `user@realm!name=secret`. Default: `PROXMOX_VE_API_TOKEN`. */
   apiToken?: Input<string> | ProxmoxApiTokenConfig;
+  /** The CA of the API's certificate: PEM text, or the path of its file. */
+  ca?: string | string[];
   /**
    * Skip the check of the API's certificate.
    * @default false

@@ -1,5 +1,6 @@
 import { isIP, isIPv4 } from "node:net";
 import { z } from "zod";
+import { certificates } from "./certificates";
 import { apiToken, hostKey, password, privateKey } from "./credentials";
 import { flag, integer, line, list, matching, normal, refuse } from "./fields";
 import { seconds } from "./quantities";
@@ -70,6 +71,7 @@ export const proxmox = z.strictObject({
     "The API's address, such as `https://pve:8006`. Of a list, the first that answers is used.",
   ),
   apiToken: apiToken.optional().describe("`user@realm!name=secret`. Default: `PROXMOX_VE_API_TOKEN`."),
+  ca: certificates.optional().describe("The CA of the API's certificate: PEM text, or the path of its file."),
   insecure: flag.prefault(false).describe("Skip the check of the API's certificate."),
   hosts: normal(list(hostName), (hosts) => (hosts.length > 0 ? hosts : refuse("name at least one host"))).describe(
     "The hosts that machines are spread over.",

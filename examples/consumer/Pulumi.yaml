@@ -6,3 +6,7 @@ runtime:
   options:
     typescript: false
     nodeargs: --require tsx/cjs
+plugins:
+  providers:
+    # It starts the Proxmox plugin so that it trusts proxmox.ca.
+    - { name: proxmoxve, path: node_modules/kubestead/dist/components/hypervisor/proxmox/plugin }

@@ -39,5 +39,3 @@ jobs:
         env:
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
           PULUMI_CONFIG_PASSPHRASE: ${{ secrets.PULUMI_CONFIG_PASSPHRASE }}
-          # The host's CA, as `npm run init` saves it. Remove this if the runner trusts the certificate already.
-          SSL_CERT_FILE: ${{ github.workspace }}/Pulumi.london-a.ca.pem

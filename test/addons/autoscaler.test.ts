@@ -1,11 +1,11 @@
 import { expect } from "chai";
 import { callApi } from "../../components/hypervisor/proxmox/api/client";
-import { ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
+import { LOGIN_PRIVILEGES, ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
 import { type Lab, type Stack, startLab } from "../lab";
 import { leaksIn, ProcessWatch } from "../lab/leaks";
 import { localVolume } from "../life/live-cluster";
 import { Cluster } from "./helm";
-import { Kproximate, MAKING_IDENTITIES } from "./kproximate";
+import { Kproximate } from "./kproximate";
 
 const AUTOSCALER = { maxNodes: 3 };
 
@@ -32,7 +32,7 @@ describe("the autoscaler, on two hosts with directory storage", () => {
     [...lab.proxmox.access.users.keys(), ...lab.proxmox.access.roles.keys()].filter((id) => /^kprox/.test(id));
 
   before(async () => {
-    const privileges = [...ROLE_PRIVILEGES, ...MAKING_IDENTITIES];
+    const privileges = [...ROLE_PRIVILEGES, ...LOGIN_PRIVILEGES];
     lab = await startLab({ hosts: ["london-a", "london-b"], directoryStorage: true, privileges });
   });
   after(() => lab?.stop());
@@ -185,7 +185,7 @@ describe("two clusters on one Proxmox 8 host, whose names share a prefix", () =>
   const names = () => lab.proxmox.vms.map(({ name }) => name);
 
   before(async () => {
-    lab = await startLab({ version: "8.4", privileges: [...ROLE_PRIVILEGES, ...MAKING_IDENTITIES] });
+    lab = await startLab({ version: "8.4", privileges: [...ROLE_PRIVILEGES, ...LOGIN_PRIVILEGES] });
     const bringUp = async (name: string, offset: number, apiToken?: string) => {
       const settings = {
         controlPlane: { address: `192.168.100.${10 + offset}`, vmId: 9000 + 100 * offset, protect: false },
@@ -250,6 +250,6 @@ describe("the autoscaler's preflight", () => {
   it("names missing privileges and an unlisted host at once", async () => {
     const { code, text } = await (await lab.stack({ settings: { autoscaler: { maxNodes: 2 } } })).preview();
     expect(code).not.to.equal(0);
-    for (const part of [...MAKING_IDENTITIES, "would fail on london-b"]) expect(text).to.include(part);
+    for (const part of [...LOGIN_PRIVILEGES, "would fail on london-b"]) expect(text).to.include(part);
   });
 });

@@ -14,8 +14,6 @@ import { type Lab, waitFor } from "../lab";
 import type { Cluster } from "./helm";
 
 /** What the docs add to the role, so that the token may make the autoscaler's. */
-export const MAKING_IDENTITIES = ["Permissions.Modify", "Realm.AllocateUser", "Sys.Modify", "User.Modify"];
-
 export class Kproximate {
   readonly config: any;
   readonly access: Access;

@@ -15,10 +15,15 @@ mapfile -t providers < <(node --print '
     return "@pulumi/" + short + "@npm:" + name + "@" + version;
   }).join("\n")')
 
-# install <folder> <package>
+first_step=$(sed -n '/^## 1\./,/^## 2\./ { /^npm /p }' docs/getting-started.md)
+export npm_config_audit=false npm_config_prefer_offline=true
+
+# install <folder> <package>: into the example of a program, and into an empty folder.
 install() {
   cp -r examples/consumer "$KUBESTEAD_CONSUMERS/$1"
-  (cd "$KUBESTEAD_CONSUMERS/$1" && npm install --no-audit --prefer-offline "$2" "${providers[@]}")
+  (cd "$KUBESTEAD_CONSUMERS/$1" && npm install "$2" "${providers[@]}")
+  mkdir "$KUBESTEAD_CONSUMERS/new-$1"
+  (cd "$KUBESTEAD_CONSUMERS/new-$1" && package=$2 bash -ec "$first_step" && npm install --no-save "${providers[@]}")
 }
 
 # Pulumi's SDKs would have a CLI on PATH download their plugins.
@@ -27,4 +32,5 @@ npm pack --silent --pack-destination "$KUBESTEAD_CONSUMERS"
 install packed "$KUBESTEAD_CONSUMERS"/kubestead-*.tgz
 install from-git "git+file://$checkout"
 
-test/lab/run.sh npx mocha --timeout 30m 'test/delivery/*.test.ts' "$@"
+test/lab/run.sh --with helm --with metallb --with traefik --with https --with csi --with backup \
+  npx mocha --timeout 30m 'test/delivery/*.test.ts' "$@"

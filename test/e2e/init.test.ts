@@ -1,13 +1,12 @@
 // `npm run init` against the Proxmox double, at a terminal and by flags.
 import { expect } from "chai";
 import { load } from "js-yaml";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { PinnedAgent } from "../../cli/init/trust";
 import { callApi } from "../../components/hypervisor/proxmox/api/client";
 import { type Lab, run, Stack, startLab, waitFor } from "../lab";
+import { atTerminal } from "../lab/terminal";
 
 describe("npm run init", () => {
   let lab: Lab, stack: Stack, fingerprint: string, secret: string;
@@ -25,35 +24,15 @@ describe("npm run init", () => {
     return { code, text: stdout + stderr };
   }
 
-  /** Runs it on a real terminal, whose echo is part of what is shown. */
-  function atTerminal() {
-    const args = ["--quiet", "--return", "--command", "npm run --silent init", "/dev/null"];
-    const child = spawn("script", args, { cwd: stack.directory, env: stack.env });
-    const exited = once(child, "close");
-    let [shown, answered] = ["", 0];
-    child.stdout.setEncoding("utf8").on("data", (text: string) => (shown += text));
-    return {
-      async answer(prompt: string, typed: string) {
-        await waitFor(prompt, () => shown.includes(prompt, answered) || child.exitCode !== null, { intervalMs: 20 });
-        expect(shown.slice(answered)).to.include(prompt);
-        answered = shown.length;
-        child.stdin.write(`${typed}\r`);
-      },
-      end: async () => ({ code: (await exited)[0] as number, shown }),
-    };
-  }
+  const initAtTerminal = (answers: [string, string][]) =>
+    atTerminal("npm run --silent init", { cwd: stack.directory, env: stack.env }, answers);
 
   /** Follows the steps that init prints, up to a preview. */
-  async function preview(name: string) {
-    await stack.pulumi("stack", "select", "--create", name).orThrow();
+  async function preview() {
     await stack
       .pulumi("config", "set", "--secret", "--path", "proxmox.ssh.password", lab.proxmox.ssh.password)
       .orThrow();
-    const trust = { SSL_CERT_FILE: inProject(`Pulumi.${name}.ca.pem`), PROXMOX_VE_API_TOKEN: lab.proxmox.apiToken };
-    Object.assign(stack.env, trust);
-    const { text } = await stack.preview().orThrow();
-    for (const variable of Object.keys(trust)) delete stack.env[variable];
-    expect(text).to.not.include("warning");
+    expect((await stack.preview().orThrow()).text).to.not.include("warning");
   }
 
   before(async () => {
@@ -73,11 +52,13 @@ describe("npm run init", () => {
     expect(unconfirmed.text).to.include(fingerprint).and.include("--fingerprint");
     expect(await init("--fingerprint", "00:11")).to.include({ code: 1 });
 
-    const terminal = atTerminal();
-    await terminal.answer("Name of the stack [home]", "");
-    await terminal.answer("Address of Proxmox", "london-a");
-    await terminal.answer("Is it the same? [y/N]", "");
-    expect(await terminal.end()).to.include({ code: 1 });
+    const declined = await initAtTerminal([
+      ["Name of the stack [home]", ""],
+      ["Address of Proxmox", "london-a"],
+      ["or none if you have one [root]", "none"],
+      ["Is it the same? [y/N]", ""],
+    ]);
+    expect(declined).to.include({ code: 1 });
 
     const endpoint = "https://london-b:8006";
     const access = { endpoint, apiToken: "a", insecure: false, agent: new PinnedAgent(endpoint, fingerprint) };
@@ -94,11 +75,11 @@ describe("npm run init", () => {
   });
 
   it("asks at a terminal, hides the token, and writes a stack that previews", async () => {
-    const terminal = atTerminal();
-    for (const [prompt, typed] of [
+    const { code, shown } = await initAtTerminal([
       ["Name of the stack [home]", "den"],
       ["Address of Proxmox", "http://london-a"],
       ["only HTTPS", "192.168.100.2"],
+      ["or none if you have one [root]", "none"],
       ["Is it the same? [y/N]", "y"],
       ["(not shown)", lab.proxmox.apiToken],
       ["Hosts to use [london-a,london-b]", "london-b"],
@@ -112,24 +93,27 @@ describe("npm run init", () => {
       ["DHCP, or none [192.168.100.100-192.168.100.254]", "20-200"],
       ["Servers [1]", "3"],
       ["Workers [2]", ""],
-    ] as const) {
-      await terminal.answer(prompt, typed);
-    }
-    const { code, shown } = await terminal.end();
+      ["Addresses for Services, or none [192.168.100.", "none"],
+      ["Storage for volumes, or none [none]", ""],
+      ["Domain of your apps, or none [den.home.arpa]", "none"],
+      ["S3 bucket", ""],
+      ["SSH and the API, or none [192.168.100.0/24]", ""],
+      ["Your own SSH key", ""],
+    ]);
     expect(code, shown).to.equal(0);
     expect(shown).to.include(fingerprint).and.include("--path proxmox.ssh.password");
     expect(shown + textOf("den")).to.not.include(secret);
-    expect(readFileSync(inProject("Pulumi.den.ca.pem"), "utf8")).to.equal(readFileSync(lab.proxmox.caFile, "utf8"));
 
     const config = configOf("den");
     expect(config["kubestead:proxmox"]).to.deep.include({
       endpoint: "https://192.168.100.2:8006",
       hosts: ["london-b"],
+      ca: readFileSync(lab.proxmox.caFile, "utf8"),
     });
     expect(config["kubestead:controlPlane"]).to.include({ count: 3, address: "192.168.100.210", vmId: 9010 });
     expect(config["kubestead:workers"]).to.nested.include({ "general.address": "192.168.100.220" });
     expect(config["kubestead:kubernetes"]).to.include({ apiAddress: "192.168.100.10" });
-    await preview("den");
+    await preview();
   });
 
   it("takes flags, keeps what the file holds, and keeps clear of addresses and ids in use", async () => {
@@ -145,7 +129,7 @@ describe("npm run init", () => {
       "kubestead:controlPlane": { count: 1, address: "192.168.100.20", vmId: 9010, cores: 2, memory: 4096 },
       "kubestead:workers": { general: { count: 1, address: "192.168.100.30", vmId: 9020, cores: 2, memory: 4096 } },
     });
-    await preview("attic");
+    await preview();
   });
 
   it("changes nothing in a finished file, secrets included, and refuses a flag that contradicts it", async () => {
@@ -156,6 +140,22 @@ describe("npm run init", () => {
     expect(code).to.equal(1);
     expect(text).to.include("--hosts: Pulumi.attic.yaml already sets proxmox.hosts");
     expect(configOf("attic")).to.eql(before);
+  });
+
+  it("makes its own token from the host's login, once that host's key is confirmed", async () => {
+    const flags = ["--stack", "cellar", "--login", "root", "--hosts", "london-a", "--dhcp-range", "5-100"];
+    stack.env.PROXMOX_VE_SSH_PASSWORD = lab.proxmox.ssh.password;
+    const unconfirmed = await init(...flags);
+    expect(unconfirmed.text).to.include("no login was sent");
+    const { code, text } = await init(...flags, "--host-key", /SHA256:\S+/.exec(unconfirmed.text)![0]);
+    delete stack.env.PROXMOX_VE_SSH_PASSWORD;
+    expect(code, text).to.equal(0);
+
+    const token = (await stack.pulumi("config", "get", "--path", "proxmox.apiToken").orThrow()).stdout.trim();
+    expect(token).to.match(/^kubestead@pve!stack-cellar-/);
+    expect(text + textOf("cellar")).to.not.include(token.split("=")[1]);
+    expect(configOf("cellar")).to.include.keys("kubestead:volumes", "kubestead:https", "kubestead:firewall");
+    expect((await stack.preview().orThrow()).text).to.not.include("warning");
   });
 
   it("writes nothing when the DHCP range leaves no room", async () => {

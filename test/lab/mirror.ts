@@ -47,7 +47,10 @@ const directories = new Map([
   // The rest come with a part of run.sh.
   ["kubernetes", ["kubeadm/releases"]],
   ["kubeadm-apt", ["kubeadm/packages/apt"]],
-  ["v2", ["kubeadm", "helm", "metallb", "traefik", "csi", "backup", "postgres"].map((part) => `${part}/registry`)],
+  [
+    "v2",
+    ["kubeadm", "helm", "metallb", "traefik", "csi", "backup", "postgres", "https"].map((part) => `${part}/registry`),
+  ],
   ["restic", ["backup/release"]],
   ["charts", ["helm/repository"]],
   ["private", ["helm/repository"]],

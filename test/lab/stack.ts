@@ -47,7 +47,8 @@ function linkProject(project: string, directory: string): void {
   const owner = existsSync(join(project, "node_modules")) ? project : projectRoot;
   symlinkSync(join(owner, "node_modules"), join(directory, "node_modules"));
   for (const entry of readdirSync(project)) {
-    if (!/^(Pulumi\..*|node_modules|\.git)$/.test(entry)) symlinkSync(join(project, entry), join(directory, entry));
+    if (!/^(Pulumi\..*|node_modules|\.git|\.kubestead)$/.test(entry))
+      symlinkSync(join(project, entry), join(directory, entry));
   }
 }
 

@@ -208,6 +208,21 @@ export function rounds(lab: LabValues): Round[] {
       },
     },
     {
+      name: "https",
+      edits: {
+        ...under("https", { domain: "apps.example.com", ...chart }),
+        ...under("https.acme", { email: "me@example.com", server: "https://acme.example", ca: lab.caFile }),
+        ...under("https.acme", { resolvers: ["10.0.0.1"], "cloudflare.apiToken": "a-token", solver: { dns01: {} } }),
+        ...under("https.acme.rfc2136", {
+          nameserver: "ns.example",
+          keyName: "a",
+          algorithm: "hmac-sha512",
+          secret: "YQ==",
+        }),
+      },
+      refusals: ["give one of cloudflare, rfc2136 and solver"],
+    },
+    {
       name: "backups, a firewall and rotations",
       edits: {
         ...under("backup.s3", { endpoint: "s3.example", bucket: "backups", region: "eu", folder: "london" }),
@@ -223,6 +238,7 @@ export function rounds(lab: LabValues): Round[] {
         ...under("firewall", { ssh: ["10.0.0.0/8"], api: ["10.0.0.1"], nodePorts: ["10.0.0.2"], nodes: ["10.0.0.3"] }),
         ...under("rotate", { kubeconfig: 1, serverToken: 1, addonTokens: 1 }),
         restoreFrom: "latest",
+        "proxmox.ca": lab.caFile,
         ...under("copyFrom.s3", { endpoint: "s3.example", bucket: "theirs", region: "eu", folder: "paris" }),
         ...under("copyFrom.s3", { accessKey: "an-id", secretKey: "a-secret-key" }),
         ...under("copyFrom", {

@@ -2,9 +2,9 @@ import { expect } from "chai";
 import { dump } from "js-yaml";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
+import { LOGIN_PRIVILEGES, rolePrivileges } from "../../components/hypervisor/proxmox/needs";
 import { Cluster } from "../addons/helm";
-import { Kproximate, MAKING_IDENTITIES } from "../addons/kproximate";
+import { Kproximate } from "../addons/kproximate";
 import { scratchDirectory } from "../lab";
 import { flavours, k3s } from "../life/distributions";
 import { API_ADDRESS, GENERAL_POOL, liveCluster, SERVERS, worker } from "../life/live-cluster";
@@ -21,7 +21,7 @@ for (const [flavour, format] of flavours.flatMap((it) => ([1, 3] as const).map((
     const cluster = liveCluster({
       flavour,
       released: format,
-      proxmox: { privileges: [...rolePrivileges(9), ...MAKING_IDENTITIES] },
+      proxmox: { privileges: [...rolePrivileges(9), ...LOGIN_PRIVILEGES] },
       settings: {
         "controlPlane.count": 3,
         "kubernetes.apiAddress": API_ADDRESS,

@@ -19,7 +19,7 @@ describe("a service with an address and a volume", () => {
 
   it("is previewed as the example has it", async () => {
     const { changes } = await cluster.stack.preview().orThrow();
-    expect(changes.map(({ name }) => name)).to.include.members(["cluster-chart-cert-manager", "cluster-chart-grafana"]);
+    expect(changes.map(({ name }) => name)).to.include.members(["cluster-chart-grafana"]);
   });
 
   it("takes an order through Traefik after one `up`, and keeps it on a disk of Proxmox", async () => {
@@ -28,7 +28,7 @@ describe("a service with an address and a volume", () => {
       persistence: { enabled: true },
       ingress: { host: "shop.example" },
     };
-    cluster.edit({ charts: undefined, "charts.shop": { ...SHOP, values }, manifests: undefined });
+    cluster.edit({ charts: undefined, "charts.shop": { ...SHOP, values } });
     await cluster.stack.up("--skip-preview").orThrow();
     await cluster.witness();
     await answerAt(ADDRESS);

@@ -1,11 +1,12 @@
 // The lab's own app, in test/lab/helm/charts/shop.
-import { rolePrivileges } from "../../components/hypervisor/proxmox/needs";
-import { MAKING_IDENTITIES } from "../addons/kproximate";
-import { run, waitFor } from "../lab";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { LOGIN_PRIVILEGES, rolePrivileges } from "../../components/hypervisor/proxmox/needs";
+import { run, scratchDirectory, waitFor } from "../lab";
 import type { LiveCluster } from "../life/live-cluster";
 
 export const SHOP = { repo: "https://mirror.lab/charts", chart: "shop", version: "1.0.0" };
-export const WITH_LOGINS = { privileges: [...rolePrivileges(9), ...MAKING_IDENTITIES] };
+export const WITH_LOGINS = { privileges: [...rolePrivileges(9), ...LOGIN_PRIVILEGES] };
 
 const patiently = { timeoutMs: 180_000, intervalMs: 500 };
 
@@ -37,4 +38,19 @@ export function nodeOf(cluster: LiveCluster, release: string): Promise<string> {
 export function volumesOn({ lab }: LiveCluster, node: string): Record<string, string> {
   const entries = Object.entries(lab.proxmox.vm(node).config).map(([slot, drive]) => [slot, String(drive)]);
   return Object.fromEntries(entries.filter(([, drive]) => drive.includes("-pvc-")));
+}
+
+/** As a browser would that trusts this CA alone. `record` is the stack's `dnsRecord`. */
+export async function fetchOverHttps(url: string, record: string, ca: string) {
+  const file = join(scratchDirectory("ca"), "ca.pem");
+  writeFileSync(file, ca);
+  const trust = [
+    "--cacert",
+    file,
+    "--capath",
+    "/dev/null",
+    "--resolve",
+    `${new URL(url).host}:443:${record.split(" ")[2]}`,
+  ];
+  return run("curl", ["--silent", "--show-error", "--fail", "--max-time", "5", ...trust, url]);
 }

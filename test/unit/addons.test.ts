@@ -128,7 +128,7 @@ describe("kproximate's values", () => {
     const grants = autoscalerGrants(settings);
     const needed = [...grants, ...identityNeeds(grants)].flatMap(([, privileges]) => privileges);
     for (const version of ["8.4", "9"] as const) expect(allPrivileges(version)).to.include.members(needed);
-    const page = readFileSync(join(root, "docs/autoscaling-and-gitops.md"), "utf8");
+    const page = readFileSync(join(root, "docs/addons.md"), "utf8");
     expect(needed.filter((privilege) => !page.includes(privilege))).to.eql([]);
   });
 });

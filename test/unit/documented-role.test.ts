@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { agentPrivilege, privilegesNeeded, ROLE_PRIVILEGES } from "../../components/hypervisor/proxmox/needs";
 import { accepted } from "./settings/check";
 
-describe("the role in docs/getting-started.md", () => {
-  const page = readFileSync(join(__dirname, "../../docs/getting-started.md"), "utf8");
+describe("the role in docs/security.md", () => {
+  const page = readFileSync(join(__dirname, "../../docs/security.md"), "utf8");
 
   it("is the one that the lab grants", () => {
     expect(/pveum role add Kubestead --privs "(.*)"/.exec(page)?.[1].split(",")).to.eql(ROLE_PRIVILEGES);

@@ -179,5 +179,5 @@ publish_settings() {
 print_node_token() {
   local hash
   hash=$(openssl x509 -in /etc/kubernetes/pki/ca.crt -pubkey -noout | openssl pkey -pubin -outform der | sha256sum)
-  result "sha256:${hash%% *}::$WORKER_TOKEN"
+  result "sha256:${hash%% *}::${WORKER_TOKEN-}"
 }

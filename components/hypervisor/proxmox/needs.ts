@@ -52,7 +52,10 @@ export const ROLE_PRIVILEGES = [
   ],
 ].sort();
 
-/** The same, with what the docs add for DHCP. */
+/** What it takes beside those to make an add-on's login. */
+export const LOGIN_PRIVILEGES = ["Permissions.Modify", "Realm.AllocateUser", "Sys.Modify", "User.Modify"];
+
+/** The role, with what the docs add for DHCP. */
 export function rolePrivileges(major: number): string[] {
   return [...ROLE_PRIVILEGES, agentPrivilege(major)].sort();
 }

@@ -1,5 +1,6 @@
 import { KNOWN_LATER } from "../fields";
-import { OUR_RELEASES } from "../our-releases";
+import { type HttpsSettings, RESOLVERS, usersCertManager } from "../https";
+import { sectionsWithReleases } from "../our-releases";
 import { fixedNodes, planMachines } from "../plan";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
@@ -11,16 +12,23 @@ const OLDEST_MINOR = 33;
 /** What the add-ons need of the rest. */
 export function* addonRules(settings: Settings): Iterable<Problem> {
   const { autoscaler, flux, manifests, controlPlane } = settings;
-  const charts = [
-    ...(Object.keys(OUR_RELEASES) as (keyof typeof OUR_RELEASES)[]).filter((section) => settings[section]),
-    ...(Object.keys(settings.charts).length > 0 ? ["charts"] : []),
-  ];
+  const charts = [...sectionsWithReleases(settings), ...(Object.keys(settings.charts).length > 0 ? ["charts"] : [])];
   for (const path of controlPlane ? [] : [...charts, ...(manifests.length > 0 ? ["manifests"] : [])]) {
     yield { path, reads: ["controlPlane"], fix: "it is applied from a server; move it to the stack with controlPlane" };
   }
   for (const path of controlPlane ? charts : []) yield* helmRules(settings, path);
   if (autoscaler) yield* autoscalerRules(settings);
   if (flux) yield* fluxRules(flux);
+  if (settings.https?.acme) yield* acmeRules(settings.https.acme, usersCertManager(settings.charts));
+}
+
+function* acmeRules(acme: NonNullable<HttpsSettings["acme"]>, chart?: string): Generator<Problem, void, void> {
+  if ([acme.cloudflare, acme.rfc2136, acme.solver].filter(Boolean).length !== 1)
+    yield { path: "https.acme", fix: "a wildcard is proven in DNS; give one of cloudflare, rfc2136 and solver" };
+  if (acme.solver && !("dns01" in acme.solver))
+    yield { path: "https.acme.solver", fix: "a wildcard is proven in DNS, so it must have the key dns01" };
+  const fix = `charts.${chart} installs cert-manager, so set dns01RecursiveNameservers in its values instead`;
+  if (chart && acme.resolvers.join() !== RESOLVERS.join()) yield { path: "https.acme.resolvers", warning: true, fix };
 }
 
 function* helmRules(settings: Settings, path: string): Generator<Problem, void, void> {

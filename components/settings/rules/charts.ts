@@ -1,6 +1,6 @@
 import { type ChartSettings, inInstallOrder, isArchive } from "../charts";
-import { disabledParts } from "../kubernetes";
-import { OUR_RELEASES } from "../our-releases";
+import { hasTraefik } from "../https";
+import { OUR_RELEASES, sectionsWithReleases } from "../our-releases";
 import type { Problem } from "../problems";
 import type { Settings } from "../schema";
 
@@ -24,11 +24,9 @@ export function* chartRules(settings: Settings): Iterable<Problem> {
 }
 
 function holderOf(name: string, settings: Settings): string | undefined {
-  const hasTraefik =
-    settings.kubernetes.distribution === "k3s" && !disabledParts(settings.kubernetes).includes("traefik");
-  if (hasTraefik && /^traefik(-crd)?$/.test(name)) return "k3s, unless kubernetes.serverConfig.disable lists traefik,";
-  const sections = Object.keys(OUR_RELEASES) as (keyof typeof OUR_RELEASES)[];
-  return sections.find((section) => settings[section] && OUR_RELEASES[section] === name);
+  if (hasTraefik(settings.kubernetes) && /^traefik(-crd)?$/.test(name))
+    return "k3s, unless kubernetes.serverConfig.disable lists traefik,";
+  return sectionsWithReleases(settings).find((section) => OUR_RELEASES[section] === name);
 }
 
 function* sourceRules(path: string, { repo, chart, version, login, plainHTTP }: ChartSettings): Iterable<Problem> {

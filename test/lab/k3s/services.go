@@ -2,6 +2,8 @@ package main
 
 import (
 	"embed"
+	"encoding/json"
+	"fmt"
 	"net/netip"
 	"os"
 	"slices"
@@ -31,6 +33,7 @@ func (s *server) startBundled() {
 	names := []string{"coredns.yaml"}
 	if exists(traefikPart) {
 		names = append(names, "traefik.yaml")
+		writeFile(manifestsDir+"/traefik-crd.yaml", traefikDefinitions(), 0o600)
 	}
 	if exists(backupPart) {
 		names = append(names, "local-storage.yaml")
@@ -47,6 +50,23 @@ func (s *server) startBundled() {
 		check(os.Setenv("CATTLE_ELECTION_RENEW_DEADLINE", "10s"))
 		startElected(helmController, "--kubeconfig="+internalKubeconfig, "--default-job-image="+defaultHelmJobImage)
 	}
+}
+
+// Traefik watches all of its kinds, or none. These have no schema.
+func traefikDefinitions() (documents []byte) {
+	for _, kind := range strings.Fields("IngressRoute IngressRouteTCP IngressRouteUDP Middleware MiddlewareTCP " +
+		"ServersTransport ServersTransportTCP TLSOption TLSStore TraefikService") {
+		plural := strings.ToLower(kind) + "s"
+		schema := object{"openAPIV3Schema": object{"type": "object", "x-kubernetes-preserve-unknown-fields": true}}
+		documents = fmt.Appendf(documents, "---\n%s\n", must(json.Marshal(object{
+			"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": object{"name": plural + ".traefik.io"},
+			"spec": object{
+				"group": "traefik.io", "scope": "Namespaced", "names": object{"kind": kind, "plural": plural},
+				"versions": []object{{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}},
+			},
+		})))
+	}
+	return documents
 }
 
 // holdLoadBalancers is all that there is of ServiceLB: the finalizer, which only a running controller takes away.

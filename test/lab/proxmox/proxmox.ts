@@ -6,6 +6,7 @@ import { type Dispatch, router } from "./api/router";
 import { type LoggedRequest, serveApi } from "./api/server";
 import type { Datacenter } from "./datacenter";
 import type { Faults } from "./faults";
+import { servePvesh } from "./host/pvesh";
 import { createRootLogin, installSshd, type RootLogin, serveSsh } from "./host/sshd";
 import { routes } from "./routes";
 import { GiB } from "./storage";
@@ -184,6 +185,7 @@ export class Proxmox {
     const [host, stops] = [datacenter.host(name), [] as (() => unknown)[]];
     this.services.set(name, stops);
     stops.push(await serveApi(datacenter, host, this.dispatch));
+    stops.push(await servePvesh(datacenter.storage.rootOf(name), (...call) => this.pvesh(...call)));
     stops.push(await serveSsh(datacenter.storage.rootOf(name), datacenter.storage.sharedDirectory, host.address));
     host.online = true;
     const startingWithHost = datacenter.vmsOn(name).filter((vm) => vm.config.onboot && !vm.template);

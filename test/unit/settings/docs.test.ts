@@ -37,6 +37,7 @@ function completed(part: any) {
   if (part.flux?.url.startsWith("git@")) base.flux = { secret: { privateKey: KNOWN_LATER, knownHosts } };
   const keys = { accessKey: KNOWN_LATER, secretKey: KNOWN_LATER };
   if (part.backup) base.backup = { s3: { bucket: "backups", ...keys }, password: KNOWN_LATER };
+  if (part.copyFrom) base.copyFrom = { s3: keys, password: KNOWN_LATER };
   return merged(base, part);
 }
 

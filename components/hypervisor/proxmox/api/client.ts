@@ -40,8 +40,8 @@ export type VmConfig = Record<string, string | undefined>;
 /** An error whose message names its fix. `status` is absent when Proxmox was never reached. */
 export type ApiError = Error & { status?: number };
 
-export function accessTo({ endpoint: [endpoint, ...spares], insecure, apiToken = "" }: ProxmoxSettings): Access {
-  return { endpoint: endpoint!, ...(spares.length > 0 && { spares }), insecure, apiToken };
+export function accessTo({ endpoint: [endpoint, ...spares], insecure, ca, apiToken = "" }: ProxmoxSettings): Access {
+  return { endpoint: endpoint!, ...(spares.length > 0 && { spares }), ...(ca && { ca }), insecure, apiToken };
 }
 
 export async function callApi<Data>(

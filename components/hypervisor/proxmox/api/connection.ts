@@ -8,6 +8,8 @@ export interface Access {
   /** Tried in this order when `endpoint` does not answer. */
   spares?: string[];
   apiToken: string;
+  /** `proxmox.ca`. */
+  ca?: string[];
   insecure: boolean;
   /** Opens connections on a trust of its own. Default: the trust of the Proxmox provider. */
   agent?: Agent;
@@ -27,19 +29,19 @@ export function connectionFix(endpoint: string, { code = "", message }: NodeJS.E
     return `the certificate of ${endpoint} is out of date; check the clocks, or run \`pvecm updatecerts --force\` there`;
   if (/CERT|VERIFY|SIGNATURE/.test(code)) {
     if (isCaFileMissing()) return `SSL_CERT_FILE names no file; give the CA's full path`;
-    return `the certificate of ${endpoint} is not trusted (${message}); copy /etc/pve/pve-root-ca.pem from the host and export SSL_CERT_FILE=<its full path>`;
+    return `the certificate of ${endpoint} is not trusted (${message}); copy /etc/pve/pve-root-ca.pem from the host, and give that file as proxmox.ca`;
   }
   return `${endpoint} does not answer (${message}); check the port, usually 8006, and the route to the host`;
 }
 
 /** Loading every CA takes a tenth of a second. The dynamic providers each have a copy of this file, and share the work. */
-function trustingAgent(): Agent {
+function trustingAgent(ca: string[] = []): Agent {
   const agents = ((globalThis as { kubesteadAgents?: Map<string, Agent> }).kubesteadAgents ??= new Map<
     string,
     Agent
   >());
-  const key = [process.env.SSL_CERT_FILE, process.env.SSL_CERT_DIR].join();
-  if (!agents.has(key)) agents.set(key, new Agent({ secureContext: trust(), keepAlive: true, timeout: IDLE_MS }));
+  const key = [process.env.SSL_CERT_FILE, process.env.SSL_CERT_DIR, ...ca].join();
+  if (!agents.has(key)) agents.set(key, new Agent({ secureContext: trust(ca), keepAlive: true, timeout: IDLE_MS }));
   return agents.get(key)!;
 }
 
@@ -57,7 +59,7 @@ export function send(
       Authorization: `PVEAPIToken=${access.apiToken}`,
       ...(body && { "Content-Type": "application/x-www-form-urlencoded" }),
     };
-    const connection = { rejectUnauthorized: !access.insecure, agent: access.agent ?? trustingAgent() };
+    const connection = { rejectUnauthorized: !access.insecure, agent: access.agent ?? trustingAgent(access.ca) };
     const call = request(
       `${access.endpoint}/api2/json${path}${query}`,
       { method, headers, timeout, ...connection },

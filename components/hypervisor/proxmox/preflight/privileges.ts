@@ -7,7 +7,7 @@ import { privilegesLacking, type Storage, type Survey } from "./survey";
 
 type Needs = [path: string, privileges: string[]][];
 
-const REMEDY = "grant the role in docs/getting-started.md, to the token too if it has privilege separation";
+const REMEDY = "grant the role in docs/security.md, to the token too if it has privilege separation";
 
 export async function privilegeProblems(survey: Survey): Promise<Problem[]> {
   const { settings, access, version, bridgePaths, machines, toCreate } = survey;

@@ -6,7 +6,7 @@ import type { ProxmoxSettings } from "../../../settings/proxmox";
 import { STALE_AGENT } from "../../../settings/rules/local";
 import { PLAIN_AGENT_KEYS } from "../../../shell/ssh";
 import { knownKeys, rememberKey } from "./known-hosts";
-import type { Interface, Survey } from "./survey";
+import { type Interface, sshAddressIn, type Survey } from "./survey";
 
 type Ssh = Exclude<ProxmoxSettings["ssh"], false>;
 
@@ -17,9 +17,7 @@ export async function sshProblems(survey: Survey, host: string, interfaces: Inte
   const { ssh } = survey.proxmox;
   if (!ssh) return [];
   const { address: given, port = 22, hostKey } = ssh.hosts[host] ?? {};
-  const reported =
-    interfaces.find(({ gateway, address }) => gateway && address) ?? interfaces.find(({ address }) => address);
-  const address = given ?? (port === 22 ? reported?.address : undefined) ?? host;
+  const address = given ?? (port === 22 ? sshAddressIn(interfaces) : undefined) ?? host;
   // A run that makes no machine may upload nothing. But a pin that has not been proven would leave the plugin trusting.
   const known = knownKeys(knownAs(address, port));
   const pins = hostKey

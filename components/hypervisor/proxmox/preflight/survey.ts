@@ -94,3 +94,9 @@ export async function privilegesLacking(
 export function unanswered({ message }: Error): Problem[] {
   return [{ path: "proxmox", fix: `a check got no answer: ${message}` }];
 }
+
+/** Where the Proxmox plugin looks for a host's sshd. */
+export function sshAddressIn(interfaces: Interface[]): string | undefined {
+  const addressed = interfaces.filter(({ address }) => address);
+  return (addressed.find(({ gateway }) => gateway) ?? addressed[0])?.address;
+}

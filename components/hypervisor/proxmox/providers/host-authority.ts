@@ -17,8 +17,8 @@ interface HostAuthority {
   endpoint: string;
 }
 
-async function shakeHands({ insecure }: Access, endpoint: string): Promise<Omit<HostAuthority, "access">> {
-  const agent = new Agent({ secureContext: trust(), rejectUnauthorized: !insecure });
+async function shakeHands({ insecure, ca }: Access, endpoint: string): Promise<Omit<HostAuthority, "access">> {
+  const agent = new Agent({ secureContext: trust(ca), rejectUnauthorized: !insecure });
   const call = get(endpoint, { agent, signal: AbortSignal.timeout(30_000) });
   try {
     const [response] = (await once(call, "response")) as [IncomingMessage];

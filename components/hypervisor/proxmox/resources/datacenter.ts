@@ -15,6 +15,7 @@ import { preflight } from "../preflight";
 import { hostSetup } from "../providers/host-setup";
 import { idCheck } from "../providers/id-check";
 import { apiResource } from "./api-resource";
+import { leaveCaForPlugin } from "./plugin-trust";
 
 /** A connection to Proxmox that has been checked and made ready. */
 export interface Datacenter extends HypervisorArgs {
@@ -36,6 +37,7 @@ export function openDatacenter(name: string, args: HypervisorArgs, parent: pulum
   const access = resolvedSettings.apply((known) => accessTo(known.proxmox!));
   const { apiToken } = access;
   const ssh = proxmox.ssh ? resolvedSettings.apply((known) => sshLogin(known.proxmox!.ssh)) : undefined;
+  leaveCaForPlugin(name, proxmox.ca);
   const provider = new proxmoxve.Provider(
     `${name}-proxmox`,
     { endpoint: endpoint.apply((found) => found || proxmox.endpoint[0]!), insecure, apiToken, ssh },

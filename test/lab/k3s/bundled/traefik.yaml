@@ -26,7 +26,13 @@ spec:
       containers:
         - name: traefik
           image: lab/traefik:1
-          args: ["--entrypoints.web.address=:8000", "--providers.kubernetesingress", "--global.checknewversion=false"]
+          args:
+            - --entrypoints.web.address=:8000
+            - --entrypoints.websecure.address=:8443
+            - --entrypoints.websecure.http.tls=true
+            - --providers.kubernetesingress
+            - --providers.kubernetescrd
+            - --global.checknewversion=false
           readinessProbe: { tcpSocket: { port: 8000 }, periodSeconds: 2 }
 ---
 apiVersion: v1
@@ -35,4 +41,4 @@ metadata: { namespace: kube-system, name: traefik }
 spec:
   type: LoadBalancer
   selector: { app: traefik }
-  ports: [{ name: web, port: 80, targetPort: 8000 }]
+  ports: [{ name: web, port: 80, targetPort: 8000 }, { name: websecure, port: 443, targetPort: 8443 }]

@@ -7,7 +7,7 @@ mkdir -p var/lib/vz mnt/pve/shared run/sshd root
 
 mount -n --bind "$shared" mnt/pve/shared
 mount -n --bind etc/shadow /etc/shadow
-for directory in var/lib run mnt root; do
+for directory in var/lib run mnt root usr/local/sbin; do
   mount -n --no-canonicalize --rbind "$directory" "/$directory"
 done
 

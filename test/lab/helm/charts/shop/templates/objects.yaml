@@ -3,6 +3,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata: { name: {{ .Release.Name }} }
 data:
+  health: healthy
   orders: |
     #!/usr/local/bin/busybox sh
     [ -z "${PATH_INFO#/}" ] || echo "${PATH_INFO#/}" >>/data/orders || exit 1
@@ -31,7 +32,10 @@ spec:
           image: {{ .Values.image }}
           args: [httpd, -f, -p, "8080", -h, /www]
           env: [{ name: GREETING, value: {{ .Values.greeting | quote }} }]
-          volumeMounts: [{ name: scripts, mountPath: /www/cgi-bin }, { name: data, mountPath: /data }]
+          volumeMounts:
+            - { name: scripts, mountPath: /www/cgi-bin }
+            - { name: scripts, mountPath: /www/api }
+            - { name: data, mountPath: /data }
       volumes:
         - { name: scripts, configMap: { name: {{ .Release.Name }}, defaultMode: 0755 } }
         {{- if and .Values.persistence.enabled .Values.persistence.mounted }}
@@ -55,7 +59,7 @@ spec:
   accessModes: [ReadWriteOnce]
   resources: { requests: { storage: {{ .Values.persistence.size }} } }
 {{- end }}
-{{- with .Values.ingress.host }}
+{{- with .Values.ingress.host | default (first .Values.ingress.hosts) }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: Ingress

@@ -1,0 +1,4 @@
+crds: { enabled: false }
+dns01RecursiveNameservers: ""
+dns01RecursiveNameserversOnly: false
+tolerations: []
