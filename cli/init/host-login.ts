@@ -110,7 +110,7 @@ export class HostLogin {
     try {
       const channel = await promisify<string, ClientChannel>(client.exec.bind(client))(command);
       const [[status], printed, report] = await Promise.all([
-        once(channel, "exit"),
+        once(channel, "exit") as Promise<[number]>,
         text(channel),
         text(channel.stderr),
       ]);

@@ -3,7 +3,7 @@ import { API_PORT } from "../../components/distribution/contract";
 import { longestPause } from "../../components/settings/schedule";
 import { isReady, type KubeNode } from "../kube";
 import type { Deployed } from "./deployed";
-import { fail, NEEDS_A_RUN, ok, skip, type Verdict, warn } from "./verdict";
+import { fail, NEEDS_A_RUN, ok, type Verdict, warn } from "./verdict";
 
 const HOUR = 3_600_000;
 const DAY = 24 * HOUR;

@@ -74,5 +74,5 @@ export const recovery: Provider<RecoveryState, Outputs> = {
   diff: (_id, olds, { order, announced }) =>
     Promise.resolve({ changes: order !== undefined && announced.plannedIn !== olds.announced.plannedIn }),
   create: async (inputs) => ({ id: "recovery", outs: await act(inputs) }),
-  update: async (_id, olds, inputs) => ({ outs: await act(inputs, (olds as Outputs).recovered) }),
+  update: async (_id, olds, inputs) => ({ outs: await act(inputs, olds.recovered) }),
 };

@@ -92,7 +92,7 @@ function inputsOf(args: RecoveryArgs): Inputs<RecoveryState> {
 function bucketsOf(settings: Settings): Buckets {
   const { backup, copyFrom, name, guest } = settings;
   const { s3 } = settings.controlPlane!.backup;
-  // A cluster of an earlier release wrote to the top of the bucket, unless it was given a folder.
+  // Where no folder is given, a stored snapshot may also lie at the top of the bucket.
   const folders = s3?.folder === undefined ? [name, ""] : [name];
   return {
     backup: backup && repositoryOf(settings, backup),

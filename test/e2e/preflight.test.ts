@@ -112,7 +112,7 @@ describe("the preflight", () => {
       /- controlPlane.vmId is 9000: stranger on london-a holds it.*choose a free id/,
       /- proxmox.apiToken: it lacks .*VM.Clone on \/vms; grant the role/,
       /- proxmox.ssh: london-a refuses the SSH login as root; check proxmox.ssh.password/,
-      /warning: proxmox.insecure is true: .*SSL_CERT_FILE/,
+      /warning: proxmox.insecure is true: .*proxmox.ca/,
       /warning: .* want 32.0 GiB of memory, and 14.0 GiB is free; lower memory/,
       /warning: proxmox.diskDatastore .* GiB is free; lower disk/,
     ]) {
@@ -297,7 +297,7 @@ describe("the preflight", () => {
     it("a CA that is not trusted, with no token sent", async () => {
       const requests = lab.proxmox.requests.length;
       delete process.env.SSL_CERT_FILE;
-      expect(await findings()).to.match(/^proxmox.endpoint: .*not trusted.*pve-root-ca.pem.*SSL_CERT_FILE/);
+      expect(await findings()).to.match(/^proxmox.endpoint: .*not trusted.*pve-root-ca.pem.*proxmox.ca/);
       process.env.SSL_CERT_FILE = join(process.env.HOME!, "missing.pem");
       expect(await findings()).to.include("SSL_CERT_FILE names no file");
       expect(lab.proxmox.requests).to.have.length(requests);

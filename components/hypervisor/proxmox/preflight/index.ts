@@ -96,7 +96,7 @@ function versionProblems({ version, proxmox }: Survey): Problem[] {
     problems.push({ path: "proxmox.endpoint", value: proxmox.endpoint.join(", "), warning: major > 9, fix });
   }
   if (proxmox.insecure) {
-    const fix = "anyone on the way can read the API token; trust the host's CA with SSL_CERT_FILE instead";
+    const fix = "anyone on the way can read the API token; give the host's CA as proxmox.ca instead";
     problems.push({ path: "proxmox.insecure", value: true, warning: true, fix });
   }
   return problems;
