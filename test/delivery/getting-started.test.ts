@@ -1,6 +1,5 @@
 // Runs the commands of docs/getting-started.md as they stand. run.sh has run those of its first step, which need a registry.
 import { expect } from "chai";
-import { execFileSync } from "node:child_process";
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { type Lab, projectRoot, run, Stack, startLab, versions } from "../lab";
@@ -10,15 +9,17 @@ import { atTerminal } from "../lab/terminal";
 import { withBucket } from "../recovery/apps";
 import { SHOP } from "../service/shop";
 
-const page = readFileSync(join(projectRoot, "docs/getting-started.md"), "utf8");
-const blocksOf = (language: string) =>
-  [...page.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, text]) => text);
+function blocksOf(language: string, name = "getting-started") {
+  const page = readFileSync(join(projectRoot, `docs/${name}.md`), "utf8");
+  return [...page.matchAll(new RegExp(`^ *\`\`\`${language}\n(.*?)^ *\`\`\``, "gms"))].map(([, text]) => text);
+}
+
 const [, INIT, UP, APP, OPEN, DRILL, ...further] = blocksOf("sh");
 const PASSPHRASE = "a passphrase of four";
 
 for (const source of ["packed", "from-git"]) {
   describe(`getting started, ${source}`, () => {
-    const cwd = join(process.env.KUBESTEAD_CONSUMERS!, `new-${source}`);
+    let cwd = join(process.env.KUBESTEAD_CONSUMERS!, `new-${source}`);
     let lab: Lab, env: NodeJS.ProcessEnv;
     withBucket();
 
@@ -31,6 +32,13 @@ for (const source of ["packed", "from-git"]) {
       expect(code, stdout + stderr).to.equal(0);
       return stdout + stderr;
     }
+
+    const logIn = (): [string, string][] => [
+      ["or none if you have one [root]", ""],
+      ["Is it the same?", "y"],
+      ["Password of root@london-a", lab.proxmox.ssh.password],
+      ["Go on?", "y"],
+    ];
 
     before(async () => {
       lab = await startLab();
@@ -54,10 +62,7 @@ for (const source of ["packed", "from-git"]) {
         ["ready", PASSPHRASE],
         ["Name of the stack [home]", ""],
         ["Address of Proxmox", "london-a"],
-        ["or none if you have one [root]", ""],
-        ["Is it the same?", "y"],
-        ["Password of root@london-a", lab.proxmox.ssh.password],
-        ["Go on?", "y"],
+        ...logIn(),
         ...["Hosts", "Storage for disks", "Storage for files", "Bridge", "Subnet", "Gateway"].map(
           (prompt): [string, string] => [prompt, ""],
         ),
@@ -101,12 +106,25 @@ for (const source of ["packed", "from-git"]) {
       expect(await shell("npx kubestead backup list --json")).to.include("grafana/grafana");
     });
 
-    it("is checked from a fresh clone of the project, with the passphrase alone", async () => {
-      const clone = `${cwd}-clone`;
-      await shell(`git init; git add --all; git -c user.name=test -c user.email=test@example.com commit -m first`);
-      await shell(`git clone . ${clone}`);
-      execFileSync("mv", [join(cwd, "node_modules"), clone]);
-      await shell(`cd ${clone}; pulumi stack select home; pulumi up --refresh; npx kubestead verify --no-clone`);
-    });
+    if (source === "packed")
+      it("comes back on a new host from git, the passphrase and the bucket, as docs/recovery.md has it", async () => {
+        const orders = OPEN.replace("api/health", "cgi-bin/orders");
+        await shell(`${orders.trim()}/tea; npx kubestead backup now`);
+        await shell("git init; git add --all; git -c user.name=test -c user.email=test@example.com commit -m first");
+        await shell(`git clone . ${cwd}-clone; mv node_modules ${cwd}-clone; rm -f ~/.ssh/known_hosts`);
+        cwd += "-clone";
+        await lab.loseSite();
+
+        const [logins, restore] = blocksOf("sh", "recovery").filter((it) => /config rm|restoreFrom latest/.test(it));
+        const { code, shown } = await atTerminal(logins, { cwd, env }, [
+          ["Name of the stack [home]", ""],
+          ...logIn(),
+          ["Go on?", "y"],
+        ]);
+        expect(code, shown).to.equal(0);
+        await shell(restore);
+        expect(await shell(orders)).to.include("hello: tea");
+        await shell("npx kubestead verify --no-clone");
+      });
   });
 }
