@@ -7,6 +7,7 @@ export const PROJECT_NAME = "kubestead";
 
 const PROJECT = `name: ${PROJECT_NAME}
 description: A k3s cluster on Proxmox VE
+main: index.ts
 runtime:
   name: nodejs
   options:
