@@ -61,4 +61,5 @@ export async function saveStack(stack: string, file: StackFile): Promise<void> {
   await pulumi(["stack", "select", "--create", stack]);
   for (const [path, value] of file.secrets)
     await pulumi(["config", "set", "--secret", "--path", path, "--stack", stack], value);
+  file.moveSettingsLast();
 }

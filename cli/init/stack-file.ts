@@ -20,7 +20,7 @@ export class StackFile {
   private readonly prefix: string;
   private readonly document: Document;
 
-  constructor(stack: string) {
+  constructor(private readonly stack: string) {
     this.path = `Pulumi.${stack}.yaml`;
     this.prefix = `${isProject() ? (parse(readFileSync("Pulumi.yaml", "utf8")) as { name: string }).name : PROJECT_NAME}:`;
     this.document = parseDocument(existsSync(this.path) ? readFileSync(this.path, "utf8") : newFile());
@@ -67,6 +67,15 @@ export class StackFile {
 
   save(): void {
     writeFileSync(this.path, this.document.toString({ lineWidth: 0, flowCollectionPadding: false }));
+  }
+
+  /** Pulumi puts its own keys after the settings, where people add theirs. */
+  moveSettingsLast(): void {
+    const saved = new StackFile(this.stack);
+    const { contents } = saved.document;
+    const rank = ({ key }: { key: unknown }): number => Number(String(key) === "config");
+    if (isMap(contents)) contents.items.sort((one, other) => rank(one) - rank(other));
+    saved.save();
   }
 
   /** An encrypted value becomes a promise, which the checks take as a secret that is known later. */
