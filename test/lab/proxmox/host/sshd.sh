@@ -3,7 +3,7 @@
 set -eu
 root=$1 shared=$2 address=$3
 cd "$root"
-mkdir -p var/lib/vz mnt/pve/shared run/sshd root
+mkdir -p var/lib/vz mnt/pve/shared run/sshd root usr/local/sbin
 
 mount -n --bind "$shared" mnt/pve/shared
 mount -n --bind etc/shadow /etc/shadow
