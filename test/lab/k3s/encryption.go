@@ -43,7 +43,9 @@ func writeEncryptionKeys(keys ...encryptionKey) {
 func encryptionKeys() []encryptionKey {
 	var config struct {
 		Resources []struct {
-			Providers []struct{ Aescbc struct{ Keys []encryptionKey } }
+			Providers []struct {
+				Aescbc struct{ Keys []encryptionKey }
+			}
 		}
 	}
 	check(json.Unmarshal(must(os.ReadFile(encryptionFile)), &config))
