@@ -1,10 +1,10 @@
 // The SSH login to a Proxmox host. With it, init can make the API token, and has no certificate to ask about.
-import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { join } from "shlex";
 import { Client, type ClientChannel, type ConnectConfig } from "ssh2";
+import { parseKey } from "sshpk";
 import { knownKeys } from "../../components/hypervisor/proxmox/preflight/known-hosts";
 import { password } from "../../components/settings/credentials";
 import type { Questions } from "./questions";
@@ -27,7 +27,7 @@ export async function shownKey(host: string): Promise<string> {
 }
 
 export function fingerprintOf(key: string): string {
-  return `SHA256:${createHash("sha256").update(key.split(" ")[1]!, "base64").digest("base64").replace(/=+$/, "")}`;
+  return parseKey(key, "ssh").fingerprint("sha256").toString();
 }
 
 /** Whether this machine has met the host before. It fails if it has met another under that name. */

@@ -40,6 +40,7 @@ const IGNORED = `node_modules/
 kubestead-report.json
 # Snapshots of etcd, from \`kubestead snapshot download\`.
 on-demand-*
+etcd-snapshot-*
 scheduled-*
 before-*
 bucket-check-*

@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "node:tls";
+import { WILDCARD } from "../../components/addons/https";
 import { trust } from "../../components/hypervisor/proxmox/api/trust";
 import type { Deployed } from "./deployed";
 import { fail, ok, skip, type Verdict, warn } from "./verdict";
@@ -12,11 +13,8 @@ interface Service {
 /** cert-manager renews at a third of the lifetime, so less than a quarter means that it has failed to. */
 export async function https({ https, kube }: Deployed): Promise<Verdict> {
   if (!https) return skip("it is not set");
-  const secret = await kube.get<{ data: Record<string, string> }>(
-    "/api/v1/namespaces/kube-system/secrets/kubestead-wildcard",
-  );
-  if (!secret)
-    return fail("there is no certificate; see `kubectl describe certificate -n kube-system kubestead-wildcard`");
+  const secret = await kube.get<{ data: Record<string, string> }>(`/api/v1/namespaces/kube-system/secrets/${WILDCARD}`);
+  if (!secret) return fail(`there is no certificate; see \`kubectl describe certificate -n kube-system ${WILDCARD}\``);
   const chain = atob(secret.data["tls.crt"]!);
   let certificate = new X509Certificate(chain);
   if (https.hasTraefik) {

@@ -8,7 +8,7 @@ import { fromPinned } from "./release";
 
 const ISSUER = "kubestead";
 /** Of the Certificate, and of its Secret. */
-const WILDCARD = "kubestead-wildcard";
+export const WILDCARD = "kubestead-wildcard";
 
 export function certManager(settings: Settings): Addon {
   const { chart, acme } = settings.https!;

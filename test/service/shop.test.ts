@@ -89,7 +89,7 @@ describe("a service with an address and a volume", () => {
   it("changes nothing in an unchanged `up`, and `status` shows the volume", async () => {
     await cluster.stack.up("--skip-preview", "--expect-no-changes").orThrow();
     const { stdout } = await kubestead(cluster.stack, "status");
-    const row = ["shop/shop", "1Gi", "london-a", await nodeOf(cluster, "shop"), "yes", volumes()[0]];
+    const row = ["shop/shop", "1Gi", "london-a", await nodeOf(cluster, "shop"), volumes()[0]];
     expect(stdout).to.match(new RegExp(`^${row.join(" +")}$`, "m"));
   });
 
