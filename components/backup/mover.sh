@@ -76,6 +76,6 @@ put_files() {
 restore_folders() {
   snapshot=$1 parent=$2
   shift 2
-  restic restore "$snapshot:$parent" --target "$parent" --delete --sparse --verify "$@"
+  restic restore "$snapshot:$parent" --target "$parent" --no-lock --delete --sparse "$@"
   sync -f "$parent"/*
 }

@@ -15,16 +15,18 @@ restore_claims() {
 
 # restore_group SNAPSHOT NAMESPACE NAME[=TARGET]...
 restore_group() {
-  local snapshot=$1 namespace=$2 targets mounts=() unsaved=() pair was_held placement
+  local snapshot=$1 namespace=$2 targets mounts=() unsaved=() pair was_held placement reserved
   shift 2
   targets=("${@#*=}")
   for pair; do mounts+=("${pair#*=}=/data/$namespace/${pair%=*}"); done
   read_descriptions "$snapshot" "$namespace" "$@"
   was_held=$(held restore)
+  reserved=$(reserve_volumes "$namespace" "${targets[@]}")
   make_namespace
 
   # Until the first file is written, a failure lets the pods go on with what they had.
   stop_users backup "$namespace" "${targets[@]}"
+  for pair in $reserved; do bind_again "$namespace" "$pair"; done
   # One that a failed restore still holds was saved then, and is half overwritten now.
   for pair in "${targets[@]}"; do [[ " $was_held " == *" $namespace/$pair "* ]] || unsaved+=("$pair"); done
   save_before_restore "$namespace" "${unsaved[@]}"
@@ -69,6 +71,28 @@ has_or_makes() {
   local found
   found=$(kube get --filename - --ignore-not-found --output 'jsonpath={.kind} {.metadata.deletionTimestamp}' <<<"$1") || return
   if [[ -z $found ]]; then create_json "$1"; else [[ $found != *Z ]]; fi
+}
+
+# reserve_volumes NAMESPACE NAME...: prints those whose volume waits for the next claim of that name. A deleted claim lives
+# on while a pod uses it, with data that is newer than any backup, and would take its volume along once that pod is stopped.
+reserve_volumes() {
+  local found name volume
+  found=$(insist kube get persistentvolumes,persistentvolumeclaims --namespace "$1" --output json | jq --raw-output --arg namespace "$1" '
+    [.items[].metadata | select(.deletionTimestamp).uid] as $deleted | .items[] | select(.metadata.deletionTimestamp | not) |
+    select(.spec.claimRef | .namespace == $namespace and (.name | IN($ARGS.positional[])) and (.uid | IN(null, $deleted[]))) |
+    "\(.spec.claimRef.name) \(.metadata.name)"' --args "${@:2}") || return
+  while read -r name volume; do
+    [[ -n $name ]] || continue
+    within 60 patch_if_present "persistentvolume/$volume" '{"spec": {"claimRef": {"uid": null, "resourceVersion": null}}}' >&2 || return
+    echo "$name"
+  done <<<"$found"
+}
+
+# bind_again NAMESPACE NAME
+bind_again() {
+  progress "giving $1/$2 its volume back" 'the claim is still being deleted, or no longer fits that volume'
+  within "$READY_TIMEOUT" has_or_makes "$(jq '.items[1]' "$work/claims/$2")"
+  within 60 kube wait --namespace "$1" "persistentvolumeclaim/$2" --for 'jsonpath={.status.phase}=Bound' --timeout 15s
 }
 
 # lost_claims NAMESPACE NAME...: prints "<claim> <volume>" for each whose volume is gone, or is on a node that is.
@@ -131,7 +155,7 @@ save_before_restore() {
 # fill SNAPSHOT NAMESPACE NAME...
 fill() {
   local names=("${@:3}")
-  in_mover "$mover" restore_folders "$1" "/data/$2" --no-lock "${names[@]/#/--include=/}" 2>&1 | show_progress
+  in_mover "$mover" restore_folders "$1" "/data/$2" "${names[@]/#/--include=/}" 2>&1 | show_progress
 }
 
 drill() {
@@ -148,7 +172,7 @@ drill() {
         .spec |= (del(.selector) | if .storageClassName == "" then del(.storageClassName) | .accessModes = ["ReadWriteOnce"] else . end)' "$work/claims/$name")"
       mount_claims write "$BACKUP_NAMESPACE" "$placement" "scratch=/data/$namespace/$name"
       progress "restoring $namespace/$name into a scratch claim" 'its data did not come back whole; docs/backups.md says what to do'
-      fill "$snapshot" "$namespace" "$name"
+      in_mover "$mover" restore_folders "$snapshot" "/data/$namespace" --verify "--include=/$name" 2>&1 | show_progress
       unmount_claims
       remove_scratch_claims
       result "read $namespace/$name back"

@@ -10,8 +10,8 @@ import type { Bench } from "./samples";
 const APP = "wiki/pages";
 
 /** 1 GiB: half in 8 files that do not compress, a quarter in 4,096 small ones, and a quarter of text. */
-const FILL = `cd /data; mkdir owned small; for n in 1 2 3 4 5 6 7 8; do head -c 67108864 /dev/urandom >large-$n; done
-  head -c 268435456 /dev/urandom | split -a 3 -b 65536 - small/; seq 1 40000000 | head -c 268435456 >text; sync`;
+const FILL = `cd /data; mkdir -p owned small; for n in 1 2 3 4 5 6 7 8; do head -c 67108864 /dev/urandom >large-$n; done
+  for n in $(seq 4096); do head -c 65536 /dev/urandom >small/$n; done; seq 1 40000000 | head -c 268435456 >text; sync`;
 
 async function withCluster(work: (cluster: LiveCluster, lab: Lab) => Promise<void>): Promise<void> {
   await withLab({}, async (lab) => {
@@ -45,7 +45,7 @@ export async function backups({ rounds, samples }: Bench): Promise<void> {
       await plainRestic(cluster, "init");
       await samples.time("plain backup", () => plainRestic(cluster, "backup ."));
       await samples.time("backup", () => command(cluster, "backup", "now"));
-      await inApp(cluster, APP, "for file in /data/small/aa?; do date >>$file; done");
+      await inApp(cluster, APP, "for file in /data/small/??; do date >>$file; done");
       samples.add("pause", Number(/for ([\d.]+) s/.exec(await command(cluster, "backup", "now"))![1]));
 
       const empty = () => inApp(cluster, APP, "rm -r /data/*; sync");

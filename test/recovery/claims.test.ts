@@ -14,6 +14,7 @@ import {
   inApp,
   logOf,
   namespace,
+  plainRestic,
   withBucket,
   writeFiles,
 } from "./apps";
@@ -70,6 +71,15 @@ for (const flavour of flavours) {
       await deploy();
       expect(await filesOf(cluster, PAGES)).to.equal(files);
       expect(await logOf(cluster, PAGES)).to.equal("found\n");
+    });
+
+    it("come back after their claim has been deleted under its pod, whose newer files are saved first", async () => {
+      await inApp(cluster, PAGES, "echo not in any backup >/data/last");
+      await cluster.kubectl("delete", "pvc", "-n=wiki", "data-pages-0", "--wait=false");
+      await command(cluster, "restore", "wiki/data-pages-0", "--yes");
+      expect(await filesOf(cluster, PAGES)).to.equal(files);
+      const dump = ["dump", "--tag=kind:before-restore", "latest", "/data/wiki/data-pages-0/last"];
+      expect(await plainRestic(...dump)).to.equal("not in any backup\n");
     });
 
     it("go into another claim, and leave the first as it is", async () => {
