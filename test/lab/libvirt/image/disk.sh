@@ -18,7 +18,7 @@ for part in 1.34.3 cni etcd images; do
   mkdir -p "$root/opt/lab/$part"
   cp -a "$cache/kubernetes/$part/." "$root/opt/lab/$part"
 done
-rm "$root"/opt/lab/1.34.3/bin/{kubeadm,kube-proxy}
+rm "$root/opt/lab/1.34.3/bin/kubeadm"
 
 mount -t proc proc "$root/proc"
 mount -t tmpfs tmpfs "$root/run"
