@@ -22,7 +22,7 @@ set_up_backup() {
 }
 
 install_restic() {
-  local file target=$STATE/restic/restic VERSION=restic-$RESTIC_VERSION
+  local file target=$STATE/restic/restic VERSION=$RESTIC_VERSION
   command -v jq >/dev/null || install_packages jq
   [[ $(read_state restic/version) != "$RESTIC_VERSION" ]] || return 0
   command -v bzip2 >/dev/null || install_packages bzip2
