@@ -164,6 +164,27 @@ describe("the autoscaler, on two hosts with directory storage", () => {
     nodes = [successor];
   });
 
+  it("has its nodes replaced for a new client CA, which names a clone made by hand", async () => {
+    const byHand = await lab.proxmox.cloneByHand(9100, "by-hand", { full: 1 });
+    await lab.waitUntilReady(ours.cluster.kubeconfig, "by-hand");
+    const earlier = { kubeconfig: ours.cluster.kubeconfig, template: ours.scaler.config.kpNodeTemplateName };
+    ours.stack.set("rotate", { kubeconfig: 1, addonTokens: 1 });
+    const { access } = ours.scaler;
+    ours = await upWithChart(lab, ours.stack);
+    expect(ours.text)
+      .to.include(`replace: ${nodes[0]} (by the autoscaler, since its template changes)`)
+      .and.match(/Clones made by hand keep .*: by-hand/);
+    expect(ours.scaler.config.kpNodeTemplateName).to.not.equal(earlier.template);
+    expect((await lab.kubectl(earlier.kubeconfig, "get", "--raw=/api")).stderr).to.include("must be logged in");
+    expect(await callApi(access, "GET", "/version").catch((error) => error)).to.have.property("status", 401);
+
+    await ours.scaler.scaleDown(ours.cluster, nodes[0]);
+    nodes = [await ours.scaler.scaleUp()];
+    await lab.waitUntilReady(ours.cluster.kubeconfig, nodes[0]);
+    await lab.proxmox.deleteByHand(byHand.id);
+    await ours.cluster.kubectl("delete", "node", "by-hand");
+  });
+
   it("takes its chart, nodes, user and spent template along when the setting goes", async () => {
     ours.stack.set("autoscaler", undefined);
     await ours.stack.up("--skip-preview").orThrow();
