@@ -1,5 +1,6 @@
 import { expect } from "chai";
 import { type Lab, type Stack, startLab, versions } from "../lab";
+import { inGuest } from "../lab/inspect";
 import { leaksIn, ProcessWatch } from "../lab/leaks";
 import { Cluster } from "./helm";
 import { verify } from "./verify";
@@ -103,8 +104,9 @@ describe("Flux, manifests and verify on a live cluster", () => {
   });
 
   it("fails verify for a wrong version, a stale snapshot and a clone that never joins, and removes that clone", async () => {
-    await cluster.recordSnapshot("old", new Date(Date.now() - 48 * 3_600_000));
-    await cluster.recordSnapshot("failed", new Date(), false);
+    const folder = "/var/lib/rancher/k3s/server/db/snapshots";
+    const stale = `k3s etcd-snapshot save; touch --date '2 days ago' ${folder}/*; touch ${folder}/empty`;
+    await inGuest(lab.proxmox.vm(9000), stale);
     stack.set("kubernetes.version", versions.previous);
     stack.set("timeouts.ready", "10s");
     lab.mirror.faults.dead = true;

@@ -1,4 +1,4 @@
-// Reads what Helm was given, and plays the controllers of Flux and of k3s's snapshots, which the lab lacks.
+// Reads what Helm was given, and plays the controllers of Flux, which the lab lacks.
 import { load, loadAll } from "js-yaml";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
@@ -70,30 +70,6 @@ export class Cluster {
       "-p",
       patch,
     );
-  }
-
-  /** Records a snapshot as k3s does, in an ETCDSnapshotFile. The k3s double has no such kind. */
-  async recordSnapshot(name: string, taken: Date, readyToUse = true): Promise<void> {
-    const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-    await this.apply({
-      apiVersion: "apiextensions.k8s.io/v1",
-      kind: "CustomResourceDefinition",
-      metadata: { name: "etcdsnapshotfiles.k3s.cattle.io" },
-      spec: {
-        group: "k3s.cattle.io",
-        scope: "Cluster",
-        names: { kind: "ETCDSnapshotFile", plural: "etcdsnapshotfiles" },
-        versions: [{ name: "v1", served: true, storage: true, schema }],
-      },
-    });
-    await this.kubectl("wait", "--for=condition=Established", "crd/etcdsnapshotfiles.k3s.cattle.io");
-    await this.apply({
-      apiVersion: "k3s.cattle.io/v1",
-      kind: "ETCDSnapshotFile",
-      metadata: { name },
-      spec: { snapshotName: name },
-      status: { creationTime: taken.toISOString(), readyToUse },
-    });
   }
 
   private awaitObject(namespace: string, object: string): Promise<any> {

@@ -2,7 +2,7 @@ import { expect } from "chai";
 import { dump } from "js-yaml";
 import { Cluster } from "./helm";
 import { verify } from "./verify";
-import { type Lab, type Stack, startLab } from "../lab";
+import { kubestead, type Lab, type Stack, startLab } from "../lab";
 
 const widget = { apiVersion: "example.com/v1", kind: "Widget", metadata: { namespace: "shop", name: "one" } };
 const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: "shop" } };
@@ -38,11 +38,11 @@ describe("a cluster with manifests", () => {
   });
 
   it("passes verify, which leaves no clone behind", async () => {
-    await cluster.recordSnapshot("fresh", new Date());
+    expect((await kubestead(stack, "snapshot", "save")).code).to.equal(0);
     const { code, results, text } = await verify(stack);
     const all = ["API", "Nodes", "Reboots", "etcd", "Certificates", "Snapshot", "Clone joins"];
     const passed = Object.fromEntries(all.map((check) => [check, "ok"]));
-    expect(results, text).to.eql({ ...passed, Charts: "skip", Volumes: "skip", Backups: "skip" });
+    expect(results, text).to.eql({ ...passed, Charts: "skip", HTTPS: "skip", Volumes: "skip", Backups: "skip" });
     expect(code).to.equal(0);
     expect(lab.proxmox.vms.map(({ id }) => id)).to.eql([9000, 9001]);
     expect(await cluster.kubectl("get", "nodes", "-o", "name")).to.equal("node/london-a-server-0\n");
