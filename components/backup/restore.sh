@@ -66,6 +66,11 @@ make_namespace() {
   within "$READY_TIMEOUT" has_or_makes "$namespace"
 }
 
+# make_claim NAME: as the backup describes it.
+make_claim() {
+  within "$READY_TIMEOUT" has_or_makes "$(jq '.items[1]' "$work/claims/$1")"
+}
+
 # has_or_makes JSON: it fails while an object of that name is on its way out.
 has_or_makes() {
   local found
@@ -91,7 +96,7 @@ reserve_volumes() {
 # bind_again NAMESPACE NAME
 bind_again() {
   progress "giving $1/$2 its volume back" 'the claim is still being deleted, or no longer fits that volume'
-  within "$READY_TIMEOUT" has_or_makes "$(jq '.items[1]' "$work/claims/$2")"
+  make_claim "$2"
   within 60 kube wait --namespace "$1" "persistentvolumeclaim/$2" --for 'jsonpath={.status.phase}=Bound' --timeout 15s
 }
 
@@ -119,7 +124,7 @@ remake_lost_claims() {
     within 60 kube delete persistentvolumeclaim --namespace "$1" "$name" --ignore-not-found --wait=false
     within 60 kube delete persistentvolume "$volume" --ignore-not-found --wait=false
   done <<<"$lost"
-  for name in "${@:2}"; do within "$READY_TIMEOUT" has_or_makes "$(jq '.items[1]' "$work/claims/$name")"; done
+  for name in "${@:2}"; do make_claim "$name"; done
 }
 
 patch_if_present() {
