@@ -1,11 +1,12 @@
 // The laptop example on real libvirtd and QEMU, booted to a Ready cluster. Without KVM this takes many minutes.
 import { expect } from "chai";
 import { quote } from "shlex";
-import { type Lab, run, Stack, startLab, versions, waitFor } from "../lab";
+import { type Lab, run, type Stack, startLab, waitFor } from "../lab";
 import { type ClusterOutputs, readyNodes } from "../lab/inspect";
-import { bootableImage, type Libvirt, startLibvirt } from "../lab/libvirt";
+import { type Libvirt, startLibvirt } from "../lab/libvirt";
 import { ASKS_FOR_REBOOT, offerUpdate, PRINT_UPDATE } from "../lab/updates";
 import { planIn } from "../life/live-cluster";
+import { laptopStack } from "./laptop";
 
 interface Outputs extends ClusterOutputs {
   workerTemplate: { command: string };
@@ -26,17 +27,10 @@ describe("a cluster on libvirt", () => {
   before(async () => {
     lab = await startLab();
     libvirt = await startLibvirt();
-    stack = await Stack.create({
-      name: "home",
-      file: "examples/Pulumi.laptop.yaml",
-      settings: {
-        image: { url: undefined, file: bootableImage() },
-        kubernetes: { version: versions.current, mirror: `${lab.mirror.url}/k3s` },
-        network: { subnet: "192.168.122.0/24", gateway: "192.168.122.1" },
-        "workers.worker": { count: 1, cores: 1, address: "192.168.122.20" },
-        workerTemplate: { cores: 1, memory: "2G" },
-        timeouts: { connect: "30m", ready: "30m" },
-      },
+    stack = await laptopStack(lab, {
+      network: { subnet: "192.168.122.0/24", gateway: "192.168.122.1" },
+      "workers.worker": { count: 1, cores: 1, address: "192.168.122.20" },
+      workerTemplate: { cores: 1, memory: "2G" },
     });
   });
 

@@ -1,10 +1,11 @@
 import { expect } from "chai";
-import { Stack, startLab, versions, waitFor } from "../lab";
-import { bootableImage, type Libvirt, startLibvirt } from "../lab/libvirt";
+import { startLab, waitFor } from "../lab";
+import { type Libvirt, startLibvirt } from "../lab/libvirt";
 import { cachePath } from "../lab/paths";
 import { k3s } from "../life/distributions";
 import { LiveCluster, planIn } from "../life/live-cluster";
 import { BACKUP, command, fileApp, filesOf, logOf, namespace, withBucket, writeFiles } from "../recovery/apps";
+import { laptopStack } from "./laptop";
 
 const APP = "wiki/pages";
 
@@ -24,18 +25,11 @@ describe("a server on libvirt, with files on local-path", () => {
   before(async () => {
     cluster.lab = await startLab();
     libvirt = await startLibvirt();
-    cluster.stack = await Stack.create({
-      name: "home",
-      file: "examples/Pulumi.laptop.yaml",
-      settings: {
-        image: { url: undefined, file: bootableImage() },
-        kubernetes: { version: versions.current, mirror: `${cluster.lab.mirror.url}/k3s` },
-        "kubernetes.serverConfig": { "disable-helm-controller": true, disable: ["coredns"] },
-        workers: undefined,
-        guest: { trustedCas: [cachePath("helm/certificate/mirror.pem")], commands: [WITH_PODS] },
-        backup: BACKUP,
-        timeouts: { connect: "30m", ready: "30m" },
-      },
+    cluster.stack = await laptopStack(cluster.lab, {
+      "kubernetes.serverConfig": { "disable-helm-controller": true, disable: ["coredns"] },
+      workers: undefined,
+      guest: { trustedCas: [cachePath("helm/certificate/mirror.pem")], commands: [WITH_PODS] },
+      backup: BACKUP,
     });
   });
 
