@@ -16,7 +16,7 @@ keep_file() { if [[ -n $3 ]]; then put_file "$1" "$2" "$3"; elif [[ -e $1 ]]; th
 # The state file stands for the system's bundle, which a run cut short may not have made anew.
 trust_cas() {
   [[ $(read_state cas) != "${3%$'\n'}" ]] || return 0
-  progress 'trusting guest.trustedCas' 'the image has neither update-ca-certificates nor update-ca-trust'
+  progress 'trusting guest.trustedCas'
   write_state cas 'under way'
   if command -v update-ca-trust >/dev/null; then
     keep_file "/etc/pki/ca-trust/source/anchors/${1##*/}" "$2" "$3"

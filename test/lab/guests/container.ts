@@ -120,7 +120,8 @@ export class Container {
 
 /** The k3s double runs the parts that it finds, and containerd and curl trust the mirror. */
 function forPods(): string[] {
-  const trusted = readdirSync(cachePath("helm/certificate")).filter((name) => name !== "key.pem");
+  // By its hash alone: beside a .pem, update-ca-certificates would fail to make that name anew.
+  const trusted = readdirSync(cachePath("helm/certificate")).filter((name) => name.endsWith(".0"));
   return [
     `--bind-ro=${cachePath("helm/programs/bin")}:/opt/lab-parts/helm`,
     ...trusted.map((name) => `--bind-ro=${cachePath("helm/certificate", name)}:/etc/ssl/certs/${name}`),
