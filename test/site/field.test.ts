@@ -21,6 +21,7 @@ const S3_LOGIN = {
     "etcd-s3-insecure": "true",
     "etcd-s3-bucket": S3.bucket,
     "etcd-s3-access-key": S3.accessKey,
+    "etcd-s3-secret-key": S3.secretKey,
   },
 };
 
