@@ -31,7 +31,8 @@ renew_in_turn() {
   local end
   needs_renewal || return 0
   end=$(state_of_certificates | cut -d ' ' -f 2)
-  if ! kube get --raw /readyz; then
+  # An API that is only starting, or busy, is no reason to go out of turn.
+  if ! within 120 kube get --raw /readyz; then
     ((end > EPOCHSECONDS + 7 * 86400)) || renew_now
     return
   fi
